@@ -1,0 +1,97 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Backup is a dataset copy through the Data Transfer Service.
+type Backup struct {
+	From            string      `json:"from" jsonschema:"Dataset to copy"`
+	To              Destination `json:"to"`
+	Every           Duration    `json:"every,omitempty" jsonschema:"Interval between copies, at least 12h; without it, on demand only"`
+	Overwrite       bool        `json:"overwrite,omitempty" jsonschema:"Replace destination tables whose source changed"`
+	ServiceAccount  string      `json:"service_account,omitempty" jsonschema:"Account that the transfer runs as"`
+	MaxMonthlyUSD   float64     `json:"max_monthly_usd,omitempty" jsonschema:"Report a forecast above this budget"`
+	BlockOverBudget bool        `json:"block_over_budget,omitempty" jsonschema:"Also stop copying while over budget"`
+
+	Name string `json:"-"`
+}
+
+// Destination is the dataset that receives a copy.
+type Destination struct {
+	Project    string   `json:"project,omitempty"`
+	Dataset    string   `json:"dataset"`
+	Location   string   `json:"location,omitempty"`
+	TimeTravel Duration `json:"time_travel,omitempty" jsonschema:"Whole days from 2d to 7d"`
+	Billing    Billing  `json:"billing,omitempty"`
+}
+
+// Billing is a dataset's storage billing model.
+type Billing string
+
+// The billing models.
+const (
+	Logical  Billing = "logical"
+	Physical Billing = "physical"
+)
+
+func (Billing) choices() []string { return []string{"logical", "physical"} }
+
+// TransferName is the display name by which the backup's transfer configuration is found.
+func (b *Backup) TransferName() string { return "freshet-" + b.Name }
+
+// Prices are in US dollars: storage per GiB-month, transfer per GiB, queries per TiB.
+type Prices struct {
+	ActiveLogical    float64 `json:"active_logical,omitempty"`
+	LongTermLogical  float64 `json:"long_term_logical,omitempty"`
+	ActivePhysical   float64 `json:"active_physical,omitempty"`
+	LongTermPhysical float64 `json:"long_term_physical,omitempty"`
+	Transfer         float64 `json:"transfer,omitempty"`
+	Query            float64 `json:"query,omitempty"`
+}
+
+// DefaultPrices are list prices in us-central1, with transfer inside North America.
+var DefaultPrices = Prices{
+	ActiveLogical: 0.02, LongTermLogical: 0.01, ActivePhysical: 0.04, LongTermPhysical: 0.02, Transfer: 0.02, Query: 6.25,
+}
+
+func (l *loader) backup(name string, b *Backup) {
+	at := "backups." + name
+	b.Name = name
+	b.To.Project = cmp.Or(b.To.Project, l.Project)
+	b.To.Location = cmp.Or(b.To.Location, l.Location)
+	b.To.TimeTravel = cmp.Or(b.To.TimeTravel, Duration(7*day))
+	b.To.Billing = cmp.Or(b.To.Billing, Logical)
+
+	l.name(at, name)
+	l.dataset(at+".from", b.From)
+	l.dataset(at+".to.dataset", b.To.Dataset)
+	l.matches(at+".to.project", b.To.Project, projectID, "a project id")
+	l.matches(at+".to.location", b.To.Location, locationName, "a location such as asia-northeast2 or US")
+	if b.To.Project == l.Project && (b.To.Dataset == b.From || slices.Contains(l.DatasetNames(), b.To.Dataset)) {
+		l.fail(at+".to.dataset", "the pipeline itself uses %s; copy into a dataset of its own", b.To.Dataset)
+	}
+	for _, other := range l.BackupList() {
+		if other.Name != "" && other.Name < name && other.To.Project == b.To.Project && other.To.Dataset == b.To.Dataset {
+			l.fail(at+".to.dataset", "backup %s also copies into %s; give each backup its own dataset", other.Name, b.To.Dataset)
+		}
+	}
+	if b.Every > 0 && b.Every.Std() < 12*time.Hour {
+		l.fail(at+".every", "dataset copies must be at least 12h apart, and this is %s; write 12h or more", b.Every)
+	}
+	if window := b.To.TimeTravel.Std(); window%day != 0 || window < 2*day || window > 7*day {
+		l.fail(at+".to.time_travel", "BigQuery keeps whole days from 2d to 7d, and this is %s; choose one of those", b.To.TimeTravel)
+	}
+	if b.BlockOverBudget && b.MaxMonthlyUSD <= 0 {
+		l.fail(at+".block_over_budget", "there is no budget to pass; set max_monthly_usd")
+	}
+	switch {
+	case b.ServiceAccount == "":
+		l.warn(at, "no service_account is set: Terraform supplies one, but a transfer made by hand runs as a person and stops when they leave; name a dedicated account")
+	case !strings.HasSuffix(b.ServiceAccount, ".gserviceaccount.com"):
+		l.fail(at+".service_account", "%q is not a service account; write its address, such as NAME@PROJECT.iam.gserviceaccount.com", b.ServiceAccount)
+	}
+}

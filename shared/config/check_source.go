@@ -1,0 +1,249 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+func (l *loader) source(name string, s *Source) {
+	at := "sources." + name
+	s.Name = name
+	s.Layout = cmp.Or(s.Layout, Hive)
+	s.MaxAddedFields = cmp.Or(s.MaxAddedFields, 100)
+	l.name(at, name)
+	l.claimName(at, name)
+	s.SourceID = l.table(at+".source_table", s.SourceTable, l.Datasets.Source, name)
+	s.LakeID = l.table(at+".table", s.Table, l.Datasets.Lake, name)
+	l.claim(at+".table", "the table "+s.ErrorsID().String())
+	if utf8.RuneCountInString(s.Description) > schema.MaxTableDescription {
+		l.fail(at+".description", "BigQuery keeps at most %d characters; shorten it", schema.MaxTableDescription)
+	}
+	l.routing(at, s)
+	l.reading(at, &s.Reading)
+	l.checks(at, s.Checks)
+	if l.sourceColumns(at+".columns", s) {
+		l.shape(at, s)
+	}
+}
+
+func (l *loader) routing(at string, s *Source) {
+	if s.Prefix != "" && !strings.HasSuffix(s.Prefix, "/") {
+		s.Prefix += "/"
+	}
+	switch {
+	case strings.HasPrefix(s.Prefix, "/"), strings.Contains(s.Prefix, "//"), strings.ContainsAny(s.Prefix, "*{}"):
+		l.fail(at+".prefix", "%q is not a folder inside the bucket; write it like raw/sales/, and put patterns in match", s.Prefix)
+	case s.Layout == Hive && strings.Contains("/"+s.Prefix, "/dt="):
+		l.fail(at+".prefix", "the prefix must stop before dt=; remove that part")
+	}
+	for key, pattern := range map[string]string{"match": s.Match, "exclude": s.Exclude} {
+		if !doublestar.ValidatePattern(pattern) {
+			l.fail(at+"."+key, "%q is not a glob; close its brackets, as in \"*.{csv,csv.gz}\"", pattern)
+		}
+	}
+	if s.Topic == "" {
+		return
+	}
+	l.matches(at+".topic", s.Topic, topicName, "a topic's short name")
+	if s.Layout != Hive || cmp.Or(s.Format, NDJSON) != NDJSON || s.Match != "" {
+		l.fail(at+".topic", "messages land as NDJSON files under dt= folders; remove layout, format and match")
+	}
+}
+
+func (l *loader) reading(at string, r *Reading) {
+	r.Format = cmp.Or(r.Format, NDJSON)
+	r.UnknownFields = cmp.Or(r.UnknownFields, Ignore)
+	if r.Format.Delimited() {
+		r.Delimiter = cmp.Or(strings.ReplaceAll(r.Delimiter, `\t`, "\t"), map[Format]string{CSV: ",", TSV: "\t"}[r.Format])
+		if len(r.Delimiter) != 1 || strings.ContainsAny(r.Delimiter, "\x00\"\r\n") {
+			l.fail(at+".delimiter", `%q cannot separate cells; write one ASCII character in quotes, such as ";" or "\t"`, r.Delimiter)
+		}
+	} else if r.Delimiter != "" || r.Header != nil || r.Quotes != nil || r.SkipLines != 0 {
+		l.fail(at+".format", "delimiter, header, quotes and skip_lines do not apply to %s; remove them, or set format: csv", r.Format)
+	}
+	if r.Encoding != "" {
+		name := strings.NewReplacer("cp932", "shift_jis", "utf-8-sig", "utf-8", "latin-1", "latin1").Replace(strings.ToLower(r.Encoding))
+		if charset, err := htmlindex.Get(name); err != nil {
+			l.fail(at+".encoding", "%q is not a known encoding; use a name such as UTF-8, Shift_JIS, EUC-JP, windows-1252 or UTF-16LE", r.Encoding)
+		} else {
+			r.Encoding, _ = htmlindex.Name(charset)
+		}
+	}
+	if r.MaxBadShare != nil && !(*r.MaxBadShare <= 1) {
+		l.fail(at+".max_bad_share", "a share lies between 0 and 1; write 0.05 for five percent")
+	}
+}
+
+// sourceColumns reports whether there are columns to check the other settings against.
+func (l *loader) sourceColumns(at string, s *Source) bool {
+	l.loadColumns(at, &s.Columns)
+	if len(s.Columns.Fields) == 0 {
+		l.fail(at, "no column is declared; list them as {name: id, type: INT64}, or give the path of a BigQuery schema file")
+		return false
+	}
+	for i, f := range s.Columns.Fields {
+		key := fmt.Sprintf("%s[%d]", at, i)
+		if s.Layout == Hive && strings.EqualFold(f.Name, schema.DayColumn) {
+			l.fail(key, "dt comes from the dt= folder and cannot also be a column of the files; remove it here (key and order_by may still name it)")
+		}
+		if s.Format.Delimited() && (f.Type == schema.Record || f.Mode == schema.Repeated) {
+			l.fail(key, "%s cannot hold the records or arrays of %s; declare it JSON, or use ndjson or parquet", s.Format, f.Name)
+		}
+	}
+	return true
+}
+
+func (l *loader) loadColumns(at string, columns *Columns) {
+	if columns.path != "" {
+		data, err := l.readBeside(columns.path)
+		if err == nil {
+			columns.Fields, err = schema.Parse(data)
+		}
+		if err != nil {
+			l.fail(at, "cannot read the schema file %s: %v; give the path of what `bq show --schema` prints, relative to %s", columns.path, err, l.Path)
+		}
+	}
+	l.fields(at, columns.Fields, 1)
+}
+
+func (l *loader) fields(at string, fields schema.Schema, depth int) {
+	for i, f := range fields {
+		key := fmt.Sprintf("%s[%d]", at, i)
+		decimal := f.Type == schema.Numeric || f.Type == schema.BigNumeric
+		maxWhole, maxFraction := schema.Field{Type: f.Type}.Digits()
+		whole, fraction := f.Digits()
+		switch err := schema.CheckName(f.Name); {
+		case err != nil:
+			l.fail(key, "%q: %v; rename it", f.Name, err)
+		case fields.Index(f.Name) != i:
+			l.fail(key, "%s is declared twice (letter case does not count); remove one", f.Name)
+		case !slices.Contains(schema.Types, f.Type):
+			l.fail(key, "%s has the unknown type %q; %s", f.Name, f.Type, Suggest(string(f.Type), typeNames()))
+		case f.Mode != schema.Nullable && f.Mode != schema.Required && f.Mode != schema.Repeated:
+			l.fail(key, "%s has the unknown mode %q; use NULLABLE, REQUIRED or REPEATED", f.Name, f.Mode)
+		case (f.Type == schema.Record) != (len(f.Fields) > 0):
+			l.fail(key, "%s: a RECORD has fields, and no other type does; mend the type or the fields", f.Name)
+		case (f.Type == schema.Range) != f.Element.Type.Temporal():
+			l.fail(key, "%s: a RANGE, and no other type, has rangeElementType; write {type: DATE}, DATETIME or TIMESTAMP", f.Name)
+		case f.MaxLength > 0 && f.Type != schema.String && f.Type != schema.Bytes, f.Precision+f.Scale > 0 && !decimal:
+			l.fail(key, "%s: maxLength goes with STRING and BYTES, precision and scale with NUMERIC and BIGNUMERIC; remove it", f.Name)
+		case whole < 0 || whole > maxWhole || fraction > maxFraction || f.Scale > f.Precision:
+			l.fail(key, "%s: %s holds %d digits before the point and %d after; mend precision and scale", f.Name, f.Type, maxWhole, maxFraction)
+		case utf8.RuneCountInString(f.Description) > schema.MaxColumnDescription:
+			l.fail(key, "BigQuery keeps at most %d characters of the description of %s; shorten it", schema.MaxColumnDescription, f.Name)
+		case f.Type == schema.Record && depth > schema.MaxDepth:
+			l.fail(key, "BigQuery nests at most %d records; declare %s as JSON", schema.MaxDepth, f.Name)
+		default:
+			l.fields(key+".fields", f.Fields, depth+1)
+		}
+	}
+}
+
+func typeNames() []string {
+	var names []string
+	for _, t := range schema.Types {
+		names = append(names, string(t))
+	}
+	return names
+}
+
+// columnRole is a use of a column, and the types that BigQuery does not allow for it.
+type columnRole struct {
+	allows func(schema.Type) bool
+	rule   string
+}
+
+func except(types ...schema.Type) func(schema.Type) bool {
+	return func(t schema.Type) bool { return !slices.Contains(types, t) }
+}
+
+var (
+	keyRole = columnRole{except(schema.Float64, schema.JSON, schema.Geography, schema.Record),
+		"BigQuery cannot partition a window by; declare it NUMERIC or STRING, or leave it out of the key"}
+	orderRole = columnRole{except(schema.JSON, schema.Geography, schema.Record),
+		"has no order in BigQuery; choose a number, a text or a time"}
+	timeRole    = columnRole{schema.Type.Temporal, "does not hold a day; choose a DATE, DATETIME or TIMESTAMP column"}
+	clusterRole = columnRole{except(schema.Float64, schema.Bytes, schema.Time, schema.Interval, schema.JSON, schema.Record),
+		"BigQuery cannot cluster by; choose another column"}
+
+	fetchTime = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
+)
+
+// column checks one use of a column and respells the name as it is declared.
+func (l *loader) column(key string, name *string, columns schema.Schema, role columnRole) {
+	f, found := columns.Find(*name)
+	switch {
+	case !found:
+		l.fail(key, "%q is not a column; %s", *name, Suggest(*name, columns.Names()))
+	case f.Mode == schema.Repeated || !role.allows(f.Type):
+		l.fail(key, "%s is %s, which %s", f.Name, f.TypeName(), role.rule)
+	default:
+		*name = f.Name
+	}
+}
+
+func (l *loader) columnList(key string, names []string, columns schema.Schema, role columnRole) {
+	for i := range names {
+		item := fmt.Sprintf("%s[%d]", key, i)
+		l.column(item, &names[i], columns, role)
+		if slices.Index(names, names[i]) < i {
+			l.fail(item, "%s is listed twice; remove one", names[i])
+		}
+	}
+}
+
+func (l *loader) shape(at string, s *Source) {
+	columns := s.RowColumns()
+	s.Where = strings.TrimSpace(s.Where)
+	s.PartitionGrain = cmp.Or(s.PartitionGrain, Daily)
+	if s.Mode == "" {
+		s.Mode = Append
+		if len(s.Key) > 0 {
+			s.Mode = Merge
+		}
+	}
+	l.columnList(at+".key", s.Key, columns, keyRole)
+	l.columnList(at+".order_by", s.OrderBy, columns, orderRole)
+	l.columnList(at+".cluster_by", s.ClusterBy, columns, clusterRole)
+	if s.PartitionBy != "" {
+		l.column(at+".partition_by", &s.PartitionBy, columns, timeRole)
+	}
+	if s.EventTime != "" {
+		l.column(at+".event_time", &s.EventTime, columns, timeRole)
+	}
+	if len(s.ClusterBy) > 4 {
+		l.fail(at+".cluster_by", "BigQuery clusters by at most 4 columns; keep the ones that queries filter on most")
+	}
+	switch {
+	case s.Mode == Merge && len(s.Key) == 0:
+		l.fail(at+".mode", "merge keeps the newest row per key, and no key is set; add key: [COLUMN, ...], or use mode: append")
+	case s.Mode != Merge && len(s.Key)+len(s.OrderBy) > 0:
+		l.fail(at+".mode", "%s keeps every row, so key and order_by would do nothing; remove them, or set a key and mode: merge", s.Mode)
+	case s.Mode == Merge:
+		l.mergeWarnings(at, s)
+	}
+}
+
+func (l *loader) mergeWarnings(at string, s *Source) {
+	for _, name := range s.Key {
+		f, _ := s.Columns.Fields.Find(name)
+		if (f.Type == schema.Timestamp || f.Type == schema.DateTime) && (fetchTime.MatchString(name) || slices.Contains(s.OrderBy, name)) {
+			l.warn(at+".key", "%s looks like a fetch time, so every rerun adds rows instead of replacing them; move it to order_by, and add dt to the key to keep one row per fetch day", name)
+		}
+	}
+	if s.Layout == Flat && len(s.OrderBy) == 0 {
+		l.warn(at+".key", "with layout: flat and no order_by the latest upload wins, so a backfill of old files would overwrite newer rows; set order_by to a column that grows with each version")
+	}
+	if s.PartitionBy != "" && !s.Prunes() {
+		l.warn(at+".partition_by", "%s is not in the key, so a row's earlier version may lie in any partition and every merge scans the whole table, at $%.2f per TiB; add it to the key if it never changes for a row", s.PartitionBy, l.Prices.Query)
+	}
+}

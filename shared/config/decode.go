@@ -1,0 +1,185 @@
+package config
+
+import (
+	"encoding"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// enum is a string type with a fixed set of values.
+type enum interface{ choices() []string }
+
+// maxNodes stops YAML aliases that refer to themselves or multiply.
+const maxNodes = 1_000_000
+
+// decode fills target from node. Unlike yaml.Unmarshal, it goes on after a fault, expands
+// variables, and remembers the line of every key.
+func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if l.nodes++; l.nodes > maxNodes || len(at) > 1000 {
+		l.nodes = maxNodes + 1
+		return
+	}
+	if target.Kind() == reflect.Pointer {
+		if node.Tag == "!!null" && target.Type().Elem().Kind() != reflect.Struct {
+			return
+		}
+		target.Set(reflect.New(target.Type().Elem()))
+		target = target.Elem()
+	}
+	if node.Tag == "!!null" && !strings.HasSuffix(at, "]") {
+		return
+	}
+
+	_, isText := target.Addr().Interface().(encoding.TextUnmarshaler)
+	switch short := target.Addr().Interface().(type) {
+	case *Columns:
+		target = reflect.ValueOf(&short.Fields).Elem()
+		if node.Kind == yaml.ScalarNode {
+			target = reflect.ValueOf(&short.path).Elem()
+		}
+	case *Declaration:
+		if node.Kind == yaml.ScalarNode {
+			target = reflect.ValueOf(&short.Table).Elem()
+		}
+	}
+	switch kind := target.Kind(); {
+	case kind == reflect.Slice:
+		l.decodeList(node, target, at)
+	case kind == reflect.Map, kind == reflect.Struct && !isText:
+		l.decodeMapping(node, target, at)
+	default:
+		l.decodeScalar(node, target, at)
+	}
+}
+
+// decodeList takes a single value for a list of one, as in `key: id`.
+func (l *loader) decodeList(node *yaml.Node, target reflect.Value, at string) {
+	items := node.Content
+	switch node.Kind {
+	case yaml.ScalarNode:
+		items = []*yaml.Node{node}
+	case yaml.MappingNode:
+		l.fail(at, "expected a list; start each item with a dash")
+		return
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	for i, item := range items {
+		key := fmt.Sprintf("%s[%d]", at, i)
+		l.lines[key] = item.Line
+		l.decode(item, target.Index(i), key)
+	}
+}
+
+func (l *loader) decodeMapping(node *yaml.Node, target reflect.Value, at string) {
+	if node.Kind != yaml.MappingNode {
+		l.fail(at, "expected `key: value` pairs here; check the indentation")
+		return
+	}
+	var entries map[string]yaml.Node // Decoding applies `<<` merges and finds repeated keys.
+	if err := node.Decode(&entries); err != nil {
+		l.syntaxError(err)
+		return
+	}
+	keyLines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		keyLines[pair[0].Value] = pair[0].Line
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		value, key := entries[name], strings.TrimPrefix(at+"."+name, ".")
+		if l.lines[key] = keyLines[name]; l.lines[key] == 0 {
+			l.lines[key] = value.Line
+		}
+		if target.Kind() == reflect.Map {
+			if target.IsNil() {
+				target.Set(reflect.MakeMap(target.Type()))
+			}
+			item := reflect.New(target.Type().Elem()).Elem()
+			l.decode(&value, item, key)
+			target.SetMapIndex(reflect.ValueOf(name), item)
+			continue
+		}
+		fields := keysOf(target.Type())
+		if field, ok := fields[name]; ok {
+			l.decode(&value, target.FieldByIndex(field.Index), key)
+		} else if at != "" || !strings.HasPrefix(name, "x-") { // Top-level x- keys hold YAML anchors.
+			l.fail(key, "unknown key; %s", Suggest(name, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+}
+
+func keysOf(structure reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(structure) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields[name] = field
+		}
+	}
+	return fields
+}
+
+func (l *loader) decodeScalar(node *yaml.Node, target reflect.Value, at string) {
+	if node.Kind != yaml.ScalarNode {
+		l.fail(at, "expected a single value; put it in quotes if it holds brackets or a colon")
+		return
+	}
+	text, ok := l.expand(node.Value, at)
+	if !ok {
+		return
+	}
+	switch typed := target.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		if err := typed.UnmarshalText([]byte(text)); err != nil {
+			l.fail(at, "%v", err)
+		}
+	case enum:
+		if !slices.Contains(typed.choices(), strings.ToLower(text)) {
+			l.fail(at, "%q is not a choice; %s", text, Suggest(text, typed.choices()))
+			return
+		}
+		target.SetString(strings.ToLower(text))
+	case *string:
+		*typed = text
+	case *bool:
+		if (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(typed) != nil {
+			l.fail(at, "%q is neither true nor false; write one of those", text)
+		}
+	default:
+		if (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(typed) != nil || strings.HasPrefix(text, "-") {
+			l.fail(at, "%q is not a number that fits here; write zero or more, without a unit", text)
+		}
+	}
+}
+
+var variable = regexp.MustCompile(`\$?\$\{(\w+)\}`)
+
+// expand replaces ${NAME}. It reports false when the value should be left at its default.
+func (l *loader) expand(text, at string) (string, bool) {
+	if strings.HasSuffix(at, ".description") {
+		return text, true
+	}
+	complete := true
+	expanded := variable.ReplaceAllStringFunc(text, func(reference string) string {
+		if strings.HasPrefix(reference, "$$") {
+			return reference[1:]
+		}
+		name := reference[2 : len(reference)-1]
+		value := l.options.Getenv(name)
+		if value == "" {
+			complete = false
+			if _, hasDefault := l.places()[at]; !hasDefault || !l.options.Sandbox {
+				l.fail(at, "the variable %s is not set; export it, or write the value here", name)
+			}
+		}
+		return value
+	})
+	return expanded, complete
+}

@@ -1,0 +1,133 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// Mart is a table or view derived from the lake by one SQL file.
+type Mart struct {
+	Kind        MartKind          `json:"kind,omitempty"`
+	SQL         string            `json:"sql" jsonschema:"Path of the GoogleSQL file"`
+	Table       string            `json:"table,omitempty" jsonschema:"dataset.name of the result"`
+	Description string            `json:"description,omitempty"`
+	Columns     map[string]string `json:"columns,omitempty" jsonschema:"Descriptions, by column name"`
+	Key         []string          `json:"key,omitempty" jsonschema:"Columns that an incremental mart upserts by"`
+	PartitionBy string            `json:"partition_by,omitempty"`
+	ClusterBy   []string          `json:"cluster_by,omitempty"`
+	Tags        []string          `json:"tags,omitempty"`
+	Checks      []Check           `json:"checks,omitempty"`
+
+	Name string         `json:"-"`
+	ID   schema.TableID `json:"-"`
+	// Text is the SQL file's content.
+	Text string `json:"-"`
+}
+
+// MartKind is how a mart's query becomes a table.
+type MartKind string
+
+// The kinds of mart.
+const (
+	TableMart       MartKind = "table"
+	ViewMart        MartKind = "view"
+	SnapshotMart    MartKind = "snapshot"
+	IncrementalMart MartKind = "incremental"
+	ScriptMart      MartKind = "script"
+)
+
+func (MartKind) choices() []string {
+	return []string{"table", "view", "snapshot", "incremental", "script"}
+}
+
+// Declaration is a table that others maintain. Its short form is the table's name alone.
+type Declaration struct {
+	Table   string  `json:"table" jsonschema:"dataset.name or project.dataset.name"`
+	Columns Columns `json:"columns,omitzero"`
+
+	ID schema.TableID `json:"-"`
+}
+
+// Check is a condition that a table's rows must meet. Exactly one kind is set.
+type Check struct {
+	Name           string          `json:"name,omitempty"`
+	NotNull        []string        `json:"not_null,omitempty"`
+	Unique         []string        `json:"unique,omitempty" jsonschema:"Columns that are unique together"`
+	AcceptedValues *AcceptedValues `json:"accepted_values,omitempty"`
+	Query          string          `json:"query,omitempty" jsonschema:"GoogleSQL that must return no rows"`
+	OnFailure      OnFailure       `json:"on_failure,omitempty"`
+}
+
+// AcceptedValues lists what a column may hold besides NULL.
+type AcceptedValues struct {
+	Column string   `json:"column"`
+	Values []string `json:"values"`
+}
+
+// OnFailure is what a failed check does to the marts downstream.
+type OnFailure string
+
+// The choices on failure.
+const (
+	Stop OnFailure = "stop"
+	Warn OnFailure = "warn"
+)
+
+func (OnFailure) choices() []string { return []string{"stop", "warn"} }
+
+func (l *loader) mart(name string, m *Mart) {
+	at := "marts." + name
+	m.Name, m.Kind = name, cmp.Or(m.Kind, TableMart)
+	l.name(at, name)
+	l.claimName(at, name)
+	m.ID = l.table(at+".table", m.Table, l.Datasets.Mart, name)
+	if m.SQL == "" {
+		l.fail(at, "sql is missing; give the path of the mart's GoogleSQL file")
+	} else if text, err := l.readBeside(m.SQL); err != nil {
+		l.fail(at+".sql", "%v; the path is relative to %s", err, l.Path)
+	} else {
+		m.Text = string(text)
+	}
+	if m.Kind == IncrementalMart && len(m.Key) == 0 {
+		l.fail(at, "an incremental mart upserts by key, and none is set; add key: [COLUMN, ...]")
+	}
+	if m.Kind != IncrementalMart && len(m.Key) > 0 {
+		l.fail(at+".key", "only an incremental mart has a key; remove it, or set kind: incremental")
+	}
+	if (m.Kind == ViewMart || m.Kind == ScriptMart) && (m.PartitionBy != "" || len(m.ClusterBy) > 0) {
+		l.fail(at, "Freshet does not lay out a %s; remove partition_by and cluster_by", m.Kind)
+	}
+	l.checks(at, m.Checks)
+}
+
+func (l *loader) declaration(name string, d *Declaration) {
+	at := "declarations." + name
+	l.name(at, name)
+	l.claimName(at, name)
+	var err error
+	if d.ID, err = schema.ParseTableID(d.Table, l.Project); err != nil {
+		l.fail(at, "%v", err)
+	}
+	l.loadColumns(at+".columns", &d.Columns)
+}
+
+func (l *loader) checks(owner string, checks []Check) {
+	for i := range checks {
+		c, at := &checks[i], fmt.Sprintf("%s.checks[%d]", owner, i)
+		c.OnFailure = cmp.Or(c.OnFailure, Stop)
+		kinds := 0
+		for _, set := range []bool{len(c.NotNull) > 0, len(c.Unique) > 0, c.AcceptedValues != nil, c.Query != ""} {
+			if set {
+				kinds++
+			}
+		}
+		if kinds != 1 {
+			l.fail(at, "a check has exactly one of not_null, unique, accepted_values and query; write one list item for each")
+		}
+		if v := c.AcceptedValues; v != nil && (v.Column == "" || len(v.Values) == 0) {
+			l.fail(at+".accepted_values", "the column or its values are missing; write {column: NAME, values: [A, B]}")
+		}
+	}
+}

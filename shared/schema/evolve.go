@@ -1,0 +1,124 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+)
+
+// ChangeKind is one way in which a stored table differs from its declaration.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Add          ChangeKind = "add"
+	Describe     ChangeKind = "describe"
+	Relax        ChangeKind = "relax"
+	Widen        ChangeKind = "widen"
+	Keep         ChangeKind = "keep" // stored but not declared
+	Incompatible ChangeKind = "incompatible"
+)
+
+// Change is a difference in one column.
+type Change struct {
+	Kind   ChangeKind `json:"kind"`
+	Column string     `json:"column"`
+	From   string     `json:"from,omitempty"`
+	To     string     `json:"to,omitempty"`
+}
+
+func (c Change) String() string {
+	switch c.Kind {
+	case Add:
+		return fmt.Sprintf("add column %s %s", c.Column, c.To)
+	case Describe:
+		return "update the description of " + c.Column
+	case Relax:
+		return "allow NULL in " + c.Column
+	case Widen:
+		return fmt.Sprintf("widen %s from %s to %s", c.Column, c.From, c.To)
+	case Keep:
+		return fmt.Sprintf("keep column %s, which is not declared", c.Column)
+	}
+	return fmt.Sprintf("column %s is %s in the table and cannot become %s", c.Column, c.From, c.To)
+}
+
+// Evolve compares a stored schema with the declared one. It returns the schema to send in a
+// table update, which drops nothing and leaves types alone, because widening takes DDL.
+func Evolve(stored, declared Schema) (Schema, []Change) {
+	return evolve(stored, declared, "")
+}
+
+func evolve(stored, declared Schema, parent string) (Schema, []Change) {
+	next := slices.Clone(stored)
+	var changes []Change
+	for i := range next {
+		have := &next[i]
+		want, isDeclared := declared.Find(have.Name)
+		note := func(kind ChangeKind, from, to string) {
+			changes = append(changes, Change{kind, parent + have.Name, from, to})
+		}
+		if have.Mode == Required && want.Mode != Required {
+			have.Mode = Nullable
+			note(Relax, "", "")
+		}
+		if !isDeclared {
+			note(Keep, "", "")
+			continue
+		}
+		if from, to := have.TypeName(), want.TypeName(); from != to {
+			kind := Incompatible
+			if parent == "" && widens(*have, want) {
+				kind = Widen
+			}
+			note(kind, from, to)
+			continue
+		}
+		if want.Description != "" && want.Description != have.Description {
+			have.Description = want.Description
+			note(Describe, "", "")
+		}
+		fields, nested := evolve(have.Fields, want.Fields, parent+have.Name+".")
+		have.Fields = fields
+		changes = append(changes, nested...)
+	}
+	for _, want := range declared.Optional() {
+		if stored.Index(want.Name) < 0 {
+			next = append(next, want)
+			changes = append(changes, Change{Kind: Add, Column: parent + want.Name, To: want.TypeName()})
+		}
+	}
+	return next, changes
+}
+
+// Optional returns a copy in which no field is required.
+func (s Schema) Optional() Schema {
+	return s.Map(func(f *Field) {
+		if f.Mode == Required {
+			f.Mode = Nullable
+		}
+	})
+}
+
+// widens follows the conversions that ALTER COLUMN SET DATA TYPE allows.
+func widens(from, to Field) bool {
+	if from.Mode == Repeated || to.Mode == Repeated {
+		return false
+	}
+	if from.Type == to.Type && from.MaxLength > 0 {
+		return to.MaxLength == 0 || to.MaxLength > from.MaxLength
+	}
+	ladder := []Type{Int64, Numeric, BigNumeric, Float64}
+	low, high := slices.Index(ladder, from.Type), slices.Index(ladder, to.Type)
+	if low < 0 || high < low || from.Type == BigNumeric && to.Type == Float64 {
+		return false
+	}
+	if to.Type == Float64 {
+		return true
+	}
+	whole, fraction := from.Digits()
+	if from.Type == Int64 {
+		whole, fraction = 19, 0
+	}
+	toWhole, toFraction := to.Digits()
+	return toWhole >= whole && toFraction >= fraction
+}

@@ -1,0 +1,89 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// The columns that Freshet adds to a lake table.
+const (
+	DayColumn        = "dt"
+	FileColumn       = "_source_file"
+	GenerationColumn = "_source_generation"
+	UploadedColumn   = "_source_uploaded_at"
+	LineColumn       = "_source_line"
+)
+
+// BigQuery's limits on a schema.
+const (
+	MaxDepth             = 15
+	MaxColumnDescription = 1024
+	MaxTableDescription  = 16384
+)
+
+// Day is the column that holds the date of a file's dt= folder.
+var Day = Field{Name: DayColumn, Type: Date, Description: "Date of the dt= folder that held the file"}
+
+// Provenance says where each lake row came from. It is NULL in adopted rows.
+var Provenance = Schema{
+	{Name: FileColumn, Type: String, Description: "Object that supplied the row"},
+	{Name: GenerationColumn, Type: Int64, Description: "Generation of that object"},
+	{Name: UploadedColumn, Type: Timestamp, Description: "When that generation was uploaded"},
+	{Name: LineColumn, Type: Int64, Description: "Line of the file on which the row starts"},
+}
+
+var (
+	plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,299}$`)
+	reserved  = regexp.MustCompile(`^(_SOURCE_|_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER|_CHANGE_(SEQUENCE_NUMBER|TYPE|TIMESTAMP)|_OBJECT_METADATA$)`)
+)
+
+// CheckName reports why name cannot be a column of both an external and a lake table.
+func CheckName(name string) error {
+	if !plainName.MatchString(name) {
+		return errors.New("a column name has up to 300 ASCII letters, digits and underscores, and does not start with a digit")
+	}
+	if prefix := reserved.FindString(strings.ToUpper(name)); prefix != "" {
+		return fmt.Errorf("names that start with %s are reserved", strings.ToLower(prefix))
+	}
+	return nil
+}
+
+// TableID names a table. Configuration validates each part, so SQL may quote it as it is.
+type TableID struct {
+	Project string `json:"project"`
+	Dataset string `json:"dataset"`
+	Table   string `json:"table"`
+}
+
+var tableName = regexp.MustCompile(`^(?:([a-z0-9][a-z0-9.:-]*)\.)?(\w+)\.([\p{L}\p{N}_-]+)$`)
+
+// ParseTableID reads dataset.table or project.dataset.table.
+func ParseTableID(text, defaultProject string) (TableID, error) {
+	parts := tableName.FindStringSubmatch(text)
+	if parts == nil {
+		return TableID{}, fmt.Errorf("%q is not a table name; write dataset.table, with letters, digits and underscores", text)
+	}
+	if parts[1] == "" {
+		parts[1] = defaultProject
+	}
+	return TableID{Project: parts[1], Dataset: parts[2], Table: parts[3]}, nil
+}
+
+// String is the short name that people read: dataset.table.
+func (id TableID) String() string { return id.Dataset + "." + id.Table }
+
+// SQL is the quoted, fully qualified name.
+func (id TableID) SQL() string { return Quote(id.Project + "." + id.String()) }
+
+// WithSuffix names a sibling table.
+func (id TableID) WithSuffix(suffix string) TableID {
+	id.Table += suffix
+	return id
+}
+
+// Quote makes name a GoogleSQL identifier, whatever it holds.
+func Quote(name string) string {
+	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`, "\r", `\r`).Replace(name) + "`"
+}
