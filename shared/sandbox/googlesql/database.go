@@ -1,0 +1,139 @@
+package googlesql
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/base64"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+	bq "google.golang.org/api/bigquery/v2"
+)
+
+func open(path string) (*sql.DB, error) {
+	if strings.Contains(path, "?") {
+		return nil, fmt.Errorf("open %s: DuckDB cannot open a path with a question mark; move the folder", path)
+	}
+	connector, err := duckdb.NewConnector(path+"?autoinstall_known_extensions=false&autoload_known_extensions=false", func(conn driver.ExecerContext) error {
+		_, err := conn.ExecContext(context.Background(), "SET TimeZone = 'UTC'", nil)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open DuckDB database %q: %w", path, err)
+	}
+	db := sql.OpenDB(connector)
+	if err := registerGoFunctions(db); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("prepare DuckDB database %q: %w", path, err)
+	}
+	return db, nil
+}
+
+func eachRow(ctx context.Context, conn Conn, query string, visit func(row []any)) {
+	rows := get(conn.QueryContext(ctx, query))
+	defer rows.Close()
+	row := make([]any, len(get(rows.Columns())))
+	pointers := make([]any, len(row))
+	for i := range row {
+		pointers[i] = &row[i]
+	}
+	for rows.Next() {
+		check(rows.Scan(pointers...))
+		visit(row)
+	}
+	check(rows.Err())
+}
+
+func readRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat) (rows []*bq.TableRow, err error) {
+	defer catch(&err)
+	types := each(schema, typeOfField)
+	eachRow(ctx, conn, query, func(row []any) {
+		cells := make([]*bq.TableCell, len(types))
+		for i, t := range types {
+			cells[i] = timestamps.cell(row[i], t)
+		}
+		rows = append(rows, &bq.TableRow{F: cells})
+	})
+	return rows, nil
+}
+
+func (format TimestampFormat) cell(val any, t *sqlType) *bq.TableCell {
+	switch {
+	case t.kind == kindArray:
+		elements, _ := val.([]any)
+		cells := make([]*bq.TableCell, len(elements))
+		for i, e := range elements {
+			cells[i] = format.cell(e, t.elem)
+		}
+		return &bq.TableCell{V: cells}
+	case val == nil:
+		return &bq.TableCell{NullFields: []string{"V"}}
+	case t.kind == kindStruct:
+		row := &bq.TableRow{}
+		for i, f := range t.fields {
+			row.F = append(row.F, format.cell(recordField(val.(map[string]any), t.fieldName(i)), f.typ))
+		}
+		return &bq.TableCell{V: row}
+	}
+	return &bq.TableCell{V: format.text(val, t)}
+}
+
+func (format TimestampFormat) text(val any, t *sqlType) string {
+	switch t.kind {
+	case kindFloat:
+		return wireFloat(val.(float64))
+	case kindBytes:
+		return base64.StdEncoding.EncodeToString(val.([]byte))
+	case kindTimestamp:
+		micros := val.(time.Time).UnixMicro()
+		if format == Int64Micros {
+			return strconv.FormatInt(micros, 10)
+		}
+		return shift(exact(micros), -6).FloatString(6)
+	case kindDatetime, kindTime:
+		moment := val.(time.Time)
+		layout := strings.NewReplacer(" ", "T", ".999999", "").Replace(civilLayouts[t.kind])
+		if moment.Nanosecond() != 0 {
+			layout += ".000000"
+		}
+		return moment.Format(layout)
+	case kindRange:
+		start, end := parseRange(val.(string), t.elem.kind)
+		bounds := each([]any{start, end}, func(bound any) string {
+			if bound == nil {
+				return unbounded
+			}
+			return format.text(bound, t.elem)
+		})
+		return "[" + commas(bounds) + ")"
+	}
+	return toText(val, t.kind)
+}
+
+// wireFloat spells a number as the REST API does: 1.0, 1.0E21, Infinity.
+func wireFloat(f float64) string {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	case size == 0 || size >= 1e-3 && size < 1e7:
+		return withPoint(strconv.FormatFloat(f, 'f', -1, 64))
+	}
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
+	return withPoint(digits) + "E" + strconv.Itoa(get(strconv.Atoi(exponent)))
+}
+
+func withPoint(number string) string {
+	if strings.ContainsAny(number, ".en") { // a fraction, an exponent, inf or nan
+		return number
+	}
+	return number + ".0"
+}
