@@ -23,7 +23,7 @@ func (r *renderer) aggregate(n *gsql.ResolvedAggregateScan) relation {
 		if !ok {
 			panic(unsupportedNode(c))
 		}
-		items = append(items, r.aggregateCall(call, input.order).sql+" AS "+r.define(get(c.Column())).sql)
+		items = append(items, r.aggregateCall(call, &input).sql+" AS "+r.define(get(c.Column())).sql)
 	}
 	for _, c := range get(n.GroupingCallList()) {
 		items = append(items, intType.cast("grouping("+r.expr(get(c.GroupByColumn())).sql+")").sql+" AS "+r.define(get(c.OutputColumn())).sql)
@@ -31,13 +31,19 @@ func (r *renderer) aggregate(n *gsql.ResolvedAggregateScan) relation {
 	if items == nil {
 		items = []string{"count(*) AS " + r.newName()}
 	}
+	var order []sortKey
+	// DISTINCT over an array keeps the order of first occurrences, as in the reference's examples.
+	if len(items) == len(keys) && len(input.order) == 1 && input.order[0].typ == intType && get(n.GroupingSetListSize()) == 0 {
+		order = []sortKey{{value: r.newColumn(intType).value}}
+		items = append(items, "min("+input.order[0].sql+") AS "+order[0].sql)
+	}
 	sql := input.adding(computed...).selecting(items...)
 	if sets := get(n.GroupingSetList()); len(sets) > 0 {
 		sql += " GROUP BY GROUPING SETS (" + commas(each(sets, r.groupingSet)) + ")"
 	} else if keys != nil {
 		sql += " GROUP BY " + commas(keys)
 	}
-	return relation{sql: sql}
+	return relation{sql: sql, order: order}
 }
 
 func (r *renderer) columnList(refs []*gsql.ResolvedColumnRef) string {
@@ -71,14 +77,27 @@ type aggregation struct {
 	over                  string // empty for an aggregate
 }
 
-func (r *renderer) newAggregation(n *gsql.ResolvedNonScalarFunctionCallBase) aggregation {
+func (r *renderer) newAggregation(n *gsql.ResolvedNonScalarFunctionCallBase, input *relation) aggregation {
+	// DuckDB would give an aggregate of outer columns to the outer query, so they join the input first.
+	local := func(node gsql.ResolvedExprNode) value {
+		v, used := r.track(func() value { return r.expr(node) })
+		if !used.correlated && !used.opaque {
+			return v
+		}
+		c := r.newColumn(v.typ)
+		*input = input.adding(v.sql + " AS " + c.sql)
+		return c.value
+	}
 	a := aggregation{
-		name: get(get(n.Function()).Name()), args: each(get(n.ArgumentList()), r.expr), typ: typeOf(get(n.Type())), distinct: get(n.Distinct()), limit: -1,
+		name: get(get(n.Function()).Name()), args: each(get(n.ArgumentList()), local), typ: typeOf(get(n.Type())), distinct: get(n.Distinct()), limit: -1,
 		ignoreNulls:  get(n.NullHandlingModifier()) == gsql.ResolvedNonScalarFunctionCallBaseEnums_NullHandlingModifierIgnoreNulls,
 		respectNulls: get(n.NullHandlingModifier()) == gsql.ResolvedNonScalarFunctionCallBaseEnums_NullHandlingModifierRespectNulls,
 	}
 	if get(n.ErrorMode()) == gsql.ResolvedFunctionCallBaseEnums_ErrorModeSafeErrorMode {
 		panic(unsupported("SAFE with an aggregate or window function"))
+	}
+	if get(n.WhereExpr()) != nil {
+		panic(unsupported("WHERE inside an aggregate function"))
 	}
 	if a.distinct {
 		requireGroupable(a.args[0].typ)
@@ -87,10 +106,13 @@ func (r *renderer) newAggregation(n *gsql.ResolvedNonScalarFunctionCallBase) agg
 }
 
 // aggregateCall renders an aggregate. Without ORDER BY it takes its input's order, if that has one.
-func (r *renderer) aggregateCall(n *gsql.ResolvedAggregateFunctionCall, inputOrder []sortKey) value {
-	a := r.newAggregation(n.ResolvedNonScalarFunctionCallBase)
+func (r *renderer) aggregateCall(n *gsql.ResolvedAggregateFunctionCall, input *relation) value {
+	if get(n.GroupByListSize()) > 0 {
+		panic(unsupported("GROUP BY inside an aggregate function"))
+	}
+	a := r.newAggregation(n.ResolvedNonScalarFunctionCallBase, input)
 	if a.order = r.sortKeys(get(n.OrderByItemList())); a.order == nil {
-		a.order = inputOrder
+		a.order = input.order
 	}
 	if limit := get(n.Limit()); limit != nil {
 		a.limit = r.count(limit, "LIMIT")
@@ -123,8 +145,6 @@ func (a aggregation) apply(function string, args ...value) string {
 var plainAggregates = map[string]string{
 	"$count_star": "count", "count": "count", "logical_and": "bool_and", "logical_or": "bool_or",
 	"bit_and": "bit_and", "bit_or": "bit_or", "bit_xor": "bit_xor",
-	"stddev": "stddev_samp", "stddev_samp": "stddev_samp", "stddev_pop": "stddev_pop",
-	"variance": "var_samp", "var_samp": "var_samp", "var_pop": "var_pop", "covar_pop": "covar_pop", "covar_samp": "covar_samp",
 	"row_number": "row_number", "rank": "rank", "dense_rank": "dense_rank", "percent_rank": "percent_rank", "cume_dist": "cume_dist",
 	"ntile": "ntile", "lag": "lag", "lead": "lead", "first_value": "first_value", "last_value": "last_value", "nth_value": "nth_value",
 }
@@ -164,9 +184,6 @@ func (r *renderer) reduce(a aggregation) value {
 			}
 		}
 	}
-	if x.typ != nil && x.typ.kind.heldAsText() && a.typ.kind != x.typ.kind && a.name != "count" {
-		panic(unsupported("%s on %s", functionLabel(a.name), x.typ.kind))
-	}
 	if function := plainAggregates[a.name]; function != "" {
 		return a.typ.cast(a.apply(function, a.args...))
 	}
@@ -182,8 +199,8 @@ func (r *renderer) arithmetic(a aggregation, x value) value {
 		return r.callGo("$divide", a.typ, a.typ.cast(a.apply("sum", x)), intType.cast(a.apply("count", x)))
 	case a.name == "sum" || a.name == "avg":
 		return a.typ.cast(a.apply(a.name, x))
-	case a.name == "corr":
-		return a.typ.cast("CASE WHEN " + a.apply("regr_count", a.args...) + " > 1 THEN " + a.apply("corr", a.args...) + " END")
+	case statistics[a.name] > 0:
+		return a.statistic()
 	case strings.HasPrefix(a.name, "percentile_"):
 		fraction, ok := a.args[1].val.(float64)
 		if a.respectNulls || !ok || a.name == "percentile_cont" && x.typ.kind != kindFloat {
@@ -196,6 +213,20 @@ func (r *renderer) arithmetic(a aggregation, x value) value {
 		return a.typ.cast(a.apply(strings.Replace(a.name, "percentile", "quantile", 1), withoutNaN(x, "a percentile"), a.args[1]))
 	}
 	panic(unsupported("%s", functionLabel(a.name)))
+}
+
+// statistics maps each function to the fewest rows for which it is not NULL.
+var statistics = map[string]int{
+	"stddev": 2, "stddev_samp": 2, "variance": 2, "var_samp": 2, "covar_samp": 2, "corr": 2, "stddev_pop": 1, "var_pop": 1, "covar_pop": 1,
+}
+
+// statistic gives NaN for an input that is not finite, where DuckDB fails.
+func (a aggregation) statistic() value {
+	finite := each(a.args, func(v value) value { return v.typ.of("CASE WHEN isfinite(%s) THEN %[1]s END", v.sql) })
+	count := map[int]string{1: "count", 2: "regr_count"}[len(a.args)]
+	rows := a.apply(count, a.args...)
+	return a.typ.cast(fmt.Sprintf("CASE WHEN %s < %d THEN NULL WHEN %s < %[1]s THEN 'nan'::DOUBLE ELSE %[4]s END",
+		rows, statistics[a.name], a.apply(count, finite...), a.apply(a.name, finite...)))
 }
 
 // withoutNaN refuses NaN where DuckDB would rank it above every number.
@@ -268,7 +299,7 @@ func (r *renderer) analytic(n *gsql.ResolvedAnalyticScan) relation {
 			if !ok {
 				panic(unsupportedNode(c))
 			}
-			a := r.newAggregation(call.ResolvedNonScalarFunctionCallBase)
+			a := r.newAggregation(call.ResolvedNonScalarFunctionCallBase, &input)
 			a.over = " OVER (" + partition + r.frame(get(call.WindowFrame()), order) + ")"
 			items = append(items, r.reduce(a).sql+" AS "+r.define(get(c.Column())).sql)
 		}

@@ -3,6 +3,7 @@ package googlesql
 import (
 	"errors"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,11 @@ import (
 
 // analyzerMu guards the analyzer's shared handles, which are not safe for concurrent use.
 var analyzerMu sync.Mutex
+
+// The collector does not see the analyzer's garbage, and left alone falls ever further behind it.
+const sessionsPerCollection = 200
+
+var sessions int // guarded by analyzerMu
 
 // dialect is what every analysis shares.
 type dialect struct {
@@ -30,6 +36,7 @@ var bigQueryDialect = sync.OnceValues(func() (d *dialect, err error) {
 		check(language.EnableLanguageFeature(feature))
 	}
 	check(language.EnableReservableKeyword("QUALIFY", true))
+	check(language.EnableReservableKeyword("MATCH_RECOGNIZE", true))
 	builtins := get(gsql.NewSimpleCatalog("builtins", nil))
 	check(builtins.AddBuiltinFunctionsAndTypes(&gsql.BuiltinFunctionOptions{LanguageOptions: language}))
 	addExtremeBy(builtins)
@@ -73,11 +80,14 @@ func withSession[T any](env Env, work func(*session) T) (result T, err error) {
 	analyzerMu.Lock()
 	defer analyzerMu.Unlock()
 	defer catch(&err)
+	if sessions++; sessions%sessionsPerCollection == 0 {
+		go runtime.GC()
+	}
 	s := &session{dialect: get(bigQueryDialect()), env: env, lookups: map[string]lookup{}, views: map[*Table]*view{}}
 	s.types = get(gsql.NewTypeFactory())
 	s.parameters = each(env.Parameters, readParameter)
 	result = work(s)
-	s.held = nil
+	runtime.KeepAlive(s)
 	return result, nil
 }
 
@@ -86,8 +96,9 @@ func hold[T any](s *session, handle T) T {
 	return handle
 }
 
+// parserOptions are made anew each time, since they own the arena that holds the tree.
 func (s *session) parserOptions() *gsql.ParserOptions {
-	return hold(s, get(s.options().GetParserOptions()))
+	return hold(s, get(gsql.NewParserOptions2(nil, nil, s.language)))
 }
 
 // parse returns the statements of a script, those inside plain BEGIN ... END blocks included.
@@ -182,7 +193,7 @@ var (
 	tableNotFound = regexp.MustCompile(`^Table not found: (.*?)(;| \(|$)`)
 	// bigQueryOnly matches the analyzer's complaints about what BigQuery adds to it.
 	bigQueryOnly = regexp.MustCompile(`(?i)^(Function not found: (SAFE\.)?((ML|AI|OBJ|HLL_COUNT|KLL_QUANTILES|AEAD|KEYS|DLP)\W|ST_|` +
-		`(CONTAINS_SUBSTR|SEARCH|COLLATE|TEXT_ANALYZE|BAG_OF_WORDS|TF_IDF)\b)|Table-valued function not found|Unrecognized name: @@|System variable not found|` +
+		`(CONTAINS_SUBSTR|SEARCH|.COLLATE|TEXT_ANALYZE|BAG_OF_WORDS|TF_IDF)\b)|Table-valued function not found|Unrecognized name: @@|System variable not found|Unexpected keyword WITH$|` +
 		"Function not found: `?[\\w-]+`?\\.)")
 )
 

@@ -39,7 +39,7 @@ func product(a, b int64) *big.Rat { return new(big.Rat).Mul(exact(a), exact(b)) 
 // parseInterval reads Y-M D H:M:S, or an ISO 8601 duration.
 func parseInterval(text string) interval {
 	var years, months, weeks, days, hours, minutes, seconds string
-	if m := durationSyntax.FindStringSubmatch(text); m != nil && text != "P" {
+	if m := durationSyntax.FindStringSubmatch(strings.Replace(text, ",", ".", 1)); m != nil && text != "P" {
 		years, months, weeks, days, hours, minutes, seconds = m[1], m[2], m[3], m[4], m[5], m[6], m[7]
 	} else if m := intervalSyntax.FindStringSubmatch(text); m != nil && spacedInterval.MatchString(text) {
 		years, months, days, hours, minutes, seconds = m[1]+m[2], m[1]+m[3], m[4], m[5]+m[6], m[5]+m[7], m[5]+m[8]
@@ -77,6 +77,21 @@ func (i interval) String() string {
 		text += strings.TrimSuffix(fmt.Sprintf(".%06d", micros%1e6), "000")
 	}
 	return text
+}
+
+// duration spells the interval as ISO 8601 does.
+func (i interval) duration() string {
+	part := func(n *big.Rat, unit string) string {
+		if n.Sign() == 0 {
+			return ""
+		}
+		return decimalText(n) + unit
+	}
+	date := part(exact(i.months/12), "Y") + part(exact(i.months%12), "M") + part(exact(i.days), "D")
+	if i.micros == 0 {
+		return "P" + cmp.Or(date, "0Y")
+	}
+	return "P" + date + "T" + part(exact(i.micros/3600e6), "H") + part(exact(i.micros/60e6%60), "M") + part(big.NewRat(i.micros%60e6, 1e6), "S")
 }
 
 const unbounded = "UNBOUNDED"

@@ -71,7 +71,7 @@ func (r *renderer) inArray(v, array value) value {
 		elements, _ := array.val.([]any)
 		return r.in(v, each(elements, array.typ.elem.constant))
 	}
-	return r.bind([]value{v, array}, func(a []value) value {
+	return r.enclose([]value{v, array}, func(a []value) value {
 		matches := r.transform(a[1], func(e value) value { return r.compare("=", a[0], e) })
 		return r.bind([]value{matches}, func(m []value) value {
 			return boolType.of("(CASE WHEN list_contains(%s, true) THEN true WHEN list_count(%[1]s) < len(%[1]s) THEN NULL ELSE false END)", m[0].sql)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +21,14 @@ const (
 )
 
 var conversionFunctions = map[string]goFunction{
-	"$cast": convert,
+	"$cast":               convert,
+	"st_astext:GEOGRAPHY": func(c call) any { return c.text(0) },
+	"st_geogfromtext": func(c call) any {
+		if slices.Contains(c.args[1:], true) {
+			panic(unsupported("the options of ST_GEOGFROMTEXT"))
+		}
+		return geographyText(strings.TrimSpace(c.text(0)))
+	},
 	// $sort_key shifts a BIGNUMERIC above zero and pads it, so that text order is numeric order.
 	"$sort_key": func(c call) any {
 		return fmt.Sprintf("%078d", new(big.Int).Add(shift(c.exact(0), bigNumericScale).Num(), bigNumericLimit))

@@ -9,6 +9,7 @@ import (
 
 func (r *renderer) expr(node gsql.ResolvedExprNode) value {
 	if ref, ok := node.(*gsql.ResolvedColumnRef); ok {
+		r.usage.correlated = r.usage.correlated || get(ref.IsCorrelated())
 		return r.read(get(ref.Column()))
 	}
 	typ := typeOf(get(node.Type()))

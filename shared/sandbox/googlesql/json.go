@@ -1,7 +1,6 @@
 package googlesql
 
 import (
-	"encoding/base64"
 	"errors"
 	"io"
 	"math"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -21,11 +19,19 @@ type jsonNode struct {
 	// text is a scalar: a string's content, or the token of any other.
 	text string
 	// name is set on the members of an object.
-	name  string
-	items []*jsonNode
+	name     string
+	items    []*jsonNode
+	complete bool
 }
 
 func parseJSON(text string) *jsonNode {
+	root := &jsonNode{}
+	root.parse(text)
+	return root
+}
+
+// parse leaves what it read before a fault in place.
+func (n *jsonNode) parse(text string) {
 	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
 	next := func() jsontext.Token {
 		token, err := decoder.ReadToken()
@@ -34,30 +40,27 @@ func parseJSON(text string) *jsonNode {
 		}
 		return token
 	}
-	var read func() *jsonNode
-	read = func() *jsonNode {
+	var read func(*jsonNode)
+	read = func(node *jsonNode) {
 		token := next()
-		node := &jsonNode{kind: token.Kind(), text: token.String()}
-		if !node.isContainer() {
-			return node
-		}
-		for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-			var name string
-			if node.kind == '{' {
-				name = next().String()
+		node.kind, node.text = token.Kind(), token.String()
+		if node.isContainer() {
+			for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+				item := &jsonNode{}
+				if node.kind == '{' {
+					item.name = next().String()
+				}
+				node.items = append(node.items, item)
+				read(item)
 			}
-			item := read()
-			item.name = name
-			node.items = append(node.items, item)
+			next()
 		}
-		next()
-		return node
+		node.complete = true
 	}
-	root := read()
+	read(n)
 	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		panic(invalid("Invalid JSON: text follows the value"))
 	}
-	return root
 }
 
 func (n *jsonNode) isContainer() bool { return n.kind == '{' || n.kind == '[' }
@@ -134,11 +137,12 @@ var (
 	legacyStep   = regexp.MustCompile(`^(?:\[\s*(\d+)\s*\]|\.([^."'\[\]*$\\]+)|\['([^'\\]*)'\])`)
 )
 
-// follow returns nil where the path leads nowhere, or the text is not JSON.
+// follow returns nil where the path leads nowhere. Like BigQuery it ignores a fault after the value sought.
 func follow(c call, step *regexp.Regexp) *jsonNode {
-	node, _ := attempt(func() *jsonNode { return parseJSON(c.text(0)) })
+	node := &jsonNode{}
+	_, _ = attempt(func() any { node.parse(c.text(0)); return nil })
 	path, ok := strings.CutPrefix(c.textOr(1, "$"), "$")
-	if !ok {
+	if !ok && !strings.Contains(path, " $") { // a lax path is valid, and refused below
 		panic(invalid("JSONPath must start with '$'"))
 	}
 	for path != "" {
@@ -153,6 +157,9 @@ func follow(c call, step *regexp.Regexp) *jsonNode {
 			node = node.member(m[2] + m[3])
 		}
 		path = path[len(m[0]):]
+	}
+	if node == nil || !node.complete {
+		return nil
 	}
 	return node
 }
@@ -195,6 +202,7 @@ var jsonFunctions = func() map[string]goFunction {
 		"int64:JSON":   jsonInteger,
 		"float64:JSON": jsonFloat,
 		"$json_scalar": encodeScalar,
+		"$json_range":  encodeRange,
 	}
 	extractors := map[[2]string]func(call, *jsonNode) any{
 		{"json_value", "json_extract_scalar"}: func(_ call, n *jsonNode) any { return scalarText(n) },
@@ -250,80 +258,4 @@ func jsonFloat(c call) any {
 		panic(invalid("JSON number: %s cannot be converted to FLOAT64 in the mode '%s'", c.text(0), mode))
 	}
 	return f
-}
-
-// encodeScalar gives a scalar's JSON. With its second argument, what a FLOAT64 might not hold is quoted.
-func encodeScalar(c call) any {
-	switch val := c.args[0]; c.kind {
-	case kindBool, kindJSON:
-		return toText(val, c.kind)
-	case kindFloat:
-		if !finite(c.float(0)) {
-			return quoteJSON(wireFloat(c.float(0)))
-		}
-		return floatString(c.float(0))
-	case kindInt, kindNumeric, kindBigNumeric:
-		if x := c.exact(0); c.args[1] == false || x.IsInt() && x.Num().CmpAbs(big.NewInt(1<<53)) <= 0 {
-			return decimalText(x)
-		}
-	case kindBytes:
-		return quoteJSON(base64.StdEncoding.EncodeToString(val.([]byte)))
-	case kindDatetime:
-		return quoteJSON(strings.Replace(toText(val, c.kind), " ", "T", 1))
-	case kindTimestamp:
-		return quoteJSON(strings.Replace(civilText(c.time(0), kindDatetime, time.UTC), " ", "T", 1) + "Z")
-	}
-	return quoteJSON(toText(c.args[0], c.kind))
-}
-
-// encodeJSON renders the JSON text of any value.
-func (r *renderer) encodeJSON(v value, quoteWide bool) value {
-	switch v.typ.kind {
-	case kindInterval, kindRange, kindGeography:
-		panic(unsupported("%s as JSON", v.typ.kind))
-	case kindArray:
-		elements := r.transform(v, func(e value) value { return r.encodeJSON(e, quoteWide) })
-		v = stringType.of("'[' || %s || ']'", r.callGo("array_to_string", stringType, elements, stringType.constant(",")).sql)
-	case kindStruct:
-		v = r.bind([]value{v}, func(a []value) value {
-			var members []string
-			for i, field := range a[0].fields() {
-				members = append(members, QuoteString(quoteJSON(v.typ.fields[i].name)+":")+" || "+r.encodeJSON(field, quoteWide).sql)
-			}
-			return stringType.of("CASE WHEN %s IS NOT NULL THEN '{' || concat_ws(',', %s) || '}' END", a[0].sql, commas(members))
-		})
-	default:
-		v = r.callGo("$json_scalar", stringType, v, boolType.constant(quoteWide))
-	}
-	return stringType.of("coalesce(%s, 'null')", v.sql)
-}
-
-// jsonConstructor renders the functions that turn values of any type into JSON.
-func (r *renderer) jsonConstructor(name string, args []value, typ *sqlType, safe bool) (value, bool) {
-	var text string
-	switch name {
-	case "to_json_string", "to_json":
-		if len(args) > 1 && args[1].val != false {
-			panic(unsupported("the second argument of %s", strings.ToUpper(name)))
-		}
-		if name == "to_json_string" {
-			return r.encodeJSON(args[0], true), true
-		}
-		text = r.encodeJSON(args[0], false).sql
-	case "json_array":
-		text = "'[' || concat_ws(',', NULL" + strings.Join(each(args, func(v value) string { return ", " + r.encodeJSON(v, false).sql }), "") + ") || ']'"
-	case "json_object":
-		members := []string{"NULL"}
-		for pair := range slices.Chunk(args, 2) {
-			if pair[0].typ.kind != kindString {
-				panic(unsupported("JSON_OBJECT of two arrays"))
-			}
-			key := required(pair[0], "Invalid input to JSON_OBJECT: A key cannot be NULL")
-			members = append(members, r.encodeJSON(key, false).sql+" || ':' || "+r.encodeJSON(pair[1], false).sql)
-		}
-		text = "'{' || concat_ws(',', " + commas(members) + ") || '}'"
-	default:
-		return value{}, false
-	}
-	return r.callGo(safePrefix(safe)+"parse_json", typ, stringType.of("(%s)", text), stringType.constant(roundWideNumbers)), true
 }

@@ -51,6 +51,8 @@ type usage struct {
 	columns []*column
 	// opaque is set by a subquery or a function whose result varies.
 	opaque bool
+	// correlated is set by a column of an enclosing query.
+	correlated bool
 }
 
 // track renders something and reports what it depends on.
@@ -60,6 +62,7 @@ func (r *renderer) track(render func() value) (value, usage) {
 	v := render()
 	inner := *r.usage
 	outer.columns, outer.opaque = append(outer.columns, inner.columns...), outer.opaque || inner.opaque
+	outer.correlated = outer.correlated || inner.correlated
 	r.usage = outer
 	return v, inner
 }
@@ -112,6 +115,8 @@ type relation struct {
 	order []sortKey
 	// prunable lists the table scans that a filter on this relation reaches.
 	prunable []*tableScan
+	// single is set when it has no FROM, and so at most one row.
+	single bool
 }
 
 func (rel relation) selecting(items ...string) string {
@@ -185,18 +190,22 @@ var plainOperand = regexp.MustCompile(`^"([^"]|"")*"$`)
 
 // bind evaluates each argument once, outside body, which may then mention it freely.
 func (r *renderer) bind(args []value, body func([]value) value) value {
-	bound := slices.Clone(args)
-	var name string
+	if slices.ContainsFunc(args, func(v value) bool { return !v.known && !plainOperand.MatchString(v.sql) }) {
+		return r.enclose(args, body)
+	}
+	return body(args)
+}
+
+// enclose passes the arguments to body through a lambda. Even plain columns go in as arguments,
+// since in a correlated subquery DuckDB cannot always resolve a column that a lambda captures.
+func (r *renderer) enclose(args []value, body func([]value) value) value {
+	name, bound := r.newName(), slices.Clone(args)
 	var packed []string
 	for i, arg := range args {
-		if arg.known || plainOperand.MatchString(arg.sql) {
-			continue
+		if !arg.known {
+			packed = append(packed, fmt.Sprintf("v%d := %s", i, arg.sql))
+			bound[i] = arg.typ.of("struct_extract_at(%s, %d)", name, len(packed))
 		}
-		if name == "" {
-			name = r.newName()
-		}
-		packed = append(packed, fmt.Sprintf("v%d := %s", i, arg.sql))
-		bound[i] = arg.typ.of("struct_extract_at(%s, %d)", name, len(packed))
 	}
 	result := body(bound)
 	if packed == nil {

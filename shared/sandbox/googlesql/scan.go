@@ -55,7 +55,9 @@ func (r *renderer) scan(node gsql.ResolvedScanNode) relation {
 	panic(unsupportedNode(node))
 }
 
-func (r *renderer) singleRow() relation { return relation{sql: "SELECT true AS " + r.newName()} }
+func (r *renderer) singleRow() relation {
+	return relation{sql: "SELECT true AS " + r.newName(), single: true}
+}
 
 // count reads a constant that must not be NULL or negative.
 func (r *renderer) count(node gsql.ResolvedExprNode, clause string) int64 {
@@ -161,6 +163,7 @@ func (r *renderer) unnest(n *gsql.ResolvedArrayScan) relation {
 	array := r.expr(get(n.ArrayExprList())[0])
 	list := r.newName()
 	rel = rel.adding(array.sql + " AS " + list)
+	rel.single = false
 	element, offset := r.define(get(n.ElementColumnList())[0]), r.newColumn(intType)
 	if holder := get(n.ArrayOffsetColumn()); holder != nil {
 		r.alias(get(holder.Column()), offset)
@@ -208,17 +211,26 @@ func (r *renderer) setOperation(n *gsql.ResolvedSetOperationScan) relation {
 	outer := r.recursion
 	r.recursion = nil // the count of iterations cannot pass through
 	defer func() { r.recursion = outer }()
-	terms := each(get(n.InputItemList()), func(item *gsql.ResolvedSetOperationItem) string { return r.term(item, columns) })
-	return relation{sql: strings.Join(terms, " "+operator+" ")}
+	terms := each(get(n.InputItemList()), func(item *gsql.ResolvedSetOperationItem) relation { return r.term(item, columns) })
+	var order []sortKey
+	// Rows written out one by one keep their order, as in the reference's examples.
+	if operator == "UNION ALL" && !slices.ContainsFunc(terms, func(term relation) bool { return !term.single }) {
+		position := r.newColumn(intType)
+		order = []sortKey{{value: position.value}}
+		for i := range terms {
+			terms[i] = terms[i].adding(fmt.Sprintf("%d AS %s", i, position.sql))
+		}
+	}
+	return relation{sql: strings.Join(each(terms, func(term relation) string { return "(" + term.sql + ")" }), " "+operator+" "), order: order}
 }
 
-func (r *renderer) term(item *gsql.ResolvedSetOperationItem, columns []*column) string {
+func (r *renderer) term(item *gsql.ResolvedSetOperationItem, columns []*column) relation {
 	rel := r.scan(get(item.Scan()))
 	var items []string
 	for i, c := range get(item.OutputColumnList()) {
 		items = append(items, r.cast(r.read(c), columns[i].typ, false).sql+" AS "+columns[i].sql)
 	}
-	return "(" + rel.selecting(items...) + ")"
+	return relation{sql: rel.selecting(items...), single: rel.single}
 }
 
 func (r *renderer) withEntries(n *gsql.ResolvedWithScan) relation {
@@ -268,8 +280,8 @@ func (r *renderer) recursive(n *gsql.ResolvedRecursiveScan) relation {
 	r.recursion = outer
 	items := sqlOf(each(get(item.OutputColumnList()), r.read))
 	items = append(items, fmt.Sprintf("CASE WHEN %s < %d THEN %[1]s + 1 ELSE error('A recursive CTE has reached the maximum number of iterations: %[2]d') END", rec.previous, maxIterations))
-	return relation{sql: fmt.Sprintf("WITH RECURSIVE %s AS (SELECT *, 0 AS %s FROM %s UNION ALL %s) SELECT * FROM %[1]s WHERE %[2]s >= 0",
-		rec.name, rec.depth, base, step.selecting(items...))}
+	return relation{sql: fmt.Sprintf("WITH RECURSIVE %s AS (SELECT *, 0 AS %s FROM (%s) UNION ALL %s) SELECT * FROM %[1]s WHERE %[2]s >= 0",
+		rec.name, rec.depth, base.sql, step.selecting(items...))}
 }
 
 func (r *renderer) recursiveReference(n *gsql.ResolvedRecursiveRefScan) relation {

@@ -86,7 +86,7 @@ func TestErrors(t *testing.T) {
 		"SELECT 1;\nSELECT (":                   {Message: "Syntax error: Unexpected end of script", Line: 2, Column: 9},
 		"SELECT * FROM `p.lake`.gone":           {Reason: googlesql.NotFound, Message: "Table not found: p.lake.gone", Line: 1, Column: 15, Table: googlesql.Path{"p", "lake", "gone"}},
 		"SELECT * FROM lake.SALES":              {Reason: googlesql.NotFound, Message: "Table not found: lake.SALES", Line: 1, Column: 15, Table: googlesql.Path{"lake", "SALES"}},
-		"SELECT FARM_FINGERPRINT('a')":          {Reason: googlesql.Unsupported, Message: "not supported in the sandbox: the function FARM_FINGERPRINT on STRING"},
+		"SELECT SOUNDEX('a')":                   {Reason: googlesql.Unsupported, Message: "not supported in the sandbox: the function SOUNDEX on STRING"},
 		"LOOP SELECT 1; END LOOP":               {Reason: googlesql.Unsupported, Message: "not supported in the sandbox: WHILE"},
 		"CREATE TABLE t (f BYTES) CLUSTER BY f": {Message: "Field f has type BYTES, which is not supported for clustering"},
 	} {
@@ -120,7 +120,7 @@ func TestCatalogErrorsMatterOnlyForTables(t *testing.T) {
 func TestAnalyze(t *testing.T) {
 	for script, want := range map[string]string{
 		"SELECT *, 1, id, _FILE_NAME AS f FROM `region-us`.INFORMATION_SCHEMA.TABLE_STORAGE": "id:INTEGER day:DATE f0_:INTEGER id_1:INTEGER f:STRING",
-		"SELECT FARM_FINGERPRINT('a') AS h, ST_AREA(ST_GEOGPOINT(1, 2)) AS a":                "h:INTEGER a:FLOAT",
+		"SELECT EDIT_DISTANCE('a', 'b') AS h, ST_AREA(ST_GEOGPOINT(1, 2)) AS a":              "h:INTEGER a:FLOAT",
 		"DECLARE n DEFAULT 1.5; CREATE TEMP TABLE x AS SELECT n AS m; SELECT m FROM x":       "m:FLOAT",
 		"SELECT CONTAINS_SUBSTR('a', 'b')":                                                   "",
 		"IF TRUE THEN SELECT 1; END IF":                                                      "",
