@@ -1,0 +1,135 @@
+package bigquery
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"net/http"
+	"strconv"
+
+	bq "google.golang.org/api/bigquery/v2"
+
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/columns"
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/fault"
+	"github.com/freshet-data/freshet/shared/sandbox/googlesql"
+)
+
+const (
+	maxPageRows  = 100_000
+	maxPageBytes = 10 << 20
+	// maxStoredResultBytes bounds the results that are saved with their job. Larger ones are kept in memory for a while.
+	maxStoredResultBytes = 256 << 10
+)
+
+// wireRow is one row as the REST API spells it, with timestamps in microseconds.
+type wireRow = json.RawMessage
+
+// result is what a query returned.
+type result struct {
+	Schema *bq.TableSchema `json:"schema,omitempty"`
+	Rows   []wireRow       `json:"rows,omitempty"`
+	// Expired marks a result whose rows were too many to keep.
+	Expired bool `json:"expired,omitempty"`
+}
+
+func (r result) size() (bytes int) {
+	for _, row := range r.Rows {
+		bytes += len(row)
+	}
+	return bytes
+}
+
+func (tx *session) readRows(query string, fields []*columns.Field) ([]wireRow, error) {
+	rows, err := googlesql.ReadRows(tx.ctx, tx.conn, query, fields, googlesql.Int64Micros)
+	encoded := make([]wireRow, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		// Google's own types marshal by reflection, many times slower.
+		plain := wireRecord[any]{F: make([]wireCell[any], len(rows[i].F))}
+		for k, cell := range rows[i].F {
+			plain.F[k].V = cell.V
+		}
+		encoded[i], err = json.Marshal(plain)
+		rows[i] = nil
+	}
+	return encoded, err
+}
+
+type wireRecord[Value any] struct {
+	F []wireCell[Value] `json:"f"`
+}
+
+type wireCell[Value any] struct {
+	V Value `json:"v"`
+}
+
+// rowPage is the part of a result that a call asks for.
+type rowPage struct {
+	start, size     int64
+	int64Timestamps bool
+}
+
+func requestedPage(r *http.Request) (rowPage, error) {
+	query := r.URL.Query()
+	page := rowPage{int64Timestamps: query.Get("formatOptions.useInt64Timestamp") == "true" || query.Get("formatOptions.timestampOutputFormat") == "INT64"}
+	if format := query.Get("formatOptions.timestampOutputFormat"); format == "ISO8601_STRING" {
+		return page, fault.Unsupported("the timestamp format %s", format)
+	}
+	var err error
+	if page.start, err = intParameter(r, "startIndex", 0); err != nil {
+		return page, err
+	}
+	if page.start, err = intParameter(r, "pageToken", page.start); err != nil {
+		return page, err
+	}
+	page.size, err = intParameter(r, "maxResults", math.MaxInt64)
+	page.size = min(page.size, maxPageRows)
+	return page, err
+}
+
+// format takes the rows from the page's start on, and returns as many as fit.
+func (p rowPage) format(rows []wireRow, fields []*columns.Field) ([]wireRow, error) {
+	var page []wireRow
+	for bytes := 0; int64(len(page)) < min(p.size, int64(len(rows))) && bytes < maxPageBytes; {
+		row := rows[len(page)]
+		if !p.int64Timestamps {
+			var err error
+			if row, err = inFloatSeconds(row, columns.Field{Type: "RECORD", Fields: fields}); err != nil {
+				return nil, err
+			}
+		}
+		page, bytes = append(page, row), bytes+len(row)
+	}
+	return page, nil
+}
+
+// inFloatSeconds respells the timestamps in a value as seconds, the REST API's default.
+func inFloatSeconds(value json.RawMessage, f columns.Field) (json.RawMessage, error) {
+	var err error
+	switch {
+	case string(value) == "null", f.Type != "RECORD" && f.Type != "TIMESTAMP":
+		return value, nil
+	case f.Mode == columns.Repeated:
+		var items []wireCell[json.RawMessage]
+		f.Mode, err = "", json.Unmarshal(value, &items)
+		for i := 0; i < len(items) && err == nil; i++ {
+			items[i].V, err = inFloatSeconds(items[i].V, f)
+		}
+		return marshalUnless(err, items)
+	case f.Type == "RECORD":
+		var record wireRecord[json.RawMessage]
+		err = json.Unmarshal(value, &record)
+		for i := 0; i < len(record.F) && err == nil; i++ {
+			record.F[i].V, err = inFloatSeconds(record.F[i].V, *f.Fields[i])
+		}
+		return marshalUnless(err, record)
+	}
+	micros, err := strconv.ParseInt(string(value[1:len(value)-1]), 10, 64)
+	return marshalUnless(err, big.NewRat(micros, 1e6).FloatString(6))
+}
+
+func marshalUnless[Value any](err error, value Value) (json.RawMessage, error) {
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(value)
+}

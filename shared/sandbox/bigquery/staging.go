@@ -1,0 +1,129 @@
+package bigquery
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/columns"
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/fault"
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/parquetfile"
+	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/textfile"
+	"github.com/freshet-data/freshet/shared/sandbox/googlesql"
+)
+
+// stage reads an external table's files into the temporary table that the statement names.
+// It returns the bytes to bill: whole files for text, the columns read for Parquet.
+func (tx *session) stage(read *tableRead) (int64, error) {
+	var err error
+	bytes := read.fileBytes()
+	if read.table.Meta.ExternalDataConfiguration.SourceFormat == formatParquet {
+		bytes, err = tx.stageParquet(read)
+	} else {
+		err = tx.stageText(read)
+	}
+	if err == nil {
+		return bytes, nil
+	}
+	var failure *fault.Error
+	if errors.As(err, &failure) && failure.Reason == fault.Invalid && !failure.Unsupported {
+		err = fault.Invalid.Errorf("Error while reading table: %s, error message: %v", read.table.id().name, err)
+	}
+	return 0, err
+}
+
+// pathColumns are the columns that come from a file's name.
+func pathColumns(read *tableRead) []*columns.Field {
+	keys, _ := hiveKeys(read.table.Meta.ExternalDataConfiguration)
+	return append(keys, fileNameColumn)
+}
+
+func (f externalFile) pathValues() []*string { return append(slices.Clone(f.keys), &f.uri) }
+
+func (tx *session) stageText(read *tableRead) error {
+	spool, err := os.CreateTemp(tx.server.scratchDir(), "bigquery-*.ndjson")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(spool.Name())
+	defer spool.Close()
+	out, inFiles, inPath := bufio.NewWriterSize(spool, 64<<10), fileColumns(read.table.Meta), pathColumns(read)
+	reader, err := textfile.NewReader(read.table.Meta.ExternalDataConfiguration, inFiles, read.uses, out)
+	if err != nil {
+		return err
+	}
+	files := make([]textfile.File, len(read.files))
+	for i, file := range read.files {
+		files[i] = textfile.File{URI: file.uri, Path: file.Path, Size: file.Size}
+		for k, value := range file.pathValues() {
+			if read.uses(inPath[k].Name) {
+				text, _ := json.Marshal(value)
+				files[i].Constants = fmt.Appendf(files[i].Constants, `"%s":%s,`, textfile.Key(len(inFiles)+k), text)
+			}
+		}
+	}
+	if err := cmp.Or(reader.Read(tx.ctx, files), out.Flush()); err != nil {
+		return err
+	}
+	var types, aliases []string
+	for i, f := range slices.Concat(inFiles, inPath) {
+		// DuckDB needs one column to count the rows by.
+		if i > 0 && !read.uses(f.Name) {
+			continue
+		}
+		duckType, err := googlesql.ColumnType(f)
+		if err != nil {
+			return err
+		}
+		types = append(types, fmt.Sprintf("'%s': %s", textfile.Key(i), googlesql.QuoteString(duckType)))
+		aliases = append(aliases, fmt.Sprintf(`"%s" AS %s`, textfile.Key(i), columns.Name(f.Name)))
+	}
+	return tx.exec(fmt.Sprintf(
+		`CREATE TEMP TABLE %s AS SELECT %s FROM read_json(%s, format = 'newline_delimited', records = true, columns = {%s}, maximum_object_size = %d, hive_partitioning = false)`,
+		read.compiled.Relation, strings.Join(aliases, ", "), googlesql.QuoteString(literalPath(spool.Name())), strings.Join(types, ", "), reader.LongestRow()+1))
+}
+
+// literalPath keeps DuckDB from reading a file's path as a pattern.
+var literalPath = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace
+
+func (tx *session) stageParquet(read *tableRead) (int64, error) {
+	inFiles, inPath := fileColumns(read.table.Meta), pathColumns(read)
+	staged := read.table.clone()
+	staged.Storage = read.compiled.Relation
+	definitions, err := columns.Definitions(slices.Concat(inFiles, inPath))
+	if err != nil {
+		return 0, err
+	}
+	if err := tx.exec(fmt.Sprintf("CREATE TEMP TABLE %s (%s)", staged.Storage, definitions)); err != nil {
+		return 0, err
+	}
+	for _, file := range read.files {
+		detected, err := parquetfile.Schema(file.uri, file.Path, staged.Meta.ExternalDataConfiguration.ParquetOptions)
+		if err == nil {
+			err = parquetfile.Check(file.uri, detected, inFiles)
+		}
+		if err != nil {
+			return 0, err
+		}
+		var values []string
+		for _, f := range inFiles {
+			values = append(values, columns.Convert(googlesql.QuoteIdent(f.Name), columns.Find(detected, f.Name), f))
+		}
+		for k, value := range file.pathValues() {
+			values = append(values, hiveLiteral(value, inPath[k]))
+		}
+		if err := tx.exec(fmt.Sprintf("INSERT INTO %s SELECT %s FROM read_parquet(%s, hive_partitioning = false)",
+			staged.Storage, strings.Join(values, ", "), googlesql.QuoteString(literalPath(file.Path)))); err != nil {
+			return 0, fault.Invalid.Errorf("%v File: %s", err, file.uri)
+		}
+	}
+	if staged.Partitions, err = tx.measure(staged, nil); err != nil {
+		return 0, err
+	}
+	return staged.columnBytes(wholeTable, func(name string) bool { return read.uses(name) && columns.Find(inFiles, name) != nil }), nil
+}
