@@ -1,0 +1,108 @@
+package screen
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/paulmach/orb"
+	"github.com/paulmach/orb/encoding/wkt"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+var (
+	isoInterval = regexp.MustCompile(`^P(?:(-?\d{1,12})Y)?(?:(-?\d{1,12})M)?(?:(-?\d{1,12})W)?(?:(-?\d{1,12})D)?` +
+		`(?:T(?:(-?\d{1,9})H)?(?:(-?\d{1,10})M)?(?:(-?)(\d{1,12})(?:[.,](\d+))?S)?)?$`)
+	sqlInterval = regexp.MustCompile(`^([+-]?)(\d{1,12})-(\d\d?) ([+-]?\d{1,12}) ([+-]?)(\d{1,9}):(\d\d?):(\d\d?)(?:\.(\d+))?$`)
+)
+
+// interval takes ISO 8601 and BigQuery's Y-M D H:M:S, and writes the latter.
+func interval(out, text []byte) ([]byte, error) {
+	const second, minute, hour = 1_000_000, 60_000_000, 3_600_000_000
+	signed := func(sign string, n int) int {
+		if sign == "-" {
+			return -n
+		}
+		return n
+	}
+	var months, days, clock int
+	if p := isoInterval.FindStringSubmatch(string(text)); p != nil && bytes.ContainsAny(text, "0123456789") {
+		months, days = atoi(p[1])*12+atoi(p[2]), atoi(p[3])*7+atoi(p[4])
+		clock = atoi(p[5])*hour + atoi(p[6])*minute + signed(p[7], atoi(p[8])*second+micros(p[9]))
+	} else if p := sqlInterval.FindStringSubmatch(string(text)); p != nil {
+		months, days = signed(p[1], atoi(p[2])*12+atoi(p[3])), atoi(p[4])
+		clock = signed(p[5], atoi(p[6])*hour+atoi(p[7])*minute+atoi(p[8])*second+micros(p[9]))
+	} else {
+		return nil, errors.New("is not an INTERVAL; write it like P1Y2M3DT4H5M6S or 1-2 3 4:5:6")
+	}
+	split := func(n int) (string, int) {
+		if n < 0 {
+			return "-", -n
+		}
+		return "", n
+	}
+	monthSign, months := split(months)
+	clockSign, clock := split(clock)
+	if months > 120_000 || max(days, -days) > 3_660_000 || clock > 87_840_000*hour {
+		return nil, errors.New("is longer than the 10,000 years that an INTERVAL holds; declare the field STRING")
+	}
+	fraction := strings.TrimRight(fmt.Sprintf(".%06d", clock%second), ".0")
+	return fmt.Appendf(out, `"%s%d-%d %d %s%d:%d:%d%s"`, monthSign, months/12, months%12, days,
+		clockSign, clock/hour, clock%hour/minute, clock%minute/second, fraction), nil
+}
+
+var halfOpen = regexp.MustCompile(`^\[\s*([^,]+?)\s*,\s*([^,]+?)\s*\)$`)
+
+// period takes a RANGE as [start, end) or as {"start": ..., "end": ...}.
+func (s *spelling) period(out []byte, element schema.Type, text []byte) ([]byte, error) {
+	var ends struct{ Start, End string }
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if parts := halfOpen.FindSubmatch(text); parts != nil {
+		ends.Start, ends.End = string(parts[1]), string(parts[2])
+	} else if decoder.Decode(&ends) != nil {
+		return nil, errors.New(`is not a RANGE; write [start, end) or {"start": ..., "end": ...}`)
+	}
+	var canonical [2]string
+	var members []string
+	for i, end := range []string{ends.Start, ends.End} {
+		if end == "" || strings.EqualFold(end, "UNBOUNDED") || strings.EqualFold(end, "NULL") {
+			continue
+		}
+		spelled, err := s.convertTyped(nil, &schema.Field{Type: element}, value{text: []byte(end)})
+		if err != nil {
+			return nil, fmt.Errorf("has an end that %w", err)
+		}
+		canonical[i] = strings.Trim(string(spelled), `"Z`)
+		members = append(members, [...]string{`"start":`, `"end":`}[i]+string(spelled))
+	}
+	if len(members) == 2 && canonical[0] >= canonical[1] {
+		return nil, errors.New("does not start before it ends; swap the ends, or write NULL")
+	}
+	return fmt.Appendf(out, "{%s}", strings.Join(members, ",")), nil
+}
+
+var (
+	emptyShape = regexp.MustCompile(`(?i)^(MULTI)?(POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION) EMPTY$`)
+	geoJSON    = regexp.MustCompile(`"type"\s*:\s*"((Multi)?(Point|LineString|Polygon)|GeometryCollection)"`)
+	globe      = orb.Bound{Min: orb.Point{-360, -90}, Max: orb.Point{360, 90}}
+)
+
+// geography checks the syntax. Only BigQuery can say whether a polygon is valid on the sphere.
+func geography(out, text []byte) ([]byte, error) {
+	if emptyShape.Match(text) || json.Valid(text) && geoJSON.Match(text) {
+		return appendString(out, text), nil
+	}
+	shape, err := wkt.Unmarshal(string(text))
+	if err != nil {
+		return nil, errors.New("is not a GEOGRAPHY; write WKT, such as POINT(139.7 35.7), or GeoJSON")
+	}
+	if bound := shape.Bound(); !globe.Contains(bound.Min) || !globe.Contains(bound.Max) {
+		return nil, errors.New("has a latitude beyond 90 degrees; write the longitude first")
+	}
+	return appendString(out, text), nil
+}

@@ -1,0 +1,223 @@
+package screen
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// cursor walks one line of JSON without allocating, and keeps every number's digits. The line is
+// already known to be valid UTF-8. After a syntax error every method stops at once.
+type cursor struct {
+	data    []byte
+	at      int
+	err     error
+	depth   int
+	scratch []byte
+}
+
+var errCutShort = errors.New("it ends before the record does")
+
+func (c *cursor) stop(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+	c.at = len(c.data)
+}
+
+func (c *cursor) unexpected() {
+	if c.at >= len(c.data) {
+		c.stop(errCutShort)
+		return
+	}
+	c.stop(fmt.Errorf("unexpected %s at byte %d", excerpt(c.data[c.at:min(c.at+12, len(c.data))]), c.at+1))
+}
+
+// peek returns the first byte of the next token, or zero at the end.
+func (c *cursor) peek() byte {
+	for ; c.at < len(c.data); c.at++ {
+		if b := c.data[c.at]; b > ' ' || b != ' ' && b != '\t' && b != '\r' && b != '\n' {
+			return b
+		}
+	}
+	return 0
+}
+
+func (c *cursor) expect(b byte) {
+	if c.peek() != b {
+		c.unexpected()
+		return
+	}
+	c.at++
+}
+
+// finish checks that nothing follows the value.
+func (c *cursor) finish() {
+	if c.peek(); c.at < len(c.data) {
+		c.unexpected()
+	}
+}
+
+// enter steps into an object or array and reports whether it has a first item.
+func (c *cursor) enter(closer byte) bool {
+	c.at++
+	if c.depth++; c.depth > maxNesting {
+		c.stop(fmt.Errorf("it nests deeper than %d levels", maxNesting))
+	}
+	return !c.leave(closer)
+}
+
+// more steps over a comma, or out of the object or array.
+func (c *cursor) more(closer byte) bool {
+	if c.peek() == ',' {
+		c.at++
+		return true
+	}
+	if !c.leave(closer) {
+		c.unexpected()
+	}
+	return false
+}
+
+func (c *cursor) leave(closer byte) bool {
+	if c.peek() == closer {
+		c.at++
+		c.depth--
+		return true
+	}
+	return c.err != nil
+}
+
+// key reads a member's name and its colon. The name is valid until the next string is read.
+func (c *cursor) key() []byte {
+	if c.peek() != '"' {
+		c.unexpected()
+		return nil
+	}
+	name := c.text().text
+	c.expect(':')
+	return name
+}
+
+// needsEscape marks the bytes that cannot stand as they are in a JSON string.
+var needsEscape = func() (table [256]bool) {
+	for b := range ' ' {
+		table[b] = true
+	}
+	table['"'], table['\\'] = true, true
+	return table
+}()
+
+func (c *cursor) text() value {
+	data, start := c.data, c.at
+	end := start + 1
+	for end < len(data) && !needsEscape[data[end]] {
+		end++
+	}
+	if end < len(data) && data[end] == '"' {
+		c.at = end + 1
+		return value{text: data[start+1 : end], plain: true}
+	}
+	for ; end < len(data) && data[end] != '"'; end++ {
+		if data[end] == '\\' {
+			end++
+		}
+	}
+	if end >= len(data) {
+		c.stop(errCutShort)
+		return value{}
+	}
+	var err error
+	if c.scratch, err = jsontext.AppendUnquote(c.scratch[:0], data[start:end+1]); err != nil {
+		c.stop(fmt.Errorf("the string at byte %d has a control character or a broken escape", start+1))
+		return value{}
+	}
+	c.at = end + 1
+	return value{text: c.scratch}
+}
+
+func (c *cursor) word(word string) bool {
+	if end := c.at + len(word); end <= len(c.data) && string(c.data[c.at:end]) == word {
+		c.at = end
+		return true
+	}
+	return false
+}
+
+func (c *cursor) null() bool { return c.peek() == 'n' && c.word("null") }
+
+// scalar reads a string, a number, true or false. It also takes the NaN and Infinity that Python writes.
+func (c *cursor) scalar() value {
+	first := c.peek()
+	if first == '"' {
+		return c.text()
+	}
+	start := c.at
+	if !c.number() && !c.word("true") && !c.word("false") && !c.word("NaN") && !c.word("Infinity") && !c.word("-Infinity") {
+		c.unexpected()
+		return value{}
+	}
+	return value{text: c.data[start:c.at], plain: true, literal: true}
+}
+
+func (c *cursor) number() bool {
+	n := numberLength(c.data[c.at:])
+	c.at += n
+	return n > 0
+}
+
+// numberLength measures the JSON number at the start of data.
+func numberLength(data []byte) int {
+	digits := func(from int) int {
+		for from < len(data) && isDigit(data[from]) {
+			from++
+		}
+		return from
+	}
+	start := 0
+	if len(data) > 0 && data[0] == '-' {
+		start = 1
+	}
+	end := digits(start)
+	if end == start || data[start] == '0' && end > start+1 {
+		return 0
+	}
+	if end < len(data) && data[end] == '.' {
+		if start, end = end+1, digits(end+1); end == start {
+			return 0
+		}
+	}
+	if end < len(data) && data[end]|0x20 == 'e' {
+		if start = end + 1; start < len(data) && (data[start] == '+' || data[start] == '-') {
+			start++
+		}
+		if end = digits(start); end == start {
+			return 0
+		}
+	}
+	return end
+}
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+// skip passes over any value, shows it to seen if that is not nil, and returns its text.
+func (c *cursor) skip(seen *guess) []byte {
+	first := c.peek()
+	start := c.at
+	switch {
+	case first == '{':
+		seen.seeRecord()
+		for more := c.enter('}'); more; more = c.more('}') {
+			c.skip(seen.member(string(c.key())))
+		}
+	case first == '[':
+		items := seen.seeArray()
+		for more := c.enter(']'); more; more = c.more(']') {
+			c.skip(items)
+		}
+	case !c.null():
+		seen.see(c.scalar())
+	}
+	return c.data[start:c.at]
+}

@@ -1,0 +1,163 @@
+package screen
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// line is one line of a text file, or one record that spans several.
+type line struct {
+	number int64
+	// raw holds the stored bytes and text the same in UTF-8, both without the ending.
+	raw, text []byte
+	ending    string
+	// garbled says that the bytes are not text in the source's encoding.
+	garbled bool
+}
+
+func (l line) blank() bool { return len(bytes.TrimSpace(l.text)) == 0 }
+
+func (l line) clone() line {
+	l.raw, l.text = bytes.Clone(l.raw), bytes.Clone(l.text)
+	return l
+}
+
+// lines reads a text file. A line is valid until the next call.
+type lines struct {
+	scanner *bufio.Scanner
+	// decoder works line by line, so that a rejected row keeps its stored bytes. It is nil for Unicode.
+	decoder *encoding.Decoder
+	number  int64
+	size    int64
+	unread  []line
+}
+
+var (
+	gzipMagic = []byte{0x1f, 0x8b}
+	utf8BOM   = []byte("\ufeff")
+)
+
+func openLines(stored io.Reader, encodingName string) (*lines, error) {
+	buffered := bufio.NewReader(stored)
+	var plain io.Reader = buffered
+	if head, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(head, gzipMagic) {
+		var err error
+		if plain, err = gzip.NewReader(buffered); err != nil {
+			return nil, damaged(err)
+		}
+	}
+	// UTF-16 must be decoded before it can be cut into lines.
+	var unmarked transform.Transformer = transform.Nop
+	if charset, err := htmlindex.Get(encodingName); err == nil && strings.HasPrefix(encodingName, "utf-16") {
+		unmarked = charset.NewDecoder()
+	}
+	if lineDecoder(encodingName) == nil {
+		plain = transform.NewReader(plain, unicode.BOMOverride(unmarked))
+	}
+	return newLines(plain, encodingName), nil
+}
+
+func payloadLines(payload Payload, encodingName string) *lines {
+	input := newLines(bytes.NewReader(payload.Bytes), encodingName)
+	input.number = payload.Line - 1
+	return input
+}
+
+func newLines(plain io.Reader, encodingName string) *lines {
+	scanner := bufio.NewScanner(plain)
+	scanner.Buffer(nil, maxRecordBytes)
+	scanner.Split(splitLines)
+	return &lines{scanner: scanner, decoder: lineDecoder(encodingName)}
+}
+
+func lineDecoder(encodingName string) *encoding.Decoder {
+	charset, err := htmlindex.Get(encodingName)
+	if err != nil || strings.HasPrefix(encodingName, "utf-") {
+		return nil
+	}
+	return charset.NewDecoder()
+}
+
+// splitLines cuts after LF, CRLF or a lone CR, and keeps the ending.
+func splitLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	head := data
+	if end > 0 {
+		head = data[:end]
+	}
+	if cr := bytes.IndexByte(head, '\r'); cr >= 0 && cr+1 < len(head) && head[cr+1] != '\n' {
+		end = cr + 1
+	}
+	if end == 0 && atEOF {
+		end = len(data)
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+func (in *lines) next() (line, bool) {
+	if len(in.unread) > 0 {
+		l := in.unread[0]
+		in.unread = in.unread[1:]
+		return l, true
+	}
+	if in.size > maxFileBytes || !in.scanner.Scan() {
+		return line{}, false
+	}
+	raw := in.scanner.Bytes()
+	in.number++
+	in.size += int64(len(raw))
+	l := line{number: in.number}
+	for _, ending := range [...]string{"\r\n", "\n", "\r"} {
+		if n := len(raw) - len(ending); n >= 0 && string(raw[n:]) == ending {
+			raw, l.ending = raw[:n], ending
+			break
+		}
+	}
+	l.raw = raw
+	if in.decoder == nil {
+		// Files joined with cat carry a BOM in the middle.
+		l.text, l.garbled = bytes.TrimPrefix(raw, utf8BOM), !utf8.Valid(raw)
+		return l, true
+	}
+	text, err := in.decoder.Bytes(raw)
+	l.text, l.garbled = text, err != nil || bytes.ContainsRune(text, utf8.RuneError) || bytes.HasPrefix(raw, utf8BOM)
+	return l, true
+}
+
+// err explains why next stopped early.
+func (in *lines) err() error {
+	switch err := in.scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return refuse("line %d is longer than %s; write one record per line, and check the format", in.number+1, humanize.IBytes(maxRecordBytes))
+	case err != nil:
+		return damaged(err)
+	case in.size > maxFileBytes:
+		return refuse("it holds more than %s of text; split it into smaller files", humanize.IBytes(maxFileBytes))
+	}
+	return nil
+}
+
+func damaged(err error) error {
+	return refuse("its gzip stream is cut short or damaged (%v); upload it again", err)
+}
+
+func (p *pass) garbledMessage() string {
+	if p.Source.Encoding == "" {
+		return "the text is not valid UTF-8; set encoding to what the producer writes, such as Shift_JIS or windows-1252"
+	}
+	return "the text is not valid " + p.Source.Encoding + "; set encoding to what the producer writes"
+}

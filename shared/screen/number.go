@@ -1,0 +1,157 @@
+package screen
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// maxSafeInteger is the greatest integer that BigQuery's JSON reader is documented to keep unquoted.
+const maxSafeInteger = 1<<53 - 1
+
+// shortNumber is the length up to which a number without an exponent fits any numeric type's range.
+const shortNumber = 15
+
+var (
+	plainNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$`)
+	// grouped matches thousands separators, once the decimal mark is a point.
+	grouped = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([,' \x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
+	// oneGroup is 1,234 or 1.234: a thousand and more in one country, and one and a bit in the next.
+	oneGroup  = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
+	swapMarks = strings.NewReplacer(",", ".", ".", ",")
+	ungroup   = strings.NewReplacer(",", "", "'", "", " ", "", "\u00a0", "", "\u202f", "")
+
+	errEitherMark = errors.New(`could have a decimal or a thousands separator; set decimal_separator to "." or ","`)
+)
+
+// digits removes a locale's spelling from a number.
+func (s *spelling) digits(v value) (string, error) {
+	text := strings.Replace(string(v.text), "\u2212", "-", 1)
+	if s.decimalMark == "," && !v.literal {
+		text = swapMarks.Replace(text)
+	}
+	switch {
+	case len(text) > 1000:
+	case plainNumber.MatchString(text):
+		return text, nil
+	case s.decimalMark == "" && oneGroup.MatchString(text):
+		return "", errEitherMark
+	case grouped.MatchString(text):
+		return ungroup.Replace(text), nil
+	case s.decimalMark == "" && (plainNumber.MatchString(swapMarks.Replace(text)) || grouped.MatchString(swapMarks.Replace(text))):
+		return "", errors.New(`seems to have a decimal comma; set decimal_separator: ","`)
+	}
+	return "", errors.New("is not a number; write digits alone, without units or symbols, or declare the field STRING")
+}
+
+// isShort reports whether v is a brief JSON number without an exponent, which can be copied as it is.
+func (s *spelling) isShort(v value) bool {
+	n := len(v.text)
+	if n == 0 || n > shortNumber || !v.literal && (s.decimalMark == "," || numberLength(v.text) != n) {
+		return false
+	}
+	for _, b := range v.text {
+		if b > '9' {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *spelling) integer(out []byte, v value) ([]byte, error) {
+	if s.isShort(v) && bytes.IndexByte(v.text, '.') < 0 && string(v.text) != "-0" {
+		return append(out, v.text...), nil
+	}
+	if n, err := strconv.ParseInt(string(v.text), 10, 64); err == nil {
+		return appendInt(out, n), nil
+	}
+	if !v.literal && s.decimalMark == "" && oneGroup.Match(v.text) {
+		return nil, errEitherMark
+	}
+	text, err := s.digits(v)
+	if err != nil {
+		return nil, err
+	}
+	exact, _, _ := apd.NewFromString(text) // digits has checked it.
+	if reduced, _ := new(apd.Decimal).Reduce(exact); reduced.Exponent < 0 {
+		return nil, errors.New("is not a whole number; declare the field NUMERIC or FLOAT64")
+	}
+	n, err := exact.Int64()
+	if err != nil {
+		return nil, errors.New("does not fit INT64; declare the field NUMERIC or STRING")
+	}
+	// Spreadsheets turn a long id into 1.23457E+15.
+	if exact.Exponent > 0 && (!v.literal || n > maxSafeInteger || n < -maxSafeInteger) {
+		return nil, errors.New("is in scientific notation and may have lost digits; export the number in full")
+	}
+	return appendInt(out, n), nil
+}
+
+func appendInt(out []byte, n int64) []byte {
+	if n > maxSafeInteger || n < -maxSafeInteger {
+		return append(strconv.AppendInt(append(out, '"'), n, 10), '"')
+	}
+	return strconv.AppendInt(out, n, 10)
+}
+
+func (s *spelling) float(out []byte, v value) ([]byte, error) {
+	if s.isShort(v) {
+		return append(out, v.text...), nil
+	}
+	text := string(v.text)
+	if !v.literal || len(text) == 0 || !isDigit(text[len(text)-1]) {
+		switch strings.TrimPrefix(strings.ToLower(text), "+") {
+		case "nan":
+			return append(out, `"NaN"`...), nil
+		case "inf", "infinity":
+			return append(out, `"Infinity"`...), nil
+		case "-inf", "-infinity":
+			return append(out, `"-Infinity"`...), nil
+		}
+		var err error
+		if text, err = s.digits(v); err != nil {
+			return nil, err
+		}
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
+	if err != nil || f == 0 && strings.ContainsAny(mantissa, "123456789") {
+		return nil, errors.New("is outside the range of FLOAT64; declare the field STRING")
+	}
+	if math.Abs(f) > maxSafeInteger && !strings.ContainsAny(text, ".eE") {
+		whole := strings.TrimLeft(text, "+-0")
+		if whole != strconv.FormatFloat(math.Abs(f), 'f', 0, 64) && whole != strconv.FormatFloat(math.Abs(f), 'f', -1, 64) {
+			return nil, errors.New("would lose digits as a FLOAT64; declare the field INT64, NUMERIC or STRING")
+		}
+	}
+	return strconv.AppendFloat(out, f, 'g', -1, 64), nil
+}
+
+var maxBigNumeric, _, _ = apd.NewFromString("578960446186580977117854925043439539266.34992332820282019728792003956564819967")
+
+func (s *spelling) decimal(out []byte, f *schema.Field, v value) ([]byte, error) {
+	text, err := s.digits(v)
+	if err != nil {
+		return nil, err
+	}
+	exact, _, _ := apd.NewFromString(text) // digits has checked it.
+	exact.Reduce(exact)
+	whole, fraction := f.Digits()
+	switch {
+	case exact.IsZero():
+		return append(out, `"0"`...), nil
+	case int(-exact.Exponent) > fraction:
+		return nil, fmt.Errorf("has more than the %d decimals that %s keeps; round it, or declare a wider type such as BIGNUMERIC or FLOAT64", fraction, f.TypeName())
+	case exact.NumDigits()+int64(exact.Exponent) > int64(whole), new(apd.Decimal).Abs(exact).Cmp(maxBigNumeric) > 0:
+		return nil, fmt.Errorf("is too large for %s; declare a wider type such as BIGNUMERIC or STRING", f.TypeName())
+	}
+	return append(exact.Append(append(out, '"'), 'f'), '"'), nil
+}

@@ -1,0 +1,231 @@
+// Package screen reads a landed file once and sorts its rows into good and bad. Good rows are
+// written in one canonical NDJSON spelling that BigQuery's reader cannot take two ways.
+package screen
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// The limits past which input is refused.
+const (
+	maxRecordBytes = 16 << 20
+	maxFileBytes   = 64 << 30
+	maxNesting     = 100 // of a JSON value; BigQuery's own limit is 500
+)
+
+const (
+	// Without max_bad_share, a file is refused when more than half of it, and more than this many rows, are bad.
+	defaultBadRows = 100
+	keptReasons    = 3
+	keptUnknown    = 50
+)
+
+// Content is one generation's stored bytes. Only Parquet needs ReadAt.
+type Content interface {
+	io.Reader
+	io.ReaderAt
+}
+
+// Job is one file to screen.
+type Job struct {
+	Source *config.Source
+	// Added holds the fields that `unknown_fields: add` has created.
+	Added  schema.Schema
+	Object landing.Object
+	Day    civil.Date
+	// Rows receives the good rows, and Rejects the error records, as NDJSON.
+	Rows, Rejects io.Writer
+}
+
+// Summary is what a pass learned.
+type Summary struct {
+	Rows       int64             `json:"rows,omitempty"`
+	Rejected   int64             `json:"rejected,omitempty"`
+	Partitions schema.Partitions `json:"partitions,omitzero"`
+	// EventTime is the greatest value of the source's event_time column.
+	EventTime time.Time `json:"event_time,omitzero"`
+	// Unknown names the first fields that were ignored because they are not declared.
+	Unknown []string `json:"unknown,omitempty"`
+	// Reasons explains the first rejected rows.
+	Reasons []string `json:"reasons,omitempty"`
+	// Discovered types the unknown fields, under `unknown_fields: add`.
+	Discovered schema.Schema `json:"-"`
+}
+
+// Refusal is the error for a file of which no row may be loaded. Whatever was written is void.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+
+// Run screens the content. Any error but a *Refusal comes from the reader or the writers.
+func (j Job) Run(content Content) (Summary, error) {
+	p := newPass(j)
+	stored := &watchedContent{Content: content}
+	err := p.read(stored)
+	if stored.err != nil {
+		return Summary{}, stored.err
+	}
+	summary, err := p.finish(err)
+	if err == nil {
+		err = p.checkBadShare()
+	}
+	return summary, err
+}
+
+// Payload is a rejected row as the error table keeps it.
+type Payload struct {
+	Line   int64
+	Header string
+	Bytes  []byte
+}
+
+// Rerun screens rejected rows again without their file.
+func (j Job) Rerun(payloads []Payload) (Summary, error) {
+	p := newPass(j)
+	for _, payload := range payloads {
+		if err := p.reread(payload); err != nil {
+			return Summary{}, err
+		}
+	}
+	return p.finish(nil)
+}
+
+// watchedContent tells a failure of the storage from a fault of the file.
+type watchedContent struct {
+	Content
+	err error
+}
+
+func (w *watchedContent) Read(p []byte) (int, error) { return w.watch(w.Content.Read(p)) }
+
+func (w *watchedContent) ReadAt(p []byte, offset int64) (int, error) {
+	return w.watch(w.Content.ReadAt(p, offset))
+}
+
+func (w *watchedContent) watch(n int, err error) (int, error) {
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection.
+		w.err = err
+	}
+	return n, err
+}
+
+// pass is the state of one run.
+type pass struct {
+	Job
+	summary Summary
+	values  spelling
+	root    *record
+	rows    *bufio.Writer
+	rejects *bufio.Writer
+	// suffix is the part of every good row that names its file.
+	suffix []byte
+	header string
+	row    row
+
+	days      map[[10]byte]struct{}
+	lastDay   [10]byte
+	eventTime []byte
+	unknown   map[string]struct{}
+	// discovered is nil unless unknown fields are to be typed.
+	discovered *guess
+	stamp      uint64
+	rowLimit   int64
+}
+
+func newPass(j Job) *pass {
+	p := &pass{
+		Job: j, values: newSpelling(j.Source.Reading), suffix: provenance(j),
+		rows: bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriter(j.Rejects),
+		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{},
+	}
+	p.root = compile(j.Source.Columns.Fields.Union(j.Added), nil)
+	for _, c := range p.root.columns {
+		c.partitions, c.timesEvents = c.Name == j.Source.PartitionBy, c.Name == j.Source.EventTime
+	}
+	if j.Source.UnknownFields == config.Add {
+		p.discovered = &guess{}
+	}
+	return p
+}
+
+func (p *pass) read(content Content) error {
+	if p.Source.Format == config.Parquet {
+		return p.readParquet(content)
+	}
+	input, err := openLines(content, p.Source.Encoding)
+	if err != nil {
+		return err
+	}
+	if p.Source.Format.Delimited() {
+		return p.readDelimited(input)
+	}
+	return p.readNDJSON(input)
+}
+
+func (p *pass) reread(payload Payload) error {
+	if p.Source.Format == config.Parquet {
+		return p.jsonRow(line{number: payload.Line, raw: payload.Bytes, text: payload.Bytes})
+	}
+	input := payloadLines(payload, p.Source.Encoding)
+	if !p.Source.Format.Delimited() {
+		stored, _ := input.next()
+		return p.jsonRow(stored)
+	}
+	return p.rereadDelimited(payload.Header, input)
+}
+
+func (p *pass) finish(err error) (Summary, error) {
+	s := &p.summary
+	s.Unknown = slices.Sorted(maps.Keys(p.unknown))
+	if p.discovered != nil {
+		s.Discovered = p.discovered.fields(0)
+	}
+	var starts []civil.Date
+	for text := range p.days {
+		day, _ := civil.ParseDate(string(text[:])) // The pass wrote it.
+		starts = append(starts, p.Source.PartitionGrain.Start(day))
+	}
+	if p.Source.Layout == config.Hive && s.Rows > 0 {
+		if p.Source.PartitionBy == schema.DayColumn {
+			starts = append(starts, p.Source.PartitionGrain.Start(p.Day))
+		}
+		if p.Source.EventTime == schema.DayColumn {
+			s.EventTime = p.Day.In(time.UTC)
+		}
+	}
+	s.Partitions = s.Partitions.Union(schema.Partitions{Starts: starts})
+	if latest, ok := readMoment(p.eventTime, ""); ok {
+		s.EventTime = latest.In(time.UTC)
+	}
+	if err != nil {
+		return *s, err
+	}
+	return *s, errors.Join(p.rows.Flush(), p.rejects.Flush())
+}
+
+func (p *pass) checkBadShare() error {
+	bad, total := p.summary.Rejected, p.summary.Rejected+p.summary.Rows
+	limit, floor := 0.5, int64(defaultBadRows)
+	if p.Source.MaxBadShare != nil {
+		limit, floor = *p.Source.MaxBadShare, 0
+	}
+	if bad <= floor || float64(bad)/float64(total) <= limit {
+		return nil
+	}
+	return refuse("%d of its %d rows are bad, which passes max_bad_share (%g); mend the cause, or raise the share. First, %s",
+		bad, total, limit, p.summary.Reasons[0])
+}

@@ -1,0 +1,137 @@
+package screen
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/civil"
+)
+
+const (
+	clockLayout    = "15:04:05.999999"
+	dateTimeLayout = time.DateOnly + " " + clockLayout
+)
+
+var dayOrMonthFirst = regexp.MustCompile(`^\d\d?([/.-])\d\d?[/.-](\d{4}|\d\d)\b`)
+
+// unreadable explains a text that readMoment did not take.
+func (s *spelling) unreadable(text []byte, kind, example string) error {
+	if parts := dayOrMonthFirst.FindSubmatch(text); parts != nil && s.dateLayout == "" {
+		return fmt.Errorf("could have the day or the month first; set date_format to DD%[1]sMM%[1]s%[2]s or MM%[1]sDD%[1]s%[2]s",
+			parts[1], strings.Repeat("Y", len(parts[2])))
+	}
+	return fmt.Errorf("is not a %s; write it like %s, or check date_format", kind, example)
+}
+
+func quoted(out, text []byte) []byte { return append(append(append(out, '"'), text...), '"') }
+
+func appendTime(out []byte, t time.Time, layout string) []byte {
+	return append(t.AppendFormat(append(out, '"'), layout), '"')
+}
+
+func appendTimestamp(out []byte, t time.Time) []byte {
+	return appendTime(out, t.UTC(), time.DateOnly+"T"+clockLayout+"Z")
+}
+
+func (s *spelling) date(out, text []byte) ([]byte, error) {
+	if len(text) == len(time.DateOnly) && s.dateLayout == "" && isISODate(text) {
+		return quoted(out, text), nil
+	}
+	m, ok := readMoment(text, s.dateLayout)
+	if !ok {
+		return nil, s.unreadable(text, "DATE", "2026-04-03")
+	}
+	if m.Time != (civil.Time{}) {
+		return nil, errors.New("has a time of day, which a DATE would lose; declare the field TIMESTAMP or DATETIME")
+	}
+	return quoted(out, []byte(m.Date.String())), nil
+}
+
+func (s *spelling) dateTime(out, text []byte) ([]byte, error) {
+	if n := isoLength(text); n > 0 && n == len(text) && s.dateLayout == "" {
+		out = quoted(out, text)
+		out[len(out)-n+9] = ' '
+		return out, nil
+	}
+	m, ok := readMoment(text, s.dateLayout)
+	if !ok {
+		return nil, s.unreadable(text, "DATETIME", "2026-04-03 15:04:05")
+	}
+	if m.zone != nil {
+		return nil, errors.New("has a time zone, which a DATETIME would lose; declare the field TIMESTAMP")
+	}
+	return appendTime(out, m.In(time.UTC), dateTimeLayout), nil
+}
+
+func timeOfDay(out, text []byte) ([]byte, error) {
+	m, ok := readClock(string(text))
+	if !ok || m.zone != nil {
+		return nil, errors.New("is not a TIME; write it like 15:04:05, without a zone")
+	}
+	m.Date = civil.Date{Year: 2000, Month: 1, Day: 1}
+	return appendTime(out, m.In(time.UTC), clockLayout), nil
+}
+
+func (s *spelling) timestamp(out, text []byte) ([]byte, error) {
+	if n := isoLength(text); n > 0 && s.dateLayout == "" {
+		if zone := string(text[n:]); zone == "Z" || zone == "+00:00" || zone == "" && s.zone == time.UTC {
+			out = append(append(append(out, '"'), text[:n]...), 'Z', '"')
+			out[len(out)-n+8] = 'T'
+			return out, nil
+		}
+	}
+	t, err := s.instant(text)
+	if err != nil {
+		return nil, err
+	}
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return nil, errors.New("is outside the years 1 to 9999 in UTC; mend it at the producer")
+	}
+	return appendTimestamp(out, t), nil
+}
+
+func (s *spelling) instant(text []byte) (time.Time, error) {
+	if n := isoLength(text); n > 0 && s.dateLayout == "" {
+		if t, err := time.Parse(time.RFC3339, string(text)); err == nil {
+			return t, nil
+		}
+	}
+	m, ok := readMoment(text, s.dateLayout)
+	if !ok {
+		if t, ok := readEpoch(string(text)); ok {
+			return t, nil
+		}
+		return time.Time{}, s.unreadable(text, "TIMESTAMP", "2026-04-03T15:04:05+09:00")
+	}
+	if m.zone == nil {
+		m.zone = s.zone
+	}
+	t := m.In(m.zone)
+	// Where clocks change, a local time is skipped or comes twice.
+	exact := civil.DateTimeOf(t) == m.DateTime
+	for _, shift := range []time.Duration{-time.Hour, time.Hour} {
+		exact = exact && civil.DateTimeOf(t.Add(shift)) != m.DateTime
+	}
+	if !exact {
+		return t, fmt.Errorf("falls in a change of clocks in %s; write it with its offset", m.zone)
+	}
+	return t, nil
+}
+
+var epoch = regexp.MustCompile(`^(0|[1-9]\d{8,9}|[1-9]\d{12}|[1-9]\d{15}|[1-9]\d{18})(?:\.(\d+))?$`)
+
+// readEpoch takes Unix time where its length gives the unit away: seconds from 1973, and
+// milliseconds, microseconds and nanoseconds from 2001, until 2286.
+func readEpoch(text string) (time.Time, bool) {
+	parts := epoch.FindStringSubmatch(text)
+	if parts == nil {
+		return time.Time{}, false
+	}
+	point := min(len(parts[1]), 10)
+	seconds, _ := strconv.ParseInt(parts[1][:point], 10, 64)
+	return time.Unix(seconds, int64(micros(parts[1][point:]+parts[2]))*1000), true
+}

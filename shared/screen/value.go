@@ -1,0 +1,136 @@
+package screen
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// value is a scalar as the file spells it, without quotes or escapes.
+type value struct {
+	text []byte
+	// plain says that text needs no escaping in JSON.
+	plain bool
+	// literal says that it was a JSON number or boolean, whose meaning no locale changes.
+	literal bool
+}
+
+// spelling is how a source writes its values.
+type spelling struct {
+	dateLayout  string
+	zone        *time.Location
+	decimalMark config.DecimalMark
+	nullMarkers []string
+}
+
+func newSpelling(r config.Reading) spelling {
+	return spelling{r.DateFormat.Layout(), r.TimestampZone.Location(), r.DecimalSeparator, r.NullMarkers}
+}
+
+func (s *spelling) isNullMarker(text []byte) bool {
+	return slices.ContainsFunc(s.nullMarkers, func(marker string) bool { return marker == string(text) })
+}
+
+// convert appends the canonical JSON of v. Its errors read on from the quoted value.
+func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error) {
+	if f.Type == schema.String {
+		if f.MaxLength > 0 && utf8.RuneCount(v.text) > int(f.MaxLength) {
+			return nil, fmt.Errorf("is longer than %s allows; raise maxLength", f.TypeName())
+		}
+		if v.plain {
+			return append(append(append(out, '"'), v.text...), '"'), nil
+		}
+		return appendString(out, v.text), nil
+	}
+	v.text = bytes.TrimSpace(v.text)
+	out, err := s.convertTyped(out, f, v)
+	if err != nil && slices.Contains(nullWords, strings.ToLower(string(v.text))) {
+		return nil, fmt.Errorf("is not a value of type %s; if it means NULL, list it in null_markers", f.Type)
+	}
+	return out, err
+}
+
+var nullWords = []string{"", "-", "--", `\n`, "null", "(null)", "nil", "none", "na", "n/a", "#n/a", "nan", "nat"}
+
+func (s *spelling) convertTyped(out []byte, f *schema.Field, v value) ([]byte, error) {
+	switch f.Type {
+	case schema.Int64:
+		return s.integer(out, v)
+	case schema.Float64:
+		return s.float(out, v)
+	case schema.Date:
+		return s.date(out, v.text)
+	case schema.Timestamp:
+		return s.timestamp(out, v.text)
+	case schema.Bool:
+		return boolean(out, v.text)
+	case schema.Numeric, schema.BigNumeric:
+		return s.decimal(out, f, v)
+	case schema.DateTime:
+		return s.dateTime(out, v.text)
+	case schema.Time:
+		return timeOfDay(out, v.text)
+	case schema.Bytes:
+		return binary(out, f, v.text)
+	case schema.JSON:
+		return document(out, v.text)
+	case schema.Interval:
+		return interval(out, v.text)
+	case schema.Range:
+		return s.period(out, f.Element.Type, v.text)
+	case schema.Geography:
+		return geography(out, v.text)
+	}
+	return nil, fmt.Errorf("cannot fill a %s; use format ndjson or parquet", f.Type)
+}
+
+func appendString(out, text []byte) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // The text is valid UTF-8.
+	return out
+}
+
+func boolean(out, text []byte) ([]byte, error) {
+	if string(text) == "true" || string(text) == "false" {
+		return append(out, text...), nil
+	}
+	switch strings.ToLower(string(text)) {
+	case "true", "t", "yes", "y", "1":
+		return append(out, "true"...), nil
+	case "false", "f", "no", "n", "0":
+		return append(out, "false"...), nil
+	}
+	return nil, errors.New("is not a BOOL; write true or false, yes or no, or 1 or 0")
+}
+
+var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/")
+
+func binary(out []byte, f *schema.Field, text []byte) ([]byte, error) {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(toStandardBase64.Replace(string(text)), "="))
+	if err != nil {
+		return nil, errors.New("is not base64, which is how files hold BYTES; encode it, or declare the field STRING")
+	}
+	if f.MaxLength > 0 && len(data) > int(f.MaxLength) {
+		return nil, fmt.Errorf("is longer than %s allows; raise maxLength", f.TypeName())
+	}
+	return append(base64.StdEncoding.AppendEncode(append(out, '"'), data), '"'), nil
+}
+
+func document(out, text []byte) ([]byte, error) {
+	nesting := cursor{data: text}
+	nesting.skip(nil)
+	compact := jsontext.Value(bytes.Clone(text))
+	if nesting.err != nil || compact.Compact(jsontext.AllowDuplicateNames(false)) != nil {
+		return nil, fmt.Errorf("is not JSON with distinct keys and at most %d levels; mend it, or declare the field STRING", maxNesting)
+	}
+	return append(out, compact...), nil
+}
