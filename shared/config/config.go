@@ -121,8 +121,11 @@ func (c *Config) DatasetNames() []string {
 	return slices.Compact(names)
 }
 
-// WakeTopicName is the topic's full resource name.
-func (c *Config) WakeTopicName() string { return "projects/" + c.Project + "/topics/" + c.WakeTopic }
+// TopicName is the full resource name of one of the project's topics.
+func (c *Config) TopicName(topic string) string { return "projects/" + c.Project + "/topics/" + topic }
+
+// WakeTopicName is the full resource name of the topic that wakes Merge.
+func (c *Config) WakeTopicName() string { return c.TopicName(c.WakeTopic) }
 
 // ProblemAt places a message at a dotted key, such as sources.sales.where, or at its nearest parent.
 func (c *Config) ProblemAt(key, format string, args ...any) Problem {

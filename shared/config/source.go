@@ -205,3 +205,12 @@ type Columns struct {
 	Fields schema.Schema
 	path   string
 }
+
+// Fingerprint changes with any setting that bears on the source's jobs.
+func (c *Config) Fingerprint(source *Source) string {
+	return fingerprint(struct {
+		Source   *Source
+		Timeouts Timeouts
+		Cap      Size
+	}{source, c.Timeouts, c.MaxBytesBilled})
+}

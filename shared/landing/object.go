@@ -62,6 +62,18 @@ func Days(source *config.Source, first, last civil.Date) Span {
 	return Span{Folder(source, first), source.Prefix + "dt=" + last.String() + "0"}
 }
 
+// recentDays is how many folders before today's every sweep and watchdog run lists.
+const recentDays = 7
+
+// Recent spans the last week's folders and everything after them. A flat source has no
+// folders to tell old files by, so all of it is recent.
+func Recent(cfg *config.Config, source *config.Source, now time.Time) Span {
+	if source.Layout == config.Flat {
+		return Span{}
+	}
+	return Span{From: Folder(source, cfg.Today(now).AddDays(-recentDays))}
+}
+
 // Has reports whether name lies in the span.
 func (s Span) Has(name string) bool { return name >= s.From && (s.Before == "" || name < s.Before) }
 
@@ -105,9 +117,13 @@ func (b Bucket) List(ctx context.Context, source *config.Source, span Span, limi
 	}
 }
 
-// Stat returns the live generation of an object, and false when there is none.
-func (b Bucket) Stat(ctx context.Context, name string) (Object, bool, error) {
-	attrs, err := b.Handle.Object(name).Attrs(ctx)
+// Stat looks up a generation, or the live one if that is zero. It returns false when there is none.
+func (b Bucket) Stat(ctx context.Context, name string, generation int64) (Object, bool, error) {
+	object := b.Handle.Object(name)
+	if generation != 0 {
+		object = object.Generation(generation)
+	}
+	attrs, err := object.Attrs(ctx)
 	if errors.Is(err, storage.ErrObjectNotExist) {
 		return Object{}, false, nil
 	} else if err != nil {

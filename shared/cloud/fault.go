@@ -1,0 +1,51 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+type lastingError struct{ error }
+
+func (e lastingError) Unwrap() error { return e.error }
+
+// Lastingf formats a fault that no retry can mend.
+func Lastingf(format string, args ...any) error { return lastingError{fmt.Errorf(format, args...)} }
+
+// Passing reports whether a retry could succeed. An unknown fault counts as passing, because
+// asking again costs less than giving up. Of joined faults, one that is passing is enough.
+func Passing(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return slices.ContainsFunc(joined.Unwrap(), Passing)
+	}
+	if _, lasting := errors.AsType[lastingError](err); err == nil || lasting || errors.Is(err, storage.ErrBucketNotExist) {
+		return false
+	}
+	if api, ok := errors.AsType[*googleapi.Error](err); ok {
+		return api.Code >= 500 || RateLimited(err) ||
+			slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusPreconditionFailed}, api.Code)
+	}
+	return !slices.Contains([]codes.Code{codes.NotFound, codes.PermissionDenied, codes.InvalidArgument, codes.FailedPrecondition}, status.Code(err))
+}
+
+// RateLimited reports whether a service asked for a slower pace.
+func RateLimited(err error) bool {
+	api, ok := errors.AsType[*googleapi.Error](err)
+	return ok && (api.Code == http.StatusTooManyRequests ||
+		slices.ContainsFunc(api.Errors, func(item googleapi.ErrorItem) bool { return item.Reason == "rateLimitExceeded" }))
+}
+
+// StatusCode is the HTTP status that a service answered with, or zero.
+func StatusCode(err error) int {
+	if api, ok := errors.AsType[*googleapi.Error](err); ok {
+		return api.Code
+	}
+	return 0
+}

@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/screen"
+)
+
+// Arrivals is the evidence that a feed is alive.
+type Arrivals struct {
+	// At is when new data last arrived, in File.
+	At   time.Time `json:"at,omitzero"`
+	File string    `json:"file,omitempty"`
+	// FirstDay and Day are the oldest and newest dt that hold rows.
+	FirstDay civil.Date `json:"first_day,omitzero"`
+	Day      civil.Date `json:"day,omitzero"`
+	// EventTime is the greatest value of the event_time column.
+	EventTime time.Time `json:"event_time,omitzero"`
+	// Discounted says why the newest file with rows did not count, if it did not.
+	Discounted Trouble `json:"discounted,omitzero"`
+	// Contents holds the size and checksum of recent files.
+	Contents []uint64 `json:"contents,omitempty"`
+}
+
+const (
+	keptContents = 256
+	// A folder's files may come until the end of the next day and still count in full.
+	deliveryDays = 2
+)
+
+// With returns the evidence after more files, of which only those with rows can count.
+func (a Arrivals) With(cfg *config.Config, source *config.Source, files []Screened) Arrivals {
+	a.Contents = slices.Clone(a.Contents)
+	for _, file := range slices.SortedFunc(slices.Values(files), func(x, y Screened) int { return x.Compare(y.Object) }) {
+		if file.Rows > 0 && file.Refusal == "" && !file.Partial {
+			a.add(cfg, source, file)
+		}
+	}
+	a.Contents = a.Contents[max(0, len(a.Contents)-keptContents):]
+	return a
+}
+
+func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened) {
+	content := uint64(file.Size)<<32 | uint64(file.CRC32C)
+	repeated := slices.Contains(a.Contents, content)
+	a.Contents = append(slices.DeleteFunc(a.Contents, func(c uint64) bool { return c == content }), content)
+	if a.FirstDay.IsZero() || file.Day.Before(a.FirstDay) {
+		a.FirstDay = file.Day
+	}
+
+	// A mistyped date far ahead must not make every later file look old.
+	horizon := cfg.Today(file.Uploaded).AddDays(1)
+	backfill := file.Day.Before(a.Day)
+	if !backfill && !file.Day.After(horizon) {
+		a.Day = file.Day
+	}
+	advances := file.EventTime.After(a.EventTime)
+	if advances && file.EventTime.Before(file.Uploaded.AddDate(1, 0, 0)) {
+		a.EventTime = file.EventTime
+	}
+	at := file.Uploaded
+	if due := file.Day.AddDays(deliveryDays).In(cfg.Timezone.Location()); !file.Day.IsZero() && due.Before(at) {
+		at = due.UTC()
+	}
+
+	discount := func(reason string) {
+		if file.Uploaded.After(a.At) && file.Uploaded.After(a.Discounted.At) {
+			a.Discounted = Trouble{file.Name, reason, file.Uploaded}
+		}
+	}
+	switch {
+	case backfill:
+		discount("it is a backfill of an older day")
+	case repeated && !source.AllowIdentical:
+		discount("it repeats an earlier file byte for byte")
+	case source.EventTime != "" && !advances:
+		discount("its " + source.EventTime + " does not advance")
+	case at.After(a.At):
+		a.At, a.File, a.Discounted = at, file.Name, Trouble{}
+		discount("its dt is days older than its upload")
+	}
+}
+
+// Unread stands in for a file that has not been screened: one that is not empty is taken to have rows.
+func Unread(file landing.File) Screened {
+	return Screened{Object: file.Object, Day: file.Day, Summary: screen.Summary{Rows: min(file.Size, 1)}}
+}

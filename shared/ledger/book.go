@@ -1,0 +1,93 @@
+// Package ledger is Freshet's memory in the work bucket: which files wait, which are done,
+// and the log of batches that moved them from one to the other.
+//
+//	controls.json                        pauses and mutes
+//	sources/NAME/pending/DAY/ID.json     one marker for each screened generation
+//	sources/NAME/copies/ID-NONCE.*       its good rows and its error records
+//	sources/NAME/log/                    batches and their outcomes
+//	sources/NAME/ledger/EPOCH/SHARD.json the generations that are done
+//	sources/NAME/notes/KIND/ID.json      objects that could not be taken in
+//	sources/NAME/added.json              fields created by unknown_fields: add
+//	sources/NAME/health.json             the last sweep, and the fault that stops the source
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/store"
+)
+
+// Book is one source's records.
+type Book struct {
+	Log store.Log[Batch, Outcome]
+	// Copies holds the screened rows of pending files.
+	Copies store.Folder
+
+	root, pending, notes store.Folder
+}
+
+// Open returns the named source's book.
+func Open(env *cloud.Env, source string) Book {
+	root := store.Root(env).In("sources", source)
+	return Book{
+		Log: store.Log[Batch, Outcome]{Folder: root.In("log")}, Copies: root.In("copies"),
+		root: root, pending: root.In("pending"), notes: root.In("notes"),
+	}
+}
+
+// Head is the end of a source's log.
+type Head = store.Head[Batch, Outcome]
+
+// StateOf returns the state that the settled batches have left.
+func StateOf(head Head) State {
+	if head.Open != nil {
+		return head.Open.Before
+	}
+	return head.Last.State
+}
+
+// State reads the source's current state.
+func (b Book) State(ctx context.Context) (State, error) {
+	head, err := b.Log.Head(ctx)
+	return StateOf(head), err
+}
+
+// Added returns the fields that `unknown_fields: add` has created.
+func (b Book) Added(ctx context.Context) (schema.Schema, error) {
+	added, _, err := store.Read[schema.Schema](ctx, b.root, "added.json")
+	return added, err
+}
+
+// UpdateAdded changes the added fields. The first writer's type for a field stands.
+func (b Book) UpdateAdded(ctx context.Context, change func(*schema.Schema) bool) (schema.Schema, error) {
+	return store.Update(ctx, b.root, "added.json", change)
+}
+
+// Health is what Merge last found, for the watchdog.
+type Health struct {
+	SweptAt time.Time `json:"swept_at,omitzero"`
+	// Cursor is the object name at which the next sweep's slice of old folders starts.
+	Cursor string `json:"cursor,omitempty"`
+	// Fault is the lasting fault that stops the source, if any.
+	Fault      string    `json:"fault,omitempty"`
+	FaultSince time.Time `json:"fault_since,omitzero"`
+}
+
+// Health reads the source's health.
+func (b Book) Health(ctx context.Context) (Health, error) {
+	health, _, err := store.Read[Health](ctx, b.root, "health.json")
+	return health, err
+}
+
+// UpdateHealth applies change, and writes only if that made a difference.
+func (b Book) UpdateHealth(ctx context.Context, change func(*Health)) error {
+	_, err := store.Update(ctx, b.root, "health.json", func(health *Health) bool {
+		before := *health
+		change(health)
+		return *health != before
+	})
+	return err
+}

@@ -1,0 +1,265 @@
+// Package warehouse runs Freshet's BigQuery jobs and manages its tables.
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// InputTable is the name under which a job's SQL reads its Input. No column can share it.
+const InputTable = "_source_batch"
+
+// Job is a complete request, so that anyone who reads it from a log submits the very same job.
+type Job struct {
+	// ID is empty for a query that may safely run twice.
+	ID    string `json:"id,omitempty"`
+	SQL   string `json:"sql"`
+	Input *Input `json:"input,omitempty"`
+	// Lists are ARRAY<STRING> parameters, which keep users' text out of the SQL.
+	Lists []List `json:"lists,omitempty"`
+	// Task and Subject become labels: what the job does, and for which source, mart or backup.
+	Task    string `json:"task"`
+	Subject string `json:"subject,omitempty"`
+	// Location is set for a job that runs elsewhere than the pipeline's data.
+	Location string `json:"location,omitempty"`
+}
+
+// Input is a job-scoped external table over screened copies.
+type Input struct {
+	URIs    []string      `json:"uris"`
+	Columns schema.Schema `json:"columns"`
+}
+
+// List is a named parameter.
+type List struct {
+	Name   string   `json:"name"`
+	Values []string `json:"values"`
+}
+
+// Result is how a job ended.
+type Result struct {
+	JobID          string    `json:"job_id"`
+	Task           string    `json:"task"`
+	Error          *JobError `json:"error,omitempty"`
+	Inserted       int64     `json:"inserted,omitempty"`
+	Updated        int64     `json:"updated,omitempty"`
+	Deleted        int64     `json:"deleted,omitempty"`
+	BytesProcessed int64     `json:"bytes_processed,omitempty"`
+	BytesBilled    int64     `json:"bytes_billed,omitempty"`
+}
+
+// JobError is why a job that is DONE changed nothing.
+type JobError struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+func (e *JobError) Error() string { return e.Message }
+
+var passingReasons = []string{
+	"backendError", "internalError", "rateLimitExceeded", "tableUnavailable",
+	"jobBackendError", "jobInternalError", "jobRateLimitExceeded",
+}
+
+// Conflicts arrive with the reason of a bad query, so only their text tells them apart.
+var passingTexts = []string{
+	"Could not serialize access", "aborted due to concurrent update", "Too many DML statements outstanding",
+}
+
+// Passing reports whether the same job could succeed under a new id.
+func (e *JobError) Passing() bool {
+	return slices.Contains(passingReasons, e.Reason) ||
+		slices.ContainsFunc(passingTexts, func(text string) bool { return strings.Contains(e.Message, text) })
+}
+
+// Client is BigQuery as Freshet uses it.
+type Client struct {
+	bigQuery *bigquery.Client
+	config   *config.Config
+}
+
+// New wraps the environment's BigQuery client.
+func New(env *cloud.Env) Client { return Client{env.BigQuery, env.Config} }
+
+func (c Client) query(job Job) *bigquery.Query {
+	q := c.bigQuery.Query(job.SQL)
+	q.JobID, q.Location = job.ID, c.location(job)
+	q.JobTimeout, q.MaxBytesBilled = c.config.Timeouts.Query.Std(), int64(c.config.MaxBytesBilled)
+	q.DisableQueryCache = true
+	q.Labels = map[string]string{managerLabel: manager, "freshet_task": job.Task, "freshet_subject": strings.ToLower(job.Subject)}
+	for _, list := range job.Lists {
+		q.Parameters = append(q.Parameters, bigquery.QueryParameter{Name: list.Name, Value: list.Values})
+	}
+	if job.Input != nil {
+		q.TableDefinitions = map[string]bigquery.ExternalData{InputTable: &bigquery.ExternalDataConfig{
+			SourceFormat: bigquery.JSON, SourceURIs: job.Input.URIs, Schema: job.Input.Columns.BigQuery(),
+		}}
+	}
+	return q
+}
+
+func (c Client) location(job Job) string {
+	if job.Location != "" {
+		return job.Location
+	}
+	return c.config.Location
+}
+
+// Run submits the job, or joins it if its id exists, and waits until it is DONE. An error means
+// that the job's fate is still unknown; a job that failed has its error in the result.
+func (c Client) Run(ctx context.Context, job Job) (Result, error) {
+	running, err := c.query(job).Run(ctx)
+	if err != nil && !cloud.Passing(err) {
+		running, err = c.void(ctx, job, err)
+	}
+	if cloud.StatusCode(err) == http.StatusConflict {
+		running, err = c.bigQuery.JobFromIDLocation(ctx, job.ID, c.location(job))
+	}
+	var status *bigquery.JobStatus
+	if err == nil {
+		status, err = wait(ctx, running)
+	}
+	if cloud.StatusCode(err) == http.StatusNotFound {
+		// A job can be missing for a moment after it was submitted. That settles nothing.
+		return Result{}, fmt.Errorf("job %s is not visible yet (%s); the next call will look again", job.ID, err.Error())
+	} else if err != nil {
+		return Result{}, fmt.Errorf("run job %s: %w", job.ID, err)
+	}
+
+	result := Result{JobID: running.ID(), Task: job.Task}
+	if failure, ok := errors.AsType[*bigquery.Error](status.Err()); ok {
+		result.Error = &JobError{failure.Reason, failure.Message}
+	}
+	if submitted, err := running.Config(); err == nil {
+		if query, ok := submitted.(*bigquery.QueryConfig); ok && query.Labels["freshet_task"] == voidTask {
+			result.Error = &JobError{"refused", "BigQuery refused the request: " + strings.TrimPrefix(query.Q, voidSQL)}
+		}
+	}
+	if status.Statistics != nil && result.Error == nil {
+		result.BytesProcessed = status.Statistics.TotalBytesProcessed
+		if stats, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
+			result.BytesBilled = stats.TotalBytesBilled
+			if rows := stats.DMLStats; rows != nil {
+				result.Inserted, result.Updated, result.Deleted = rows.InsertedRowCount, rows.UpdatedRowCount, rows.DeletedRowCount
+			}
+		}
+	}
+	return result, nil
+}
+
+const (
+	voidTask = "void"
+	voidSQL  = "SELECT 1 -- "
+)
+
+// void spends the id of a request that BigQuery refused on a job that does nothing. Only then is
+// it certain that no stalled instance can still run the real one, and the log can move on.
+func (c Client) void(ctx context.Context, job Job, refusal error) (*bigquery.Job, error) {
+	if job.ID == "" {
+		return nil, refusal
+	}
+	job.SQL, job.Task = voidSQL+strings.Join(strings.Fields(message(refusal)), " "), voidTask
+	job.Input, job.Lists = nil, nil
+	return c.query(job).Run(ctx)
+}
+
+func message(err error) string {
+	if api, ok := errors.AsType[*googleapi.Error](err); ok && api.Message != "" {
+		return api.Message
+	}
+	return err.Error()
+}
+
+func wait(ctx context.Context, job *bigquery.Job) (*bigquery.JobStatus, error) {
+	status, started := job.LastStatus(), time.Now()
+	for status == nil || !status.Done() {
+		// Waiting a tenth of the time so far notices the end soon, with few calls.
+		err := gax.Sleep(ctx, min(5*time.Millisecond+time.Since(started)/10, 5*time.Second))
+		if err == nil {
+			status, err = job.Status(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return status, nil
+}
+
+// DryRun has BigQuery analyse the job without running it, and returns its result's columns.
+func (c Client) DryRun(ctx context.Context, job Job) (schema.Schema, error) {
+	job.ID = ""
+	q := c.query(job)
+	q.DryRun = true
+	analysed, err := q.Run(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	status := analysed.LastStatus()
+	if status.Err() != nil {
+		return nil, explain(status.Err())
+	}
+	if stats, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
+		return schema.FromBigQuery(stats.Schema), nil
+	}
+	return nil, nil
+}
+
+// Read runs a query and returns its rows.
+func (c Client) Read(ctx context.Context, job Job) (*bigquery.RowIterator, error) {
+	running, err := c.query(job).Run(ctx)
+	if err != nil {
+		return nil, explain(err)
+	}
+	status, err := wait(ctx, running)
+	if err == nil {
+		err = status.Err()
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	return running.Read(ctx)
+}
+
+// Rows runs a query and reads each row into a T.
+func Rows[T any](ctx context.Context, c Client, job Job) ([]T, error) {
+	found, err := c.Read(ctx, job)
+	var rows []T
+	for err == nil {
+		var row T
+		if err = found.Next(&row); err == nil {
+			rows = append(rows, row)
+		}
+	}
+	if errors.Is(err, iterator.Done) {
+		return rows, nil
+	}
+	return nil, err
+}
+
+// explain reduces a query's failure to BigQuery's own message, and marks it lasting if it is.
+func explain(err error) error {
+	failure := &JobError{Message: message(err)}
+	if inJob, ok := errors.AsType[*bigquery.Error](err); ok {
+		failure.Reason, failure.Message = inJob.Reason, inJob.Message
+	} else if cloud.Passing(err) {
+		return err
+	}
+	if failure.Passing() {
+		return failure
+	}
+	return cloud.Lastingf("%w", failure)
+}

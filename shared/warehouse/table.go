@@ -1,0 +1,129 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// The label that marks the tables and jobs that are Freshet's.
+const (
+	managerLabel = "managed_by"
+	manager      = "freshet"
+)
+
+// Managed reports whether Freshet created or adopted the table.
+func Managed(table *bigquery.TableMetadata) bool { return table.Labels[managerLabel] == manager }
+
+// Claim adds Freshet's label to an update.
+func Claim(update *bigquery.TableMetadataToUpdate) { update.SetLabel(managerLabel, manager) }
+
+func (c Client) handle(id schema.TableID) *bigquery.Table {
+	return c.bigQuery.DatasetInProject(id.Project, id.Dataset).Table(id.Table)
+}
+
+// Table returns a table's metadata, or nil when there is no such table.
+func (c Client) Table(ctx context.Context, id schema.TableID) (*bigquery.TableMetadata, error) {
+	table, err := c.handle(id).Metadata(ctx)
+	if cloud.StatusCode(err) == http.StatusNotFound {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("look up table %s: %w", id, err)
+	}
+	return table, nil
+}
+
+// Create makes the table, and its dataset if need be. It returns the table as it then stands,
+// which may be one that another instance made first.
+func (c Client) Create(ctx context.Context, id schema.TableID, table bigquery.TableMetadata) (*bigquery.TableMetadata, error) {
+	table.Labels = map[string]string{managerLabel: manager}
+	err := c.handle(id).Create(ctx, &table)
+	if cloud.StatusCode(err) == http.StatusNotFound {
+		if err = c.EnsureDataset(ctx, id); err == nil {
+			err = c.handle(id).Create(ctx, &table)
+		}
+	}
+	if err != nil && cloud.StatusCode(err) != http.StatusConflict {
+		return nil, fmt.Errorf("create table %s: %w", id, err)
+	}
+	created, err := c.Table(ctx, id)
+	if err == nil && created == nil {
+		err = fmt.Errorf("table %s vanished as it was created; the next call will try again", id)
+	}
+	return created, err
+}
+
+// EnsureDataset creates the table's dataset unless it exists.
+func (c Client) EnsureDataset(ctx context.Context, id schema.TableID) error {
+	dataset := c.bigQuery.DatasetInProject(id.Project, id.Dataset)
+	_, err := dataset.Metadata(ctx)
+	if cloud.StatusCode(err) == http.StatusNotFound {
+		err = dataset.Create(ctx, &bigquery.DatasetMetadata{Location: c.config.Location, Labels: map[string]string{managerLabel: manager}})
+	}
+	if err != nil && cloud.StatusCode(err) != http.StatusConflict {
+		return fmt.Errorf("create dataset %s: %w; apply the Terraform module, which owns the datasets", id.Dataset, err)
+	}
+	return nil
+}
+
+// Update changes a table if it still has the ETag. Losing that race is a passing fault.
+func (c Client) Update(ctx context.Context, id schema.TableID, update bigquery.TableMetadataToUpdate, etag string) (*bigquery.TableMetadata, error) {
+	table, err := c.handle(id).Update(ctx, update, etag)
+	if err != nil {
+		return nil, fmt.Errorf("update table %s: %w", id, err)
+	}
+	return table, nil
+}
+
+// Drop deletes a table if it exists.
+func (c Client) Drop(ctx context.Context, id schema.TableID) error {
+	if err := c.handle(id).Delete(ctx); err != nil && cloud.StatusCode(err) != http.StatusNotFound {
+		return fmt.Errorf("delete table %s: %w", id, err)
+	}
+	return nil
+}
+
+// Partitioning spells a partition column for Google's client. It is nil without a column.
+func Partitioning(column string, grain config.Grain) *bigquery.TimePartitioning {
+	if column == "" {
+		return nil
+	}
+	return &bigquery.TimePartitioning{Field: column, Type: bigquery.TimePartitioningType(strings.ToUpper(string(grain)))}
+}
+
+// PartitioningOf words how a table is partitioned, such as "date by day". It is empty for none.
+func PartitioningOf(table *bigquery.TableMetadata) string {
+	switch byTime := table.TimePartitioning; {
+	case table.RangePartitioning != nil:
+		return table.RangePartitioning.Field + " by range"
+	case byTime == nil:
+		return ""
+	case byTime.Field == "":
+		return "ingestion time"
+	default:
+		return strings.ToLower(byTime.Field + " by " + string(byTime.Type))
+	}
+}
+
+// Clustering spells cluster columns for Google's client. It is nil without any.
+func Clustering(columns []string) *bigquery.Clustering {
+	if len(columns) == 0 {
+		return nil
+	}
+	return &bigquery.Clustering{Fields: columns}
+}
+
+// ClusterColumns lists a table's cluster columns.
+func ClusterColumns(table *bigquery.TableMetadata) []string {
+	if table.Clustering == nil {
+		return nil
+	}
+	return table.Clustering.Fields
+}
