@@ -1,0 +1,109 @@
+// Package ingest is the function that Cloud Storage calls for each new object. It checks the
+// path, screens the content, wakes Merge and refreshes the Source table.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/event"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+)
+
+// Run hands the object to each source whose prefix it is under. One source's fault does not stop another.
+func Run(ctx context.Context, env *cloud.Env, finalized event.Finalized) error {
+	if finalized.Bucket != env.Config.Bucket {
+		env.Log.Warn("event passed over: it is from another bucket", "bucket", finalized.Bucket, "object", finalized.Object.Name)
+		return nil
+	}
+	var faults []error
+	for _, source := range env.Config.SourceList() {
+		if !strings.HasPrefix(finalized.Object.Name, source.Prefix) {
+			continue
+		}
+		file := landing.File{Object: finalized.Object, Placement: landing.Place(env.Config, source, finalized.Object.Name)}
+		if err := receive(ctx, intake.New(env, source), file); err != nil {
+			faults = append(faults, fmt.Errorf("source %s: %w", source.Name, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func receive(ctx context.Context, in intake.Intake, file landing.File) error {
+	waits := false
+	var err error
+	switch file.Verdict {
+	case landing.Misplaced:
+		err = in.Note(ctx, ledger.Misplaced, file.Object, file.Reason)
+	case landing.Admitted:
+		if waits, err = admit(ctx, in, file); waits && err == nil {
+			err = event.Waking{Source: in.Source.Name}.Publish(ctx, in.Env)
+		}
+	}
+	if err == nil && ctx.Err() == nil {
+		refreshSourceTable(ctx, in, file, waits)
+	}
+	return err
+}
+
+// admit reports whether the generation now waits for Merge.
+func admit(ctx context.Context, in intake.Intake, file landing.File) (bool, error) {
+	// The event is only a hint: the upload time that ranks rows comes from the bucket, as in a sweep.
+	object, exists, err := in.Landing.Stat(ctx, file.Name, file.Generation)
+	if err != nil {
+		return false, err
+	} else if exists {
+		file.Object = object
+	}
+	if waits, known, err := progress(ctx, in, file); known || err != nil {
+		return waits, err
+	}
+	if exists {
+		switch _, err := in.Take(ctx, file, 0); {
+		case errors.Is(err, intake.ErrOversize):
+			return false, nil
+		case !errors.Is(err, intake.ErrGone):
+			return true, err
+		}
+	}
+	return false, in.NoteMissed(ctx, file.Object)
+}
+
+// progress looks for the generation among the pending, then among the done: the order in which it moves.
+func progress(ctx context.Context, in intake.Intake, file landing.File) (waits, known bool, err error) {
+	if _, waits, err = in.Book.Marked(ctx, ledger.MarkerOf(file)); waits || err != nil {
+		return waits, waits, err
+	}
+	state, err := in.Book.State(ctx)
+	if err != nil {
+		return false, false, err
+	}
+	record, err := in.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
+	if _, known = record.Version(file.Generation); known {
+		in.Env.Log.Info("repeated event: the generation is done", "object", file.Name, "generation", file.Generation)
+	}
+	return false, known, err
+}
+
+// refreshTime is short because Google's client waits out a rate limit for as long as it is allowed.
+const refreshTime = 20 * time.Second
+
+// refreshSourceTable never fails the event: the lake does not depend on it, and the sweep makes it good.
+func refreshSourceTable(ctx context.Context, in intake.Intake, file landing.File, mergeFollows bool) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTime)
+	defer cancel()
+	controls, err := ledger.ReadControls(ctx, in.Env)
+	if err == nil && !controls.IsPaused(in.Source.Name) {
+		err = sourcetable.Of(in).Notice(ctx, []landing.File{file}, mergeFollows)
+	}
+	if err != nil {
+		in.Env.Log.Warn("the Source table is left for the next merge or sweep", "object", file.Name, "error", err.Error())
+	}
+}

@@ -1,0 +1,233 @@
+package merge
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// composer decides, without any I/O, what a batch does to the tables and the ledger.
+type composer struct {
+	source *config.Source
+	copies store.Folder
+	batch  *ledger.Batch
+
+	// rows lists the copies to load, and replaced the objects whose earlier rows go.
+	rows, replaced []string
+	partitions     schema.Partitions
+	overlaps       bool
+
+	// rejects lists the copies of error records. Of the file ids in settled, any other record is
+	// resolved; of those in superseded, every record is.
+	rejects, settled, superseded []string
+	uploads                      []time.Time
+}
+
+func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema) *ledger.Batch {
+	batch := m.newBatch(head, ledger.MergeBatch)
+	batch.Files, batch.Edits, batch.PartialEdits = work.files, ledger.Edits{}, ledger.Edits{}
+	batch.After.Arrivals = batch.Before.Arrivals.With(m.Env.Config, m.Source, work.files)
+	c := composer{source: m.Source, copies: m.Book.Copies, batch: batch}
+
+	byObject := map[recordKey][]ledger.Screened{}
+	for _, key := range work.deleted {
+		byObject[key] = nil
+	}
+	for _, file := range work.files {
+		key := recordKey{file.Shard(), file.Name}
+		byObject[key] = append(byObject[key], file)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(byObject), func(a, b recordKey) int { return cmp.Compare(a.name, b.name) }) {
+		deleted := work.present != nil && !work.present[key.name]
+		c.object(key, work.shards[key.shard].Records[key.name], byObject[key], deleted)
+	}
+
+	// Rows go first: until its error records have committed too, a file is not done.
+	batch.Jobs = append(c.rowJobs(target(m.Source, batch.Before), columns), c.errorJobs()...)
+	return batch
+}
+
+// object accounts for all of one object's pending generations.
+func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Screened, deleted bool) {
+	record := before
+	record.Versions, record.Deleted = slices.Clone(before.Versions), deleted
+	for _, file := range files {
+		record = record.With(c.version(before, file))
+		c.note(file)
+	}
+	current, hasCurrent := record.Current()
+
+	var loaded []ledger.Screened
+	for _, file := range files {
+		version, _ := record.Version(file.Generation)
+		switch {
+		case version.Fate == ledger.Refused:
+		case c.source.Mode == config.Merge, file.Generation == current.Generation && !deleted:
+			loaded = append(loaded, file)
+		case file.Replay == 0:
+			version.Fate = ledger.Superseded
+			record = record.With(version)
+		}
+	}
+	for _, file := range loaded {
+		if file.RowsCopy != "" {
+			c.rows, c.partitions = append(c.rows, c.copies.URI(file.RowsCopy)), c.partitions.Union(file.Partitions)
+		}
+	}
+	if c.source.Mode != config.Merge && (deleted || len(loaded) > 0) {
+		record.Holds, record.Partitions = c.replace(key, before, loaded)
+	}
+
+	for i, version := range record.Versions {
+		object := version.Object(key.name)
+		if version.OpenErrors > 0 && (deleted || hasCurrent && object.Compare(current.Object(key.name)) < 0) {
+			record.Versions[i].OpenErrors = 0
+			c.superseded, c.settled = append(c.superseded, object.ID()), append(c.settled, object.ID())
+			c.uploads = append(c.uploads, version.Uploaded)
+		}
+	}
+	c.count(before, -1)
+	c.count(record, +1)
+	c.batch.Edits.Set(key.shard, key.name, record)
+}
+
+func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Version {
+	version := ledger.Version{
+		Generation: file.Generation, Uploaded: file.Uploaded, Fate: ledger.Merged, Batch: c.batch.Number,
+		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Replay: file.Replay,
+	}
+	earlier, known := before.Version(file.Generation)
+	switch {
+	case known && earlier.Fate != ledger.Refused && (file.Partial || file.Refusal != ""):
+		// A replay never takes back the rows that were loaded before.
+		version.Fate, version.Rows = earlier.Fate, earlier.Rows+file.Rows
+	case file.Refusal != "", file.Partial && file.Rows == 0:
+		version.Fate = ledger.Refused
+	}
+	return version
+}
+
+// note gathers a file's error records and what the state should remember of it.
+func (c *composer) note(file ledger.Screened) {
+	after := &c.batch.After
+	after.Unknown = union(after.Unknown, file.Unknown)
+	// After a replay or in a rebuild, the error table may hold records that no longer apply.
+	again := file.Replay > 0 || after.Rebuild != nil
+	if again {
+		c.settled = append(c.settled, file.ID())
+	}
+	if again || file.RejectsCopy != "" {
+		c.uploads = append(c.uploads, file.Uploaded)
+	}
+	if file.RejectsCopy == "" {
+		return
+	}
+	c.rejects = append(c.rejects, c.copies.URI(file.RejectsCopy))
+	if file.Refusal != "" {
+		after.LastRefusal = ledger.Trouble{File: file.Name, Reason: file.Refusal, At: c.batch.Time}
+	} else {
+		after.LastError = ledger.Trouble{File: file.Name, Reason: file.Reasons[0], At: c.batch.Time}
+	}
+}
+
+// replace makes the loaded generation, if any, the only one whose rows an append or mirror table holds.
+func (c *composer) replace(key recordKey, before ledger.Record, loaded []ledger.Screened) (holds []int64, partitions schema.Partitions) {
+	for _, file := range loaded {
+		if slices.Contains(before.Holds, file.Generation) {
+			partitions = before.Partitions
+		} else if file.Rows == 0 {
+			continue
+		}
+		holds, partitions = []int64{file.Generation}, partitions.Union(file.Partitions)
+	}
+	if len(before.Holds) > 0 {
+		c.overlaps, c.partitions = true, c.partitions.Union(before.Partitions)
+		if !slices.Equal(before.Holds, holds) {
+			c.replaced = append(c.replaced, key.name)
+		}
+	}
+	partial := before
+	partial.Holds = slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Holds, holds))))
+	partial.Partitions = before.Partitions.Union(partitions)
+	c.batch.PartialEdits.Set(key.shard, key.name, partial)
+	return holds, partitions
+}
+
+func (c *composer) count(record ledger.Record, sign int64) {
+	for _, version := range record.Versions {
+		c.batch.After.OpenErrors += sign * version.OpenErrors
+		if version.Fate == ledger.Refused {
+			c.batch.After.OpenRefusals += sign * version.OpenErrors
+		}
+	}
+}
+
+// rowJobs returns one job, or several when the rows span more partitions than one may touch.
+func (c *composer) rowJobs(table schema.TableID, columns schema.Schema) []warehouse.Job {
+	if len(c.rows)+len(c.replaced) == 0 {
+		return nil
+	}
+	statement := rowsStatement{
+		Table: table.SQL(), Where: c.source.Where, Overlaps: c.overlaps, Replaces: len(c.replaced) > 0,
+		Columns: pick(columns, columns.Names()), Key: pick(columns, c.source.Key), Rank: pick(columns, rank(c.source)),
+	}
+	job := warehouse.Job{Task: string(ledger.MergeBatch), Input: &warehouse.Input{URIs: c.rows, Columns: columns}}
+	file := "append.sql"
+	switch {
+	case c.source.Mode == config.Merge:
+		file = "upsert.sql"
+	case len(c.rows) == 0:
+		file, job.Input = "retract.sql", nil
+	}
+	if statement.Replaces {
+		job.Lists = []warehouse.List{{Name: "replaced", Values: c.replaced}}
+	}
+
+	var jobs []warehouse.Job
+	pieces := c.partitions.Split(maxJobPartitions)
+	for _, piece := range pieces {
+		if by, partitioned := columns.Find(c.source.PartitionBy); partitioned && piece.Len() > 0 {
+			filter := &partitionFilter{column(by), c.source.PartitionGrain, piece}
+			if c.source.Prunes() {
+				statement.Touched = filter
+			}
+			if len(pieces) > 1 {
+				statement.Slice = filter
+			}
+		}
+		job.SQL = render(file, statement)
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
+func (c *composer) errorJobs() []warehouse.Job {
+	if len(c.rejects)+len(c.settled) == 0 {
+		return nil
+	}
+	statement := errorsStatement{Table: c.source.ErrorsID().SQL(), Uploads: uploadFilter(c.uploads), Now: c.batch.Time}
+	job := warehouse.Job{Task: ledger.ErrorsTask, Lists: []warehouse.List{{Name: "settled", Values: c.settled}}}
+	if len(c.rejects) == 0 {
+		job.SQL = render("resolve.sql", statement)
+		return []warehouse.Job{job}
+	}
+	job.SQL = render("errors.sql", statement)
+	job.Input = &warehouse.Input{URIs: c.rejects, Columns: undescribed(screen.ErrorColumns)}
+	job.Lists = append(job.Lists, warehouse.List{Name: "superseded", Values: c.superseded})
+	return []warehouse.Job{job}
+}
+
+func undescribed(columns schema.Schema) schema.Schema {
+	return columns.Optional().Map(func(f *schema.Field) { f.Description = "" })
+}
+
+func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }

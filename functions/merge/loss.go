@@ -1,0 +1,165 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// origin counts a table's rows from one generation on one day. File is NULL for adopted rows.
+type origin struct {
+	File       bigquery.NullString
+	Generation bigquery.NullInt64
+	Uploaded   bigquery.NullTimestamp
+	Day        bigquery.NullDate
+	Count      int64
+}
+
+func hasProvenance(table *bigquery.TableMetadata) bool {
+	return schema.FromBigQuery(table.Schema).Index(schema.FileColumn) >= 0
+}
+
+// origins asks the lake table where its rows came from, by day of a column if one is named.
+func (m *Merger) origins(ctx context.Context, dayColumn string) ([]origin, error) {
+	statement := tableStatement{Table: m.Source.LakeID.SQL()}
+	if dayColumn != "" {
+		statement.Partition = schema.Quote(dayColumn)
+	}
+	return warehouse.Rows[origin](ctx, m.warehouse, m.query("origins", render("origins.sql", statement)))
+}
+
+func (m *Merger) query(task, sql string) warehouse.Job {
+	return warehouse.Job{Task: task, Subject: m.Source.Name, SQL: sql}
+}
+
+// storedOrigins says where the lake table's rows came from. For a missing table the ledger must
+// answer, since a rebuild would let the next backup overwrite the only copy of those rows.
+func (m *Merger) storedOrigins(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) ([]origin, error) {
+	if live != nil {
+		if !hasProvenance(live) {
+			return nil, nil
+		}
+		return m.origins(ctx, "")
+	}
+	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	var origins []origin
+	for _, shard := range shards {
+		for name, record := range shard.Records {
+			if version, found := record.Current(); found && version.Rows > 0 && !record.Deleted {
+				origins = append(origins, origin{
+					File: bigquery.NullString{StringVal: name, Valid: true}, Generation: bigquery.NullInt64{Int64: version.Generation}, Count: version.Rows,
+				})
+			}
+		}
+	}
+	return origins, err
+}
+
+// checkLossAhead refuses a rebuild that could not bring back all stored rows, before it costs anything.
+func (m *Merger) checkLossAhead(ctx context.Context, state ledger.State) error {
+	live, err := m.warehouse.Table(ctx, m.Source.LakeID)
+	if err != nil {
+		return err
+	}
+	origins, err := m.storedOrigins(ctx, state, live)
+	if err != nil {
+		return err
+	}
+	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	if err != nil {
+		return err
+	}
+	generations := map[string]int64{}
+	for _, file := range listing.With(landing.Admitted) {
+		generations[file.Name] = file.Generation
+	}
+	return m.refuseLoss(origins, "are gone from the bucket or overwritten", func(name string, generation int64) bool {
+		now, exists := generations[name]
+		return now == generation || m.Source.Mode == config.Mirror || m.Source.Mode == config.Append && exists
+	})
+}
+
+// checkLossAtSwap repeats the check against what the rebuild really loaded.
+func (m *Merger) checkLossAtSwap(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
+	origins, err := m.storedOrigins(ctx, state.Rebuild.Previous, live)
+	if err != nil {
+		return err
+	}
+	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	if err != nil {
+		return err
+	}
+	err = m.refuseLoss(origins, "are now gone or refused", func(name string, generation int64) bool {
+		record, known := shards[landing.Shard(name, landing.Place(m.Env.Config, m.Source, name).Day)].Records[name]
+		if m.Source.Mode == config.Merge {
+			version, _ := record.Version(generation)
+			return version.Fate == ledger.Merged
+		}
+		_, loaded := record.Current()
+		return loaded || m.Source.Mode == config.Mirror && !known
+	})
+	if err == nil && live != nil && (!hasProvenance(live) || slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })) {
+		err = m.checkAdoptedRows(ctx, state, live)
+	}
+	if err != nil && !cloud.Passing(err) {
+		return cloud.Lastingf("%w, or give the rebuild up with `freshet rebuild %s --cancel`", err, m.Source.Name)
+	}
+	return err
+}
+
+func (m *Merger) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {
+	var rows int64
+	var files []string
+	for _, o := range origins {
+		if o.File.Valid && !kept(o.File.StringVal, o.Generation.Int64) {
+			rows, files = rows+o.Count, append(files, fmt.Sprintf("%q", o.File.StringVal))
+		}
+	}
+	if rows == 0 {
+		return nil
+	}
+	files = slices.Compact(slices.Sorted(slices.Values(files)))
+	if len(files) > 3 {
+		files = append(files[:3], fmt.Sprintf("and %d more", len(files)-3))
+	}
+	return m.lossError(rows, fmt.Sprintf("whose files %s (%s)", because, strings.Join(files, ", ")))
+}
+
+func (m *Merger) lossError(rows int64, which string) error {
+	return cloud.Lastingf("a rebuild would lose %d of the rows in %s, %s; to go ahead without them run `freshet rebuild %s --allow-data-loss`",
+		rows, m.Source.LakeID, which, m.Source.Name)
+}
+
+// checkAdoptedRows looks for each row without provenance in the rebuilt table: by key, or else by content.
+func (m *Merger) checkAdoptedRows(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
+	names := m.Source.Key
+	if m.Source.Mode != config.Merge {
+		names = m.Source.Columns.Fields.Names()
+	}
+	statement := tableStatement{
+		Table: m.Source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(),
+		Columns: pick(schema.FromBigQuery(live.Schema), names), HasProvenance: hasProvenance(live),
+	}
+	lost := int64(live.NumRows)
+	if len(statement.Columns) > 0 {
+		counts, err := warehouse.Rows[struct{ Count int64 }](ctx, m.warehouse, m.query("origins", render("unmatched.sql", statement)))
+		if err != nil {
+			return err
+		}
+		lost = counts[0].Count
+	}
+	if lost > 0 {
+		return m.lossError(lost, "which Freshet did not load and no landed file holds")
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+// Package merge is the function that moves pending files into the lake: one MERGE per batch,
+// under a log that lets any number of instances act as a single writer.
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/event"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// Run answers a waking. One source's fault does not stop another.
+func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
+	sources := env.Config.SourceList()
+	if waking.Source != "" {
+		source, err := env.Config.Source(waking.Source)
+		if err != nil {
+			return cloud.Lastingf("%w", err)
+		}
+		sources = []*config.Source{source}
+	}
+	faults := make([]error, len(sources))
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, source := range sources {
+		group.Go(func() error {
+			m := New(env, source)
+			if waking.Sweep {
+				faults[i] = m.Sweep(ctx)
+			} else {
+				faults[i] = m.Merge(ctx)
+			}
+			faults[i] = handOver(ctx, env, faults[i], event.Waking{Source: source.Name, Sweep: waking.Sweep})
+			return nil
+		})
+	}
+	_ = group.Wait() // The faults are in the slice.
+	return errors.Join(faults...)
+}
+
+// handOver turns running out of time into a new waking: the work is sound, and the next call takes it up.
+func handOver(ctx context.Context, env *cloud.Env, fault error, waking event.Waking) error {
+	if !cloud.Passing(fault) || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fault
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	env.Log.Info("out of time; the next call goes on", "source", waking.Source)
+	return waking.Publish(last, env)
+}
+
+// Merger works on one source, for one call.
+type Merger struct {
+	// Progress, if set, hears how many of the files that a sweep found have been taken in.
+	Progress func(done, total int)
+
+	intake.Intake
+	warehouse warehouse.Client
+	// thorough is set in a sweep or a command. It retries a lasting failure at once, and may finish a rebuild.
+	thorough bool
+}
+
+// New returns the source's merger.
+func New(env *cloud.Env, source *config.Source) *Merger {
+	return &Merger{Intake: intake.New(env, source), warehouse: warehouse.New(env)}
+}
+
+// Merge runs batches until nothing is pending.
+func (m *Merger) Merge(ctx context.Context) error { return m.record(ctx, m.drain(ctx), nil) }
+
+// record keeps a lasting fault for the watchdog, or clears the last one, and names the source in the error.
+func (m *Merger) record(ctx context.Context, fault error, also func(*ledger.Health)) error {
+	if !cloud.Passing(fault) {
+		fault = errors.Join(fault, m.Book.UpdateHealth(ctx, func(health *ledger.Health) {
+			switch {
+			case fault == nil:
+				health.Fault, health.FaultSince = "", time.Time{}
+			case health.Fault == "":
+				health.Fault, health.FaultSince = fault.Error(), m.Env.Now().UTC()
+			default:
+				health.Fault = fault.Error()
+			}
+			if also != nil {
+				also(health)
+			}
+		}))
+	}
+	if fault != nil {
+		return fmt.Errorf("source %s: %w", m.Source.Name, fault)
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+)
+
+// Preview is what a sync would do for one source.
+type Preview struct {
+	Source string `json:"source"`
+	Table  string `json:"table"`
+	Paused bool   `json:"paused"`
+	// Stopped says why nothing would be merged.
+	Stopped string `json:"stopped,omitempty"`
+
+	Pending []landing.Object `json:"pending"`
+	// Deleted names the files whose rows a mirror would drop.
+	Deleted []string `json:"deleted,omitempty"`
+	// Problems words the misplaced objects, and the first bad rows of the next batch.
+	Problems      []ledger.Trouble `json:"problems,omitempty"`
+	SourceChanges []string         `json:"source_table_changes,omitempty"`
+	LakeChanges   []string         `json:"lake_table_changes,omitempty"`
+	// SQL holds the statements of the next batch.
+	SQL []string `json:"sql,omitempty"`
+
+	// Sync estimates merging what is pending, and Rebuild starting over.
+	Sync    Estimate `json:"sync"`
+	Rebuild Estimate `json:"rebuild"`
+}
+
+// Estimate is the size and on-demand price of merging files.
+type Estimate struct {
+	Files   int   `json:"files"`
+	Bytes   int64 `json:"bytes"`
+	Batches int   `json:"batches"`
+	// BilledBytes is an upper estimate.
+	BilledBytes int64   `json:"billed_bytes"`
+	USD         float64 `json:"usd"`
+}
+
+// Preview plans as Sync would, and writes nothing. It reads the files of the next batch.
+func (m *Merger) Preview(ctx context.Context) (Preview, error) {
+	p := Preview{Source: m.Source.Name, Table: m.Source.LakeID.String(), Pending: []landing.Object{}}
+	controls, err := ledger.ReadControls(ctx, m.Env)
+	if err != nil {
+		return p, err
+	}
+	p.Paused = controls.IsPaused(m.Source.Name)
+	head, err := m.Book.Log.Head(ctx)
+	if err != nil {
+		return p, err
+	}
+	head.Last.State = ledger.StateOf(head)
+	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	if err != nil {
+		return p, err
+	}
+	for _, file := range listing.With(landing.Misplaced) {
+		p.Problems = append(p.Problems, ledger.Trouble{File: file.Name, Reason: "misplaced: " + file.Reason, At: file.Uploaded})
+	}
+	external, err := sourcetable.Of(m.Intake).Plan(ctx, listing)
+	if err != nil {
+		return p, err
+	}
+	if p.SourceChanges = external.Changes; external.Foreign {
+		p.SourceChanges = []string{"leave it alone: Freshet did not create it, and `freshet adopt` takes it over"}
+	}
+	return p, m.previewBatch(ctx, head, listing, &p)
+}
+
+func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing landing.Listing, p *Preview) error {
+	state := head.Last.State
+	files, err := m.Book.Pending(ctx, 0)
+	if err != nil {
+		return err
+	}
+	fresh, err := m.unscreened(ctx, state, listing)
+	if err != nil {
+		return err
+	}
+	for _, file := range fresh {
+		files = append(files, ledger.Screened{Object: file.Object, Day: file.Day})
+	}
+	work, err := m.gather(ctx, state, files, true)
+	if err != nil {
+		return err
+	}
+	work.files = slices.DeleteFunc(work.files, func(file ledger.Screened) bool { return work.record(file).Done(file) })
+	for _, file := range work.files {
+		p.Pending = append(p.Pending, file.Object)
+	}
+	for _, key := range work.deleted {
+		p.Deleted = append(p.Deleted, key.name)
+	}
+	slices.Sort(p.Deleted)
+
+	added, err := m.Book.Added(ctx)
+	if err != nil {
+		return err
+	}
+	work.files = work.files[:min(len(work.files), takeSize)]
+	for i, file := range work.files {
+		for again := file.Fingerprint != m.Source.Fingerprint(); again; again = intake.Grow(m.Source, &added, work.files[i].Discovered) {
+			work.files[i], err = m.Intake.Preview(ctx, landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}, added)
+			if err != nil && !errors.Is(err, intake.ErrGone) {
+				return err
+			}
+		}
+		for _, reason := range work.files[i].Reasons {
+			p.Problems = append(p.Problems, ledger.Trouble{File: file.Name, Reason: reason, At: file.Uploaded})
+		}
+	}
+
+	table, err := m.inspect(ctx, state, added)
+	if cloud.Passing(err) {
+		return err
+	}
+	m.estimate(p, listing, work.files, table)
+	if err != nil {
+		p.Stopped = err.Error()
+		return nil //nolint:nilerr // A stopped source is a finding of the preview.
+	}
+	p.LakeChanges = slices.Concat(table.changes, table.kept)
+	work.files = bound(work.files)
+	for _, job := range slices.Concat(table.widen, m.compose(head, work, table.inputColumns()).Jobs) {
+		p.SQL = append(p.SQL, job.SQL)
+	}
+	return nil
+}
+
+// minimumBilled is what BigQuery bills at least for a MERGE: 10 MiB for each of its two tables.
+const minimumBilled = 20 << 20
+
+// estimate scales the sampled files' copies up to all files. A pruned MERGE is taken to read and
+// rewrite as many stored bytes as it brings, and any other the whole table twice.
+func (m *Merger) estimate(p *Preview, listing landing.Listing, sample []ledger.Screened, table tablePlan) {
+	var sampled, copied, stored int64
+	for _, file := range sample {
+		sampled, copied = sampled+file.Size, copied+file.CopyBytes
+	}
+	growth := 2.5 // Without a sample: provenance more than doubles a narrow row.
+	if sampled > 0 && copied > 0 {
+		growth = float64(copied) / float64(sampled)
+	}
+	if table.stored != nil {
+		stored = table.stored.NumBytes
+	}
+	price := func(objects []landing.Object, stored int64) Estimate {
+		e := Estimate{Files: len(objects), Batches: (len(objects) + takeSize - 1) / takeSize}
+		for _, object := range objects {
+			e.Bytes += object.Size
+		}
+		input := int64(float64(e.Bytes) * growth)
+		e.BilledBytes = 2 * input
+		if len(m.Source.Key) > 0 && !m.Source.Prunes() {
+			e.BilledBytes = input + int64(e.Batches)*(2*stored+input)
+		}
+		e.BilledBytes = max(e.BilledBytes, int64(e.Batches)*minimumBilled)
+		e.USD = float64(e.BilledBytes) / (1 << 40) * m.Env.Config.Prices.Query
+		return e
+	}
+	var all []landing.Object
+	for _, file := range listing.With(landing.Admitted) {
+		all = append(all, file.Object)
+	}
+	p.Sync, p.Rebuild = price(p.Pending, stored), price(all, 0)
+}

@@ -1,0 +1,94 @@
+package merge
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// troubledFile is a generation with unresolved error records.
+type troubledFile struct {
+	File       string
+	Generation int64
+	Uploaded   time.Time
+	Refused    bool
+}
+
+// Replay screens every file with unresolved error records again, under the configuration as it is
+// now, and merges it. Rows keep their file's rank, so they win or lose as if they had loaded at first.
+// With dismiss, the records are marked resolved and nothing is loaded.
+func (m *Merger) Replay(ctx context.Context, dismiss bool) error {
+	m.thorough = true
+	if err := m.requireRunning(ctx); err != nil {
+		return m.record(ctx, err, nil)
+	}
+	return m.record(ctx, m.replay(ctx, dismiss), nil)
+}
+
+func (m *Merger) replay(ctx context.Context, dismiss bool) error {
+	if err := m.drain(ctx); err != nil {
+		return err
+	}
+	if err := m.ensureErrorTable(ctx); err != nil {
+		return err
+	}
+	state, err := m.Book.State(ctx)
+	if err != nil {
+		return err
+	}
+	sql := render("open_errors.sql", errorsStatement{Table: m.Source.ErrorsID().SQL()})
+	files, err := warehouse.Rows[troubledFile](ctx, m.warehouse, m.query("replay", sql))
+	if err != nil {
+		return err
+	}
+	err = inParallel(ctx, files, func(ctx context.Context, troubled troubledFile) error {
+		return m.replayFile(ctx, state, troubled, dismiss)
+	})
+	if err != nil {
+		return err
+	}
+	return m.drain(ctx)
+}
+
+func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled troubledFile, dismiss bool) error {
+	file := landing.File{
+		Object:    landing.Object{Name: troubled.File, Generation: troubled.Generation, Uploaded: troubled.Uploaded.UTC()},
+		Placement: landing.Place(m.Env.Config, m.Source, troubled.File),
+	}
+	record, err := m.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
+	if err != nil {
+		return err
+	}
+	version, _ := record.Version(file.Generation)
+
+	var payloads []screen.Payload
+	if !dismiss {
+		if file.Verdict != landing.Admitted {
+			return nil
+		}
+		object, exists, err := m.Landing.Stat(ctx, file.Name, file.Generation)
+		if err != nil {
+			return err
+		} else if exists {
+			file.Object = object
+			return m.take(ctx, file, version.Replay+1)
+		} else if troubled.Refused {
+			return nil // Its rows went with it.
+		}
+		job := m.query("replay", render("payloads.sql", errorsStatement{Table: m.Source.ErrorsID().SQL(), Uploads: uploadFilter([]time.Time{file.Uploaded})}))
+		job.Lists = []warehouse.List{{Name: "files", Values: []string{file.ID()}}}
+		if payloads, err = warehouse.Rows[screen.Payload](ctx, m.warehouse, job); err != nil {
+			return err
+		}
+	}
+	screened, err := m.ScreenPayloads(ctx, file, payloads)
+	if err != nil || screened.Refusal != "" { // A header that no longer fits leaves the records as they are.
+		return err
+	}
+	screened.Replay = version.Replay + 1
+	return m.Book.Mark(ctx, screened)
+}

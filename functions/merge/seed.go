@@ -1,0 +1,148 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+var errUnattributed = errors.New("the mirror holds rows without provenance")
+
+// seed works out the ledger of an adopted table: from its provenance columns, and for rows
+// without any from mergedThrough or from an earlier adoption.
+func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.TableMetadata, mergedThrough civil.Date) (ledger.Edits, error) {
+	earlier, err := m.Book.Ledger(batch.Before.Epoch).ReadAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	seeds := ledger.Edits{}
+	unattributed := table.NumRows > 0
+	if hasProvenance(table) {
+		origins, err := m.origins(ctx, m.Source.PartitionBy)
+		if err != nil {
+			return nil, err
+		}
+		unattributed = slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })
+		m.seedOrigins(batch, seeds, origins, earlier)
+	}
+	if !unattributed {
+		return seeds, nil
+	}
+	if m.Source.Mode == config.Mirror {
+		return nil, errUnattributed
+	}
+	if !mergedThrough.IsZero() {
+		return seeds, m.seedThrough(ctx, batch, seeds, table, mergedThrough)
+	}
+	adoptedBefore := false
+	for shard, content := range earlier {
+		for name, record := range content.Records {
+			for _, version := range record.Versions {
+				if version.Fate == ledger.Adopted {
+					adoptedBefore = true
+					seeds.Set(shard, name, seeds[shard][name].With(version))
+				}
+			}
+		}
+	}
+	if m.Source.Mode == config.Append && !adoptedBefore {
+		return nil, cloud.Lastingf("%s has no key, so Freshet cannot tell which files it already holds; give the last day that was loaded with --merged-through YYYY-MM-DD", m.Source.LakeID)
+	}
+	return seeds, nil
+}
+
+func (m *Merger) seedOrigins(batch *ledger.Batch, seeds ledger.Edits, origins []origin, earlier ledger.Shards) {
+	for _, o := range origins {
+		if !o.File.Valid {
+			continue
+		}
+		name, generation := o.File.StringVal, o.Generation.Int64
+		shard := landing.Shard(name, landing.Place(m.Env.Config, m.Source, name).Day)
+		record := seeds[shard][name]
+		if m.Source.Mode != config.Merge {
+			record.Holds = slices.Compact(slices.Sorted(slices.Values(append(record.Holds, generation))))
+			if o.Day.Valid {
+				record.Partitions = record.Partitions.Union(schema.Partitions{Starts: []civil.Date{m.Source.PartitionGrain.Start(o.Day.Date)}})
+			} else if m.Source.PartitionBy != "" {
+				record.Partitions.Null = true
+			}
+		}
+		version, known := earlier[shard].Records[name].Version(generation)
+		seeded, isSeeded := record.Version(generation)
+		switch {
+		case known && version.Replay > 0:
+			// The copy may be older than the replay, so the file is merged again, which doubles nothing.
+		case known && !isSeeded:
+			record = record.With(version)
+			batch.After.OpenErrors += version.OpenErrors
+		case !known:
+			record = record.With(ledger.Version{
+				Generation: generation, Uploaded: o.Uploaded.Timestamp.UTC(), Fate: ledger.Merged, Batch: batch.Number, Rows: seeded.Rows + o.Count,
+			})
+		}
+		seeds.Set(shard, name, record)
+	}
+}
+
+// seedThrough counts the files up to a day as loaded: by their folder, or in a flat source by their upload.
+func (m *Merger) seedThrough(ctx context.Context, batch *ledger.Batch, seeds ledger.Edits, table *bigquery.TableMetadata, through civil.Date) error {
+	loaded, err := m.adoptedDays(ctx, table, through)
+	if err != nil {
+		return err
+	}
+	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	if err != nil {
+		return err
+	}
+	var adopted []ledger.Screened
+	for _, file := range listing.With(landing.Admitted) {
+		day := file.Day
+		if m.Source.Layout == config.Flat {
+			day = m.Env.Config.Today(file.Uploaded)
+		}
+		record := seeds[file.Shard()][file.Name]
+		if day.After(through) || loaded != nil && !loaded[day] || len(record.Versions)+len(record.Holds) > 0 {
+			continue
+		}
+		seeds.Set(file.Shard(), file.Name, record.With(ledger.Version{
+			Generation: file.Generation, Uploaded: file.Uploaded, Fate: ledger.Adopted, Batch: batch.Number,
+		}))
+		adopted = append(adopted, ledger.Unread(file))
+	}
+	batch.After.Arrivals = batch.After.Arrivals.With(m.Env.Config, m.Source, adopted)
+	return nil
+}
+
+// adoptedDays returns the folders that an appending table has rows of, or nil if it cannot say.
+// A folder that the old pipeline skipped is then merged, and one past mergedThrough is not doubled.
+func (m *Merger) adoptedDays(ctx context.Context, table *bigquery.TableMetadata, through civil.Date) (map[civil.Date]bool, error) {
+	if m.Source.Mode != config.Append || m.Source.Layout != config.Hive || schema.FromBigQuery(table.Schema).Index(schema.DayColumn) < 0 {
+		return nil, nil
+	}
+	sql := render("adopted_days.sql", tableStatement{Table: m.Source.LakeID.SQL(), HasProvenance: hasProvenance(table)})
+	days, err := warehouse.Rows[struct{ Day bigquery.NullDate }](ctx, m.warehouse, m.query("adopt", sql))
+	if err != nil {
+		return nil, err
+	}
+	loaded := map[civil.Date]bool{}
+	for _, row := range slices.Backward(days) {
+		if !row.Day.Valid {
+			return nil, nil
+		}
+		if row.Day.Date.After(through) {
+			return nil, cloud.Lastingf("%s already has rows of dt=%s, which merging again would double; pass --merged-through %[2]s", m.Source.LakeID, row.Day.Date)
+		}
+		loaded[row.Day.Date] = true
+	}
+	return loaded, nil
+}

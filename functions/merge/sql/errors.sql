@@ -1,0 +1,19 @@
+MERGE {{.Table}} AS stored
+USING {{input}} AS incoming
+ON {{.Uploads.On "stored."}}
+  AND stored.id = incoming.id
+WHEN MATCHED THEN UPDATE SET
+  errorMessage = incoming.errorMessage,
+  resolved_at = IF(incoming.file_id IN UNNEST(@superseded), COALESCE(stored.resolved_at, {{timestamp .Now}}), NULL)
+WHEN NOT MATCHED THEN
+  INSERT (timestamp, payloadString, payloadBytes, errorMessage, id, file, generation, line, file_id, header, resolved_at)
+  VALUES (
+    incoming.timestamp, incoming.payloadString, incoming.payloadBytes, incoming.errorMessage, incoming.id,
+    incoming.file, incoming.generation, incoming.line, incoming.file_id, incoming.header,
+    IF(incoming.file_id IN UNNEST(@superseded), {{timestamp .Now}}, NULL)
+  )
+WHEN NOT MATCHED BY SOURCE
+  AND {{.Uploads.On "stored."}}
+  AND stored.resolved_at IS NULL
+  AND stored.file_id IN UNNEST(@settled)
+  THEN UPDATE SET resolved_at = {{timestamp .Now}}

@@ -1,0 +1,7 @@
+SELECT * FROM {{input}}
+  WHERE {{with .Where}}(
+    {{.}}
+  ){{else}}TRUE{{end}}
+  {{- with .Slice}}
+  AND {{.On ""}}
+  {{- end -}}

@@ -1,0 +1,4 @@
+WHEN NOT MATCHED THEN
+  INSERT ({{list .Columns}})
+  VALUES ({{range $i, $c := .Columns}}{{if $i}}, {{end}}incoming.{{$c}}{{end}})
+{{- "" -}}

@@ -1,0 +1,3 @@
+DELETE FROM {{.Table}}
+WHERE {{with .Touched}}{{.On ""}}
+  AND {{end}}_source_file IN UNNEST(@replaced)

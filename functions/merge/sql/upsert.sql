@@ -1,0 +1,26 @@
+MERGE {{.Table}} AS stored
+USING (
+  {{template "incoming.sql" .}}
+  QUALIFY ROW_NUMBER() OVER (
+    PARTITION BY {{list .Key}}
+    ORDER BY {{range $i, $c := .Rank}}{{if $i}}, {{end}}{{$c}} DESC{{end}}
+  ) = 1
+) AS incoming
+ON {{with .Touched}}{{.On "stored."}}
+  AND {{end}}
+  {{- range $i, $c := .Key}}{{if $i}}
+  AND {{end}}(stored.{{$c}} = incoming.{{$c}} OR (stored.{{$c}} IS NULL AND incoming.{{$c}} IS NULL)){{end}}
+WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
+  {{- range .Rank}}
+  {{- if .HasNaN}}
+  WHEN IS_NAN(stored.{{.}}) AND NOT IS_NAN(incoming.{{.}}) THEN TRUE
+  {{- end}}
+  WHEN incoming.{{.}} IS DISTINCT FROM stored.{{.}}
+    THEN incoming.{{.}} > stored.{{.}} OR stored.{{.}} IS NULL
+  {{- end}}
+  ELSE FALSE
+END THEN UPDATE SET
+  {{- range $i, $c := .Columns}}{{if $i}},{{end}}
+  {{$c}} = incoming.{{$c}}
+  {{- end}}
+{{template "insert.sql" .}}

@@ -1,0 +1,1 @@
+ALTER TABLE {{.Table}} ALTER COLUMN {{.Column}} SET DATA TYPE {{.Type}}

@@ -1,0 +1,152 @@
+package merge
+
+import (
+	"embed"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+//go:embed sql
+var sqlFiles embed.FS
+
+var statements = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"input": func() string { return warehouse.InputTable },
+		"list": func(columns []column) string {
+			names := make([]string, len(columns))
+			for i, c := range columns {
+				names[i] = c.String()
+			}
+			return strings.Join(names, ", ")
+		},
+		"timestamp": func(t time.Time) string { return t.UTC().Format("TIMESTAMP '2006-01-02 15:04:05.999999+00'") },
+	}).ParseFS(sqlFiles, "sql/*.sql"))
+})
+
+// render fills in an embedded statement. Its data holds only quoted names, typed literals and the user's own `where`.
+func render[T any](file string, data T) string {
+	var text strings.Builder
+	if err := statements().ExecuteTemplate(&text, file, data); err != nil {
+		panic(err) // The templates are embedded and their data is typed, so this is a bug.
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// column prints as a quoted identifier.
+type column schema.Field
+
+func (c column) String() string { return schema.Quote(c.Name) }
+
+// HasNaN reports whether `>` alone would disagree with ORDER BY, which puts NaN just above NULL.
+func (c column) HasNaN() bool { return c.Type == schema.Float64 }
+
+func pick(from schema.Schema, names []string) []column {
+	var columns []column
+	for _, name := range names {
+		if f, found := from.Find(name); found {
+			columns = append(columns, column(f))
+		}
+	}
+	return columns
+}
+
+// tableStatement is the data of a statement about whole tables.
+type tableStatement struct {
+	Table, Staging string
+	Key, Columns   []column
+	Column         column
+	Type           string
+	Partition      string
+	HasProvenance  bool
+}
+
+// rowsStatement is the data of a statement that writes a batch's rows.
+type rowsStatement struct {
+	Table, Where       string
+	Columns, Key, Rank []column
+	// Touched limits the stored rows that are read, and Slice the incoming ones.
+	Touched, Slice *partitionFilter
+	// Overlaps says that the table may hold rows of the batch's files, and Replaces that some of those must go.
+	Overlaps, Replaces bool
+}
+
+// errorsStatement is the data of a statement on the error table.
+type errorsStatement struct {
+	Table   string
+	Uploads *partitionFilter
+	Now     time.Time
+}
+
+// rank lists the columns that decide which version of a row wins, weightiest first.
+func rank(source *config.Source) []string {
+	names := slices.Clone(source.OrderBy)
+	if source.Layout == config.Hive && !slices.Contains(names, schema.DayColumn) {
+		names = append(names, schema.DayColumn)
+	}
+	// The versions of a row agree on its key.
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(source.Key, name) })
+	return append(names, schema.UploadedColumn, schema.FileColumn, schema.GenerationColumn, schema.LineColumn)
+}
+
+// partitionFilter selects partitions with literals, the only form that BigQuery is documented to prune by.
+type partitionFilter struct {
+	column column
+	grain  config.Grain
+	schema.Partitions
+}
+
+// maxRanges keeps a filter readable and far from BigQuery's limits. Past it, the gaps are read too.
+const maxRanges = 100
+
+// On spells the filter for the column with a table's prefix.
+func (f *partitionFilter) On(prefix string) string {
+	type dayRange struct{ first, last civil.Date }
+	var ranges []dayRange
+	for _, start := range f.Starts {
+		last := f.grain.Next(start).AddDays(-1)
+		if n := len(ranges); n > 0 && ranges[n-1].last.AddDays(1) == start {
+			ranges[n-1].last = last
+		} else {
+			ranges = append(ranges, dayRange{start, last})
+		}
+	}
+	if len(ranges) > maxRanges {
+		ranges = []dayRange{{ranges[0].first, ranges[len(ranges)-1].last}}
+	}
+
+	format := "%[1]s BETWEEN DATE '%[2]s' AND DATE '%[3]s'"
+	switch f.column.Type {
+	case schema.DateTime:
+		format = "%[1]s BETWEEN DATETIME '%[2]s 00:00:00' AND DATETIME '%[3]s 23:59:59.999999'"
+	case schema.Timestamp:
+		format = "%[1]s BETWEEN TIMESTAMP '%[2]s 00:00:00+00' AND TIMESTAMP '%[3]s 23:59:59.999999+00'"
+	}
+	name := prefix + f.column.String()
+	var terms []string
+	for _, r := range ranges {
+		terms = append(terms, fmt.Sprintf(format, name, r.first, r.last))
+	}
+	if f.Null {
+		terms = append(terms, name+" IS NULL")
+	}
+	return "(" + strings.Join(terms, "\n    OR ") + ")"
+}
+
+// uploadFilter selects the error table's partitions for files uploaded at the given times.
+func uploadFilter(uploads []time.Time) *partitionFilter {
+	var days schema.Partitions
+	for _, at := range uploads {
+		days.Starts = append(days.Starts, civil.DateOf(at.UTC()))
+	}
+	return &partitionFilter{column{Name: errorsPartition, Type: schema.Timestamp}, errorsGrain, schema.Partitions{}.Union(days)}
+}

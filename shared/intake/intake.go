@@ -1,0 +1,220 @@
+// Package intake takes one landed generation in: it screens it into the work bucket and marks it pending.
+// Ingest does so for each event, and the sweep for each file that no event announced.
+package intake
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"cloud.google.com/go/storage"
+	"github.com/dustin/go-humanize"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
+)
+
+// Intake serves one source.
+type Intake struct {
+	Env     *cloud.Env
+	Source  *config.Source
+	Book    ledger.Book
+	Landing landing.Bucket
+}
+
+// New returns the source's intake, whose log entries name the source.
+func New(env *cloud.Env, source *config.Source) Intake {
+	return Intake{
+		env.With(slog.String("source", source.Name)), source, ledger.Open(env, source.Name),
+		landing.Bucket{Config: env.Config, Handle: env.Storage.Bucket(env.Config.Bucket)},
+	}
+}
+
+// ErrGone says that a generation left the bucket before it could be read.
+var ErrGone = errors.New("the generation is no longer in the bucket")
+
+// ErrOversize says that a file took a function's whole time. It has been noted.
+var ErrOversize = errors.New("the file is too big to screen within the function's time")
+
+// Take screens the file and marks it pending. Replay is zero the first time.
+func (in Intake) Take(ctx context.Context, file landing.File, replay int) (ledger.Screened, error) {
+	started := time.Now()
+	screened, err := in.Screen(ctx, file)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && time.Since(started) > in.Env.Config.Timeouts.Function.Std()/2 {
+		// Another delivery would fare no better, so spend the function's last moments on saying so.
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		reason := fmt.Sprintf("at %s it cannot be screened within timeouts.function (%s); load it with `freshet sync --cloud`, which has no deadline",
+			humanize.IBytes(uint64(file.Size)), in.Env.Config.Timeouts.Function)
+		if err := in.Note(last, ledger.Oversize, file.Object, reason); err != nil {
+			return screened, err
+		}
+		return screened, ErrOversize
+	} else if err != nil {
+		return screened, err
+	}
+	screened.Replay = replay
+	level, message := slog.LevelInfo, "file screened"
+	if screened.Refusal != "" {
+		level, message = slog.LevelError, "file refused"
+	} else if screened.Rejected > 0 || len(screened.Unknown) > 0 {
+		level = slog.LevelWarn
+	}
+	in.Env.Log.Log(ctx, level, message, "object", file.Name, "generation", file.Generation, "bytes", file.Size,
+		"rows", screened.Rows, "rejected", screened.Rejected, "reasons", screened.Reasons, "unknown_fields", screened.Unknown)
+	return screened, in.Book.Mark(ctx, screened)
+}
+
+// Note logs and remembers an object that cannot be taken in.
+func (in Intake) Note(ctx context.Context, kind ledger.NoteKind, object landing.Object, reason string) error {
+	in.Env.Log.Error("object "+string(kind), "object", object.Name, "generation", object.Generation, "reason", reason)
+	return in.Book.Note(ctx, ledger.Note{Kind: kind, Object: object, Reason: reason, At: in.Env.Now()})
+}
+
+// NoteMissed remembers a generation that vanished before it was screened.
+func (in Intake) NoteMissed(ctx context.Context, object landing.Object) error {
+	return in.Note(ctx, ledger.Missed, object,
+		"this generation was overwritten or deleted before Freshet read it; upload it again under another name if its rows matter")
+}
+
+// Screen reads the file into copies, without marking it.
+func (in Intake) Screen(ctx context.Context, file landing.File) (ledger.Screened, error) {
+	return in.copyOut(ctx, file, func(job screen.Job) (screen.Summary, error) { return in.read(ctx, job) })
+}
+
+// ScreenPayloads screens a file's rejected rows into copies, without marking it.
+func (in Intake) ScreenPayloads(ctx context.Context, file landing.File, payloads []screen.Payload) (ledger.Screened, error) {
+	screened, err := in.copyOut(ctx, file, func(job screen.Job) (screen.Summary, error) { return job.Rerun(payloads) })
+	screened.Partial = true
+	return screened, err
+}
+
+// Preview screens the file and writes nothing. Its copies have stand-in names.
+func (in Intake) Preview(ctx context.Context, file landing.File, added schema.Schema) (ledger.Screened, error) {
+	screened := in.describe(file)
+	var size byteCount
+	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: &size, Rejects: &size})
+	screened.Summary, screened.CopyBytes = summary, int64(size)
+	if refusal, ok := errors.AsType[*screen.Refusal](err); ok {
+		screened, err = refused(screened, refusal.Reason), nil
+		screened.Discovered = summary.Discovered
+	}
+	if screened.Rows > 0 {
+		screened.RowsCopy = file.ID() + rowsSuffix
+	}
+	if screened.Rejected > 0 {
+		screened.RejectsCopy = file.ID() + rejectsSuffix
+	}
+	return screened, err
+}
+
+func (in Intake) describe(file landing.File) ledger.Screened {
+	return ledger.Screened{Object: file.Object, Day: file.Day, Fingerprint: in.Source.Fingerprint()}
+}
+
+func (in Intake) read(ctx context.Context, job screen.Job) (screen.Summary, error) {
+	stored := &pinned{ctx: ctx, object: in.Landing.Handle.Object(job.Object.Name).Generation(job.Object.Generation).ReadCompressed(true)}
+	defer stored.close()
+	summary, err := job.Run(stored)
+	if errors.Is(err, storage.ErrObjectNotExist) {
+		err = ErrGone
+	}
+	return summary, err
+}
+
+const (
+	rowsSuffix    = ".rows.ndjson"
+	rejectsSuffix = ".errors.ndjson"
+)
+
+// copyOut runs a pass into new copies. If the pass finds fields to add, it runs once more with them.
+func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(screen.Job) (screen.Summary, error)) (ledger.Screened, error) {
+	added, err := in.Book.Added(ctx)
+	if err != nil {
+		return ledger.Screened{}, err
+	}
+	for {
+		screened := in.describe(file)
+		name := file.ID() + "-" + rand.Text()[:10]
+		rows, rejects := newCopy(ctx, in.Book, name+rowsSuffix), newCopy(ctx, in.Book, name+rejectsSuffix)
+		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: rows, Rejects: rejects})
+		refusal, isRefused := errors.AsType[*screen.Refusal](err)
+
+		known := len(added.Paths())
+		if (err == nil || isRefused) && len(screened.Discovered) > 0 {
+			added, err = in.Book.UpdateAdded(ctx, func(stored *schema.Schema) bool { return Grow(in.Source, stored, screened.Discovered) })
+		}
+		grew := err == nil && len(added.Paths()) > known
+		if err == nil && !grew && !isRefused {
+			screened.CopyBytes = rows.size + rejects.size
+			if screened.RowsCopy, err = rows.commit(); err == nil {
+				screened.RejectsCopy, err = rejects.commit()
+			}
+		}
+		rows.abandon()
+		rejects.abandon()
+		switch {
+		case grew:
+		case isRefused && (err == nil || errors.Is(err, refusal)):
+			return in.Refuse(ctx, screened, refusal.Reason)
+		case err != nil:
+			return screened, fmt.Errorf("screen %q: %w", file.Name, err)
+		default:
+			return screened, nil
+		}
+	}
+}
+
+// Grow adds discovered fields to the added ones, up to the source's cap, and reports whether it added any.
+func Grow(source *config.Source, added *schema.Schema, discovered schema.Schema) bool {
+	declared := source.RowColumns()
+	count := func(fields schema.Schema) int { return len(declared.Union(fields).Paths()) - len(declared.Paths()) }
+	before := count(*added)
+	for _, field := range leaves(discovered) {
+		if grown := added.Union(schema.Schema{field}); count(grown) <= source.MaxAddedFields {
+			*added = grown
+		}
+	}
+	return count(*added) > before
+}
+
+// leaves splits fields into chains that each lead to one scalar.
+func leaves(fields schema.Schema) []schema.Field {
+	var chains []schema.Field
+	for _, field := range fields {
+		if field.Type != schema.Record {
+			chains = append(chains, field)
+		}
+		for _, child := range leaves(field.Fields) {
+			chain := field
+			chain.Fields = schema.Schema{child}
+			chains = append(chains, chain)
+		}
+	}
+	return chains
+}
+
+func refused(file ledger.Screened, reason string) ledger.Screened {
+	file.Summary = screen.Summary{Rejected: 1, Reasons: []string{"refused: " + reason}}
+	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason, "", "", 0
+	return file
+}
+
+// Refuse returns the file as refused whole, with its one error record as its only copy.
+func (in Intake) Refuse(ctx context.Context, file ledger.Screened, reason string) (ledger.Screened, error) {
+	file = refused(file, reason)
+	record := newCopy(ctx, in.Book, file.ID()+"-"+rand.Text()[:10]+rejectsSuffix)
+	defer record.abandon()
+	err := screen.WriteRefusal(record, file.Object, reason)
+	if err == nil {
+		file.RejectsCopy, err = record.commit()
+	}
+	return file, err
+}

@@ -1,0 +1,256 @@
+// Package sourcetable keeps a source's external table in step with its files.
+//
+// One stray object fails every query on a `prefix/*` table, so the table lists each admitted
+// folder instead. It is there for people and other tools: the lake never reads it.
+package sourcetable
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// Table is one source's external table.
+type Table struct {
+	env       *cloud.Env
+	source    *config.Source
+	book      ledger.Book
+	landing   landing.Bucket
+	warehouse warehouse.Client
+}
+
+// Of returns the table of the intake's source.
+func Of(in intake.Intake) Table {
+	return Table{in.Env, in.Source, in.Book, in.Landing, warehouse.New(in.Env)}
+}
+
+// Plan is what would bring the table in step.
+type Plan struct {
+	// Changes words each difference. It is empty when there is nothing to write.
+	Changes []string
+	// Foreign says that a table of this name exists and is not Freshet's, so it is left alone.
+	Foreign bool
+	// Missing says that there are files to read and no table.
+	Missing bool
+
+	stored  *bigquery.TableMetadata
+	added   schema.Schema
+	uris    patterns
+	gzip    bool
+	replace bool
+}
+
+// Plan compares the table with the configuration and the listings. Folders outside the listings
+// are taken to be right, unless the table must be made anew.
+func (t Table) Plan(ctx context.Context, listings ...landing.Listing) (Plan, error) {
+	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
+	if err != nil {
+		return Plan{}, err
+	}
+	return t.plan(ctx, stored, listings)
+}
+
+func (t Table) plan(ctx context.Context, stored *bigquery.TableMetadata, listings []landing.Listing) (Plan, error) {
+	if stored != nil && (!warehouse.Managed(stored) || stored.ExternalDataConfig == nil) {
+		return Plan{Foreign: true}, nil
+	}
+	added, err := t.book.Added(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	p := Plan{stored: stored, added: added, gzip: isGzip(stored), replace: stored == nil}
+	if stored != nil {
+		p.compareDefinition(t)
+	}
+	current := t.patternsOf(stored)
+	p.uris = t.revise(current, listings, p.gzip)
+	if p.replace || len(p.uris) == 0 {
+		everything, err := t.landing.List(ctx, t.source, landing.Span{}, 0)
+		if err != nil {
+			return Plan{}, err
+		}
+		// A table has one compression, so that of the newest file decides.
+		if files := everything.With(landing.Admitted); len(files) > 0 {
+			p.gzip = gzipped(files[len(files)-1].Name)
+		}
+		p.uris, p.replace = t.revise(nil, []landing.Listing{everything}, p.gzip), true
+	}
+	switch {
+	case stored == nil && len(p.uris) > 0:
+		p.Missing, p.Changes = true, []string{"create the table"}
+	case stored != nil && len(p.uris) == 0:
+		p.Changes = []string{"remove the table, as no file is left for it to read"}
+	case !slices.Equal(p.uris, current):
+		p.Changes = append(p.Changes, fmt.Sprintf("point it at the files now in the bucket (%d URIs)", len(p.uris)))
+	}
+	return p, nil
+}
+
+func (p *Plan) compareDefinition(t Table) {
+	if reader(p.stored.ExternalDataConfig) != reader(t.definition(nil, p.gzip)) {
+		p.Changes, p.replace = append(p.Changes, "change how its files are read"), true
+	}
+	have, want := schema.FromBigQuery(p.stored.Schema), t.columns(p.added)
+	_, changes := schema.Evolve(have, want)
+	for _, change := range changes {
+		if change.Kind != schema.Describe {
+			p.replace = true // An external table's columns cannot be altered.
+		}
+		switch change.Kind {
+		case schema.Keep:
+			p.Changes = append(p.Changes, "remove column "+change.Column)
+		case schema.Incompatible:
+			p.Changes = append(p.Changes, fmt.Sprintf("change %s from %s to %s", change.Column, change.From, change.To))
+		default:
+			p.Changes = append(p.Changes, change.String())
+		}
+	}
+	if !p.replace && !slices.Equal(have.Names(), want.Names()) {
+		p.Changes, p.replace = append(p.Changes, "reorder its columns"), true
+	}
+	if t.source.Description != "" && p.stored.Description != t.source.Description {
+		p.Changes = append(p.Changes, "update its description")
+	}
+}
+
+// Refresh brings the table in step with the listed spans, writing only if something differs.
+func (t Table) Refresh(ctx context.Context, listings ...landing.Listing) error {
+	plan, err := t.Plan(ctx, listings...)
+	if err != nil || len(plan.Changes) == 0 {
+		return err
+	}
+	var spans []landing.Span
+	for _, listing := range listings {
+		spans = append(spans, listing.Span)
+	}
+	return t.refresh(ctx, spans)
+}
+
+// quietTime keeps a burst of events within BigQuery's five table updates in ten seconds.
+const quietTime = 10 * time.Second
+
+// Notice refreshes the table for new objects, if it has to. When mergeFollows, a table that
+// has just been written is left for Merge, which covers a whole batch with one update.
+func (t Table) Notice(ctx context.Context, files []landing.File, mergeFollows bool) error {
+	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
+	if err != nil || stored != nil && mergeFollows && t.env.Now().Sub(stored.LastModifiedTime).Abs() < quietTime {
+		return err
+	}
+	current := t.patternsOf(stored)
+	var days []civil.Date
+	for _, file := range files {
+		if stored == nil && file.Verdict == landing.Admitted || current.cover(file.Name) != readable(file, isGzip(stored)) {
+			days = append(days, file.Day)
+		}
+	}
+	if len(days) == 0 {
+		if stored == nil {
+			return nil
+		}
+		if plan, err := t.plan(ctx, stored, nil); err != nil || len(plan.Changes) == 0 {
+			return err
+		}
+	}
+	slices.SortFunc(days, civil.Date.Compare)
+	days = slices.Compact(days)
+	if len(days) > 8 { // One long listing is cheaper than many short ones.
+		return t.refresh(ctx, []landing.Span{landing.Days(t.source, days[0], days[len(days)-1])})
+	}
+	var spans []landing.Span
+	for _, day := range days {
+		spans = append(spans, landing.Days(t.source, day, day))
+	}
+	return t.refresh(ctx, spans)
+}
+
+// refresh reads the table before the bucket, so that its ETag keeps a stale listing from being
+// written. It starts over when another instance wrote first.
+func (t Table) refresh(ctx context.Context, spans []landing.Span) error {
+	for attempt := 1; ; attempt++ {
+		stored, err := t.warehouse.Table(ctx, t.source.SourceID)
+		listings := make([]landing.Listing, len(spans))
+		for i := 0; i < len(spans) && err == nil; i++ {
+			listings[i], err = t.landing.List(ctx, t.source, spans[i], 0)
+		}
+		var plan Plan
+		if err == nil {
+			plan, err = t.plan(ctx, stored, listings)
+		}
+		if err == nil {
+			err = t.apply(ctx, plan)
+		}
+		if code := cloud.StatusCode(err); attempt == 5 || code != http.StatusPreconditionFailed && code != http.StatusNotFound {
+			return err
+		}
+	}
+}
+
+func (t Table) apply(ctx context.Context, p Plan) error {
+	if len(p.Changes) == 0 {
+		return nil
+	}
+	id, stored := t.source.SourceID, p.stored
+	t.env.Log.Info("updating the Source table", "table", id.String(), "changes", p.Changes)
+	if p.replace {
+		if stored != nil {
+			if err := t.warehouse.Drop(ctx, id); err != nil {
+				return err
+			}
+		}
+		if len(p.uris) == 0 {
+			return nil
+		}
+		// The schema goes inside the definition: at the table's level, the Hive key can be lost.
+		external := t.definition(p.uris, p.gzip)
+		external.Schema = t.fileColumns(p.added).BigQuery()
+		var err error
+		if stored, err = t.warehouse.Create(ctx, id, bigquery.TableMetadata{Description: t.source.Description, ExternalDataConfig: external}); err != nil {
+			return err
+		}
+		// Another instance may have created it first, from a listing of its own.
+		p.replace = slices.Equal(p.uris, t.patternsOf(stored))
+		p.uris = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.uris, t.patternsOf(stored)))))
+	}
+
+	described, changes := schema.Evolve(schema.FromBigQuery(stored.Schema), t.columns(p.added))
+	if i := slices.IndexFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Add }); i >= 0 {
+		return fmt.Errorf("table %s was created without its column %s; the next sweep will make it again", id, changes[i].Column)
+	}
+	if p.replace && len(changes) == 0 {
+		return nil
+	}
+	update := bigquery.TableMetadataToUpdate{Schema: described.Over(stored.Schema), ExternalDataConfig: t.definition(p.uris, isGzip(stored))}
+	if t.source.Description != "" {
+		update.Description = t.source.Description
+	}
+	_, err := t.warehouse.Update(ctx, id, update, stored.ETag)
+	return err
+}
+
+// Adopt makes an existing external table Freshet's, so that refreshes reach it.
+func (t Table) Adopt(ctx context.Context) error {
+	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
+	if err != nil || stored == nil || warehouse.Managed(stored) {
+		return err
+	}
+	if stored.ExternalDataConfig == nil {
+		return cloud.Lastingf("%s is not an external table, so Freshet will not replace it; set source_table to another name", t.source.SourceID)
+	}
+	var update bigquery.TableMetadataToUpdate
+	warehouse.Claim(&update)
+	_, err = t.warehouse.Update(ctx, t.source.SourceID, update, stored.ETag)
+	return err
+}

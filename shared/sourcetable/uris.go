@@ -1,0 +1,90 @@
+package sourcetable
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/landing"
+)
+
+// maxURIs is BigQuery's limit for one external table.
+const maxURIs = 10_000
+
+// patterns are a table's URIs without the bucket: object names with at most one wildcard.
+type patterns []string
+
+func matches(pattern, name string) bool {
+	head, tail, wild := strings.Cut(pattern, "*")
+	if !wild {
+		return pattern == name
+	}
+	rest, ok := strings.CutPrefix(name, head)
+	return ok && strings.HasSuffix(rest, tail)
+}
+
+func (ps patterns) cover(name string) bool {
+	return slices.ContainsFunc(ps, func(pattern string) bool { return matches(pattern, name) })
+}
+
+func gzipped(name string) bool { return strings.HasSuffix(name, ".gz") }
+
+// readable reports whether a table with the given compression should read the file.
+// BigQuery cannot address a name with a doubled slash.
+func readable(file landing.File, gzip bool) bool {
+	return file.Verdict == landing.Admitted && gzipped(file.Name) == gzip && !strings.Contains(file.Name, "//")
+}
+
+// folderPatterns selects a folder's readable files and nothing else, with one wildcard if it can.
+func folderPatterns(folder string, files []landing.File, gzip bool) patterns {
+	var wanted, others []string
+	for _, file := range files {
+		if readable(file, gzip) {
+			wanted = append(wanted, file.Name)
+		} else {
+			others = append(others, file.Name)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	stem := commonPrefix(wanted[0], wanted[len(wanted)-1])
+	for _, pattern := range []string{folder + "*", folder + "*" + path.Ext(wanted[0]), stem + "*"} {
+		selects := func(name string) bool { return matches(pattern, name) }
+		misses := func(name string) bool { return !selects(name) }
+		if strings.Count(pattern, "*") == 1 && !slices.ContainsFunc(others, selects) && !slices.ContainsFunc(wanted, misses) {
+			return patterns{pattern}
+		}
+	}
+	// A star in an exact name would be read as a wildcard.
+	return slices.DeleteFunc(wanted, func(name string) bool { return strings.Contains(name, "*") })
+}
+
+func commonPrefix(a, b string) string {
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return strings.ToValidUTF8(a[:n], "")
+}
+
+// revise replaces the patterns of the listed spans with what the listings call for.
+// Past BigQuery's limit, the oldest folders are left out.
+func (t Table) revise(current patterns, listings []landing.Listing, gzip bool) patterns {
+	revised := slices.Clone(current)
+	for _, listing := range listings {
+		revised = slices.DeleteFunc(revised, listing.Span.Has)
+		folders := map[civil.Date][]landing.File{}
+		for _, file := range listing.Files {
+			folders[file.Day] = append(folders[file.Day], file)
+		}
+		for day, files := range folders {
+			revised = append(revised, folderPatterns(landing.Folder(t.source, day), files, gzip)...)
+		}
+	}
+	slices.Sort(revised)
+	revised = slices.Compact(revised)
+	return revised[max(0, len(revised)-maxURIs):]
+}
