@@ -148,6 +148,11 @@ func text(rows *client.RowIterator, err error) (string, error) {
 	for err == nil {
 		var row []client.Value
 		if err = rows.Next(&row); err == nil {
+			for i, value := range row {
+				if bounds, ok := value.(*client.RangeValue); ok {
+					row[i] = fmt.Sprint(bounds)
+				}
+			}
 			lines = append(lines, fmt.Sprint(row))
 		}
 	}

@@ -76,12 +76,13 @@ func (tx *session) stageText(read *tableRead) error {
 		if i > 0 && !read.uses(f.Name) {
 			continue
 		}
-		duckType, err := googlesql.ColumnType(f)
+		written := textfile.Written(f)
+		duckType, err := googlesql.ColumnType(written)
 		if err != nil {
 			return err
 		}
 		types = append(types, fmt.Sprintf("'%s': %s", textfile.Key(i), googlesql.QuoteString(duckType)))
-		aliases = append(aliases, fmt.Sprintf(`"%s" AS %s`, textfile.Key(i), columns.Name(f.Name)))
+		aliases = append(aliases, columns.Convert(googlesql.QuoteIdent(textfile.Key(i)), written, f)+" AS "+columns.Name(f.Name))
 	}
 	return tx.exec(fmt.Sprintf(
 		`CREATE TEMP TABLE %s AS SELECT %s FROM read_json(%s, format = 'newline_delimited', records = true, columns = {%s}, maximum_object_size = %d, hive_partitioning = false)`,

@@ -125,14 +125,16 @@ func violations(value string, f *Field, path string) []string {
 	return checks
 }
 
-// Convert reads value, a from, as a to: with more fields, or of a wider type. A nil from is a
-// column that does not exist yet. The result is fit to be inserted into a column of type to.
+// Convert reads value, a from, as a to: with more fields, of a wider type, or decoded from base64.
+// A nil from is a column that does not exist yet. The result is fit to be inserted into a column of type to.
 func Convert(value string, from, to *Field) string {
 	switch {
 	case from == nil && to.Mode == Repeated:
 		return "[]"
 	case from == nil:
 		return "NULL"
+	case from == to:
+		return value
 	case to.Mode == Repeated:
 		return "coalesce(" + mapList(value, func(e string) string { return Convert(e, element(from), element(to)) }) + ", [])"
 	case to.Type == "RECORD":
@@ -145,6 +147,8 @@ func Convert(value string, from, to *Field) string {
 			members[i] = googlesql.QuoteIdent(child.Name) + " := " + Convert(source, old, child)
 		}
 		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN struct_pack(%s) END", value, strings.Join(members, ", "))
+	case from.Type == "STRING" && to.Type == "BYTES":
+		return "from_base64(" + value + ")"
 	case from.Type == "NUMERIC" && to.Type == "FLOAT":
 		// Through text, because DuckDB's direct cast does not round to the nearest.
 		return value + "::VARCHAR::DOUBLE"

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -43,6 +44,22 @@ type File struct {
 
 // Key is the name under which the column at index is written.
 func Key(index int) string { return strconv.Itoa(index) }
+
+// Written is the field as it is written: BYTES become base64 in a STRING. It returns f itself
+// if that changes nothing.
+func Written(f *columns.Field) *columns.Field {
+	written := *f
+	written.Fields = nil
+	for _, child := range f.Fields {
+		written.Fields = append(written.Fields, Written(child))
+	}
+	if f.Type == "BYTES" {
+		written.Type = "STRING"
+	} else if slices.Equal(written.Fields, f.Fields) {
+		return f
+	}
+	return &written
+}
 
 // Reader rewrites the files of one table into one stream, in no particular order.
 type Reader struct {

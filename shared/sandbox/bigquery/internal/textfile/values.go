@@ -163,17 +163,7 @@ func appendBool(out, text []byte) ([]byte, bool) {
 	return out, false
 }
 
-// appendBytes writes the \xNN escapes that DuckDB casts to a BLOB.
 func appendBytes(out, text []byte) ([]byte, bool) {
-	const hexDigits = "0123456789ABCDEF"
 	value, err := base64.StdEncoding.AppendDecode(nil, text)
-	out = append(out, '"')
-	for _, b := range value {
-		if b < ' ' || b > '~' || b == '"' || b == '\\' {
-			out = append(out, '\\', '\\', 'x', hexDigits[b>>4], hexDigits[b&15])
-		} else {
-			out = append(out, b)
-		}
-	}
-	return append(out, '"'), err == nil
+	return append(base64.StdEncoding.AppendEncode(append(out, '"'), value), '"'), err == nil
 }
