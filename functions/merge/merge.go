@@ -20,6 +20,9 @@ import (
 
 // Run answers a waking. One source's fault does not stop another.
 func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
+	if waking.Describe {
+		return ledger.RecordDeployed(ctx, env)
+	}
 	sources := env.Config.SourceList()
 	if waking.Source != "" {
 		source, err := env.Config.Source(waking.Source)

@@ -79,7 +79,7 @@ func Connect(ctx context.Context, cfg *config.Config, endpoints Endpoints, log *
 	ctx = context.WithoutCancel(ctx)
 	env := &Env{Config: cfg, Now: time.Now, Log: log, Sandboxed: endpoints.Sandboxed()}
 	var err error
-	if env.Storage, err = storage.NewClient(ctx, append(rest("/storage/v1/"), storage.WithJSONReads())...); err == nil {
+	if env.Storage, err = storage.NewClient(ctx, rest("/storage/v1/")...); err == nil {
 		env.BigQuery, err = bigquery.NewClient(ctx, cfg.Project, rest("/bigquery/v2/")...)
 	}
 	if err == nil {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -175,7 +176,8 @@ var (
 	clusterRole = columnRole{except(schema.Float64, schema.Bytes, schema.Time, schema.Interval, schema.JSON, schema.Record),
 		"BigQuery cannot cluster by; choose another column"}
 
-	fetchTime = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
+	unrepeatable = regexp.MustCompile(`(?i)\b(CURRENT_(DATETIME|DATE|TIMESTAMP|TIME)|RAND\(\))`)
+	fetchTime    = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
 )
 
 // column checks one use of a column and respells the name as it is declared.
@@ -220,6 +222,9 @@ func (l *loader) shape(at string, s *Source) {
 	if s.EventTime != "" {
 		l.column(at+".event_time", &s.EventTime, columns, timeRole)
 	}
+	if call := unrepeatable.FindString(s.Where); call != "" {
+		l.warn(at+".where", "%s makes the lake depend on when a file was merged, and a rebuild would differ; compare with dt or a constant instead", call)
+	}
 	if len(s.ClusterBy) > 4 {
 		l.fail(at+".cluster_by", "BigQuery clusters by at most 4 columns; keep the ones that queries filter on most")
 	}
@@ -246,4 +251,13 @@ func (l *loader) mergeWarnings(at string, s *Source) {
 	if s.PartitionBy != "" && !s.Prunes() {
 		l.warn(at+".partition_by", "%s is not in the key, so a row's earlier version may lie in any partition and every merge scans the whole table, at $%.2f per TiB; add it to the key if it never changes for a row", s.PartitionBy, l.Prices.Query)
 	}
+}
+
+// Resolve checks the settings on their own, and returns them with their defaults.
+func (r Reading) Resolve() (Reading, error) {
+	l := &loader{Config: new(Config)}
+	if l.reading("", &r); len(l.problems) > 0 {
+		return r, errors.New(l.problems[0].Message)
+	}
+	return r, nil
 }

@@ -39,6 +39,11 @@ func Load(path string, options Options) (*Config, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
+	return Parse(path, text, options)
+}
+
+// Parse is Load for text that has not been written to path.
+func Parse(path string, text []byte, options Options) (*Config, error) {
 	l := &loader{
 		Config:  &Config{Path: path, Prices: DefaultPrices, lines: map[string]int{}},
 		options: options, owners: map[string]string{},
@@ -163,7 +168,7 @@ func (l *loader) pipeline() {
 	l.timing()
 
 	if len(l.Sources)+len(l.Marts)+len(l.Backups) == 0 {
-		l.fail("sources", "nothing is configured; add a source, or let `freshet init --from FILE` write one")
+		l.warn("sources", "nothing is configured; add a source, or let `freshet init --from FILE` write one")
 	}
 	each(l.Sources, l.source)
 	each(l.Declarations, l.declaration)

@@ -83,6 +83,8 @@ type Waking struct {
 	Source string `json:"source,omitempty"`
 	// Sweep asks Merge to look in the bucket for files that no event announced.
 	Sweep bool `json:"sweep,omitempty"`
+	// Describe asks Merge only to record the configuration that it runs with.
+	Describe bool `json:"describe,omitempty"`
 }
 
 // DecodeWaking reads a Pub/Sub event that carries a Waking.

@@ -2,6 +2,7 @@
 // and the log of batches that moved them from one to the other.
 //
 //	controls.json                        pauses and mutes
+//	deployed.json                        the configuration that Merge runs with
 //	sources/NAME/pending/DAY/ID.json     one marker for each screened generation
 //	sources/NAME/copies/ID-NONCE.*       its good rows and its error records
 //	sources/NAME/log/                    batches and their outcomes

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"cloud.google.com/go/civil"
 
@@ -68,11 +69,7 @@ func (b Book) Mark(ctx context.Context, file Screened) error {
 // Markers lists the names of up to limit markers, or of all if that is zero.
 func (b Book) Markers(ctx context.Context, limit int) ([]string, error) {
 	entries, err := b.pending.List(ctx, store.Query{Limit: limit})
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name
-	}
-	return names, err
+	return names(entries), err
 }
 
 // Pending reads up to limit markers, newest folder first, or all if that is zero.
@@ -82,6 +79,25 @@ func (b Book) Pending(ctx context.Context, limit int) ([]Screened, error) {
 		return nil, err
 	}
 	return b.ReadMarkers(ctx, markers)
+}
+
+// PendingOf reads the markers of all generations of one object.
+func (b Book) PendingOf(ctx context.Context, file landing.File) ([]Screened, error) {
+	marker := MarkerOf(file)
+	stem := marker[:strings.LastIndexByte(marker, '-')+1] // The generation follows.
+	entries, err := b.pending.List(ctx, store.Query{From: stem, Before: stem + "~"})
+	if err != nil {
+		return nil, err
+	}
+	return b.ReadMarkers(ctx, names(entries))
+}
+
+func names(entries []store.Entry) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name
+	}
+	return names
 }
 
 // ReadMarkers reads those of the named markers that still exist.

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	var limit int64
+	command := &cobra.Command{
+		Use:               "history [SOURCE...]",
+		Short:             "List past merges, oldest first",
+		Example:           "  freshet history\n  freshet history actual_daily --json",
+		ValidArgsFunction: a.completeFrom(sourceNames),
+		RunE: a.inSession(reads, func(ctx context.Context, s *session, names []string) error {
+			return a.history(ctx, s, names, limit)
+		}),
+	}
+	command.Flags().Int64Var(&limit, "limit", 1000, "look at this many of each source's latest `batches`")
+	return command
+}
+
+type pastMerge struct {
+	JobID string    `json:"job_id"`
+	Time  time.Time `json:"time"`
+	// State is "done" or "failed".
+	State          string           `json:"state"`
+	Error          string           `json:"error"`
+	Table          string           `json:"table"`
+	Files          int              `json:"files"`
+	Inserted       int64            `json:"inserted"`
+	Updated        int64            `json:"updated"`
+	Rejected       int64            `json:"rejected"`
+	BytesProcessed int64            `json:"bytes_processed"`
+	Source         string           `json:"source"`
+	Kind           ledger.BatchKind `json:"kind"`
+	Rows           int64            `json:"rows"`
+	Deleted        int64            `json:"deleted"`
+	BytesBilled    int64            `json:"bytes_billed"`
+}
+
+func (a *app) history(ctx context.Context, s *session, names []string, limit int64) error {
+	sources, err := s.sources(names)
+	if err != nil {
+		return err
+	}
+	merges := []pastMerge{}
+	for _, source := range sources {
+		log := ledger.Open(s.Env, source.Name).Log
+		head, err := log.Head(ctx)
+		if err != nil {
+			return err
+		}
+		outcomes, err := log.Outcomes(ctx, head.Number-limit+1, head.Number)
+		if err != nil {
+			return err
+		}
+		for _, o := range slices.DeleteFunc(outcomes, func(o ledger.Outcome) bool { return len(o.Jobs) == 0 }) {
+			t := o.Totals()
+			past := pastMerge{
+				JobID: t.JobID, Time: o.Time, State: "done", Table: source.LakeID.String(), Files: o.Files, Inserted: t.Inserted, Updated: t.Updated,
+				Rejected: o.Rejected, BytesProcessed: t.BytesProcessed, Source: source.Name, Kind: o.Kind, Rows: o.Rows, Deleted: t.Deleted, BytesBilled: t.BytesBilled,
+			}
+			if t.Error != nil {
+				past.State, past.Error = "failed", t.Error.Message
+			}
+			merges = append(merges, past)
+		}
+	}
+	slices.SortStableFunc(merges, func(x, y pastMerge) int { return x.Time.Compare(y.Time) })
+	if a.json {
+		return printJSON(a, merges)
+	}
+	if len(merges) == 0 {
+		a.printf("No merge has run yet.")
+		return nil
+	}
+	var rows [][]string
+	for _, m := range merges {
+		state := m.State
+		if m.Kind != ledger.MergeBatch {
+			state += " (" + string(m.Kind) + ")"
+		}
+		rows = append(rows, []string{
+			s.moment(m.Time), m.Table, state, count(m.Files), count(m.Inserted), count(m.Updated), count(m.Deleted), count(m.Rejected), size(m.BytesProcessed), m.JobID,
+		})
+	}
+	a.printTable(headings("TIME", "TABLE", "STATE", "#FILES", "#INSERTED", "#UPDATED", "#DELETED", "#REJECTED", "#SCANNED", "JOB"), rows)
+	for _, m := range merges {
+		if m.Error != "" {
+			a.printf("%s: %s", m.JobID, m.Error)
+		}
+	}
+	if s.Sandboxed {
+		a.notef("bytes scanned are modelled by the sandbox")
+	}
+	return nil
+}

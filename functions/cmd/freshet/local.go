@@ -1,0 +1,147 @@
+//go:build cgo
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/freshet-data/freshet/functions/internal/host"
+	"github.com/freshet-data/freshet/functions/internal/target"
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/sandbox"
+)
+
+// local is a sandbox with the functions deployed to it.
+type local struct {
+	*sandbox.Sandbox
+	functions host.Functions
+	log       *os.File
+
+	// reload reads the configuration again. It is nil unless the sandbox outlives one command.
+	reload func() (*config.Config, error)
+	mutex  sync.Mutex
+	env    *cloud.Env
+}
+
+func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbox.Options, reload func() (*config.Config, error)) (*local, error) {
+	l := &local{reload: reload}
+	var err error
+	if l.log, err = state.openLog(); err != nil {
+		return nil, err
+	}
+	options.Dir = state.path
+	if l.Sandbox, err = sandbox.Start(options); err != nil {
+		return nil, errors.Join(err, l.log.Close())
+	}
+	if l.env, err = cloud.Connect(ctx, options.Config, l.Endpoints(), a.logger(l.log)); err != nil {
+		return nil, errors.Join(err, l.Sandbox.Close(), l.log.Close())
+	}
+	l.env.Now = l.Clock.Now
+	if l.functions, err = host.Serve(target.Instance{Connect: l.connect, Log: l.env.Log, Getenv: os.Getenv}); err != nil {
+		return nil, errors.Join(err, l.close())
+	}
+	l.Route(l.functions.URL(target.Ingest), l.functions.URL(target.Merge))
+	l.Mux.HandleFunc("POST "+attachPath, controlled(l.attach))
+	l.Mux.HandleFunc("POST "+idlePath, controlled(func(_ io.Writer, r *http.Request) error { return l.Idle(r.Context()) }))
+	l.Mux.HandleFunc("POST "+announcePath, controlled(l.announce))
+	return l, nil
+}
+
+func (l *local) close() error {
+	l.functions.Close()
+	return errors.Join(l.Sandbox.Close(), l.env.Close(), l.log.Close())
+}
+
+// connect returns the functions' environment. A configuration that has been edited is deployed first.
+func (l *local) connect(context.Context) (*cloud.Env, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.reload == nil {
+		return l.env, nil
+	}
+	cfg, err := l.reload()
+	if err != nil || ledger.Describe(cfg) == ledger.Describe(l.env.Config) {
+		return l.env, err
+	}
+	if cfg.Project != l.env.Config.Project || cfg.Location != l.env.Config.Location {
+		return nil, errors.New("the project or the location has changed; restart `freshet dev`")
+	}
+	env := *l.env
+	env.Config, l.env = cfg, &env
+	env.Log.Info("configuration reloaded", "file", cfg.Path)
+	return l.env, l.Provision(cfg)
+}
+
+func controlled(handle func(io.Writer, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handle(w, r); err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+		}
+	}
+}
+
+func (l *local) attach(w io.Writer, r *http.Request) error {
+	env, err := l.connect(r.Context())
+	if err != nil {
+		return err
+	}
+	if now, err := time.Parse(time.RFC3339Nano, r.FormValue("now")); err == nil {
+		l.Clock.Set(now)
+	}
+	path, err := filepath.Abs(env.Config.Path)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(attachment{Now: l.Clock.Now(), Config: path})
+}
+
+func (l *local) announce(_ io.Writer, r *http.Request) error {
+	env, err := l.connect(r.Context())
+	if err != nil {
+		return err
+	}
+	if objects := l.Storage.Objects(env.Config.Bucket, r.FormValue("name")); len(objects) > 0 {
+		l.Announce(objects[0])
+	}
+	return nil
+}
+
+// openSandbox attaches to `freshet dev` if that is running, and otherwise starts a sandbox in this process.
+func (a *app) openSandbox(ctx context.Context, cfg *config.Config, now time.Time) (*session, error) {
+	state, running, err := a.claimState(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if running != nil {
+		return a.attach(ctx, cfg, now, running)
+	}
+	a.notef("target: sandbox in %s", state.path)
+	l, err := a.startLocal(ctx, state, sandbox.Options{Config: cfg, Now: now}, nil)
+	if err != nil {
+		return nil, errors.Join(err, state.release())
+	}
+	return &session{Env: l.env, sandbox: &control{l.Endpoints()}, close: func() error { return errors.Join(l.close(), state.release()) }}, nil
+}
+
+func (a *app) attach(ctx context.Context, cfg *config.Config, now time.Time, running *control) (*session, error) {
+	a.notef("target: sandbox of `freshet dev` at %s", running.endpoints.REST)
+	env, attached, err := running.connect(ctx, a, cfg, now, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	ours, ourErr := os.Stat(cfg.Path)
+	if theirs, err := os.Stat(attached.Config); ourErr == nil && (err != nil || !os.SameFile(ours, theirs)) {
+		return nil, errors.Join(usagef("`freshet dev` is running this sandbox with %s; use that configuration, or stop it", attached.Config), env.Close())
+	}
+	return &session{Env: env, sandbox: running, close: env.Close}, nil
+}

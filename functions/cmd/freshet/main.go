@@ -1,0 +1,104 @@
+// Command freshet runs a pipeline in a local sandbox, or operates one in Google Cloud.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// The exit codes.
+const (
+	exitOK     = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// usageError is a fault in the command line or the configuration.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	usage, isUsage := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return exitOK
+	case !a.started: // Cobra refused the command line.
+		a.notef("error: %v\nRun `%s --help` for usage.", err, command.CommandPath())
+		return exitUsage
+	case isUsage:
+		if !errors.Is(usage.error, errReported) {
+			a.notef("error: %v", usage)
+		}
+		return exitUsage
+	case ctx.Err() != nil:
+		a.notef("interrupted; nothing is lost, and `freshet sync` takes up what was left")
+	case err != errReported: //nolint:errorlint // Joined with another error, it still has something to say.
+		a.notef("error: %v", err)
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "freshet",
+		Short: "Turn files in Cloud Storage into deduplicated BigQuery tables",
+		Long: `Freshet turns files in Cloud Storage into deduplicated BigQuery tables, backs them up,
+and says when a layer goes stale.
+
+Commands use a local sandbox, whose state is .freshet/ beside the configuration,
+unless --cloud is given. Exit 0: fine. 1: something failed, was refused or is stale.
+2: bad usage or configuration.`,
+		Example:          "  freshet demo\n  freshet init --from sample.ndjson\n  freshet put sample.ndjson raw/sample/dt=2026-10-11/",
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.configPath, "config", "c", "freshet.yaml", "configuration `file`")
+	flags.BoolVar(&a.cloud, "cloud", false, "use Google Cloud instead of the sandbox")
+	flags.StringVar(&a.now, "now", "", "set the sandbox's clock to this RFC 3339 `time`")
+	flags.BoolVar(&a.json, "json", false, "print results as JSON")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print the functions' log")
+	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml") // The flag exists.
+
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Start:", a.demoCommand(), a.initCommand(), a.validateCommand(), a.planCommand(), a.devCommand())
+	group("Load:", a.putCommand(), a.rmCommand(), a.syncCommand(), a.replayCommand(), a.rebuildCommand(), a.adoptCommand())
+	group("Look:", a.queryCommand(), a.historyCommand(), a.traceCommand())
+	group("Operate:", a.pauseCommand(), a.resumeCommand(), a.muteCommand())
+	return root
+}

@@ -1,0 +1,23 @@
+//go:build !cgo
+
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+)
+
+// A build without cgo has no DuckDB, and so neither the sandbox nor its SQL analyzer.
+const checksSQL = false
+
+var errNoSandbox = usagef("this freshet was built with CGO_ENABLED=0 and has no sandbox; add --cloud, or build it with a C compiler")
+
+func (a *app) openSandbox(context.Context, *config.Config, time.Time) (*session, error) {
+	return nil, errNoSandbox
+}
+
+func (a *app) dev(context.Context, int) error { return errNoSandbox }
+
+func checkWhere(*config.Config) config.Problems { return nil }

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// printable escapes what a terminal would act on, apart from line breaks.
+func printable(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// notef writes a line to standard error.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+// printf writes a line of the result.
+func (a *app) printf(format string, args ...any) {
+	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
+}
+
+func printJSON[T any](a *app, result T) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// heading is a column of a printed table.
+type heading struct {
+	title   string
+	numeric bool
+}
+
+// headings takes titles, of which those that start with # are aligned right.
+func headings(titles ...string) []heading {
+	list := make([]heading, len(titles))
+	for i, title := range titles {
+		list[i].title, list[i].numeric = strings.CutPrefix(title, "#")
+	}
+	return list
+}
+
+func (a *app) printTable(columns []heading, rows [][]string) {
+	writer := table.NewWriter()
+	style := table.StyleDefault
+	style.Options, style.Format.Header = table.OptionsNoBordersAndSeparators, text.FormatDefault
+	style.Box.PaddingLeft, style.Box.PaddingRight = "", "  "
+	writer.SetStyle(style)
+	writer.SuppressTrailingSpaces()
+	oneLine := func(cell string) string { return strings.ReplaceAll(printable(cell), "\n", `\n`) }
+
+	var header table.Row
+	var configs []table.ColumnConfig
+	for i, column := range columns {
+		header = append(header, oneLine(column.title))
+		if column.numeric {
+			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
+		}
+	}
+	writer.AppendHeader(header)
+	writer.SetColumnConfigs(configs)
+	for _, cells := range rows {
+		row := make(table.Row, len(cells))
+		for i, cell := range cells {
+			row[i] = oneLine(cell)
+		}
+		writer.AppendRow(row)
+	}
+	fmt.Fprintln(a.stdout, writer.Render())
+}
+
+func count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
+
+// counted is a count with its noun, such as "1 file" or "2 files".
+func counted[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	if strings.HasSuffix(noun, "ch") {
+		noun += "e"
+	}
+	return count(n) + " " + noun + "s"
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// moment spells a time in the pipeline's zone.
+func (s *session) moment(t time.Time) string {
+	return t.In(s.Config.Timezone.Location()).Format("2006-01-02 15:04:05 MST")
+}
+
+// progress returns a bar that shows only at a terminal. A total of -1 makes it a spinner.
+func (a *app) progress(total int64, title string, options ...progressbar.Option) *progressbar.ProgressBar {
+	file, isFile := a.stderr.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) || a.verbose || total == 0 {
+		return progressbar.DefaultSilent(max(total, 1))
+	}
+	return progressbar.NewOptions64(total, append(options,
+		progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(title), progressbar.OptionClearOnFinish(),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSpinnerType(14))...)
+}

@@ -1,0 +1,204 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/googleapis/gax-go/v2/callctx"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+)
+
+type putOptions struct{ noEvent, repeatEvent bool }
+
+func (a *app) putCommand() *cobra.Command {
+	var options putOptions
+	command := &cobra.Command{
+		Use:   "put PATH DEST",
+		Short: "Upload a file or a folder, and wait for the pipeline",
+		Long: `Upload a file as object DEST, or under it if DEST ends in a slash, or a folder's contents under DEST.
+Each object fires its event, and the command returns when the pipeline is idle.`,
+		Example: `  freshet put today.ndjson raw/actual_daily/dt=2026-10-11/
+  freshet put sales.tsv sales_2026-10.tsv
+  freshet put ./history raw/actual_daily/ --no-event`,
+		Args: cobra.ExactArgs(2),
+		PreRunE: func(*cobra.Command, []string) error {
+			if a.cloud && options != (putOptions{}) {
+				return usagef("only the sandbox can lose or repeat an event; drop --no-event and --repeat-event, or --cloud")
+			}
+			return nil
+		},
+		RunE: a.inSession(writes, func(ctx context.Context, s *session, args []string) error {
+			return a.put(ctx, s, args[0], args[1], options)
+		}),
+	}
+	command.Flags().BoolVar(&options.noEvent, "no-event", false, "lose the events, leaving the files for a sweep")
+	command.Flags().BoolVar(&options.repeatEvent, "repeat-event", false, "deliver each event again once the pipeline is idle")
+	return command
+}
+
+// parcel is a local file and the object that it becomes.
+type parcel struct {
+	path   string
+	object landing.Object
+}
+
+// objectName accepts a name with or without the landing bucket's gs:// address.
+func objectName(cfg *config.Config, name string) (string, error) {
+	if address, isURI := strings.CutPrefix(name, "gs://"); isURI {
+		bucket, rest, _ := strings.Cut(address, "/")
+		if bucket != cfg.Bucket {
+			return "", usagef("%s is not in the landing bucket; use gs://%s/, or leave the bucket out", name, cfg.Bucket)
+		}
+		return rest, nil
+	}
+	if name == "." {
+		return "", nil
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(name, "./"), "/"), nil
+}
+
+func parcels(root, destination string) ([]parcel, error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, usagef("%w; give a local file or folder to upload", err)
+	}
+	if !info.IsDir() {
+		if destination == "" || strings.HasSuffix(destination, "/") {
+			destination += filepath.Base(root)
+		}
+		return []parcel{{root, landing.Object{Name: destination, Size: info.Size()}}}, nil
+	}
+	if destination != "" && !strings.HasSuffix(destination, "/") {
+		destination += "/"
+	}
+	var found []parcel
+	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		} else if entry.Name() == ".freshet" {
+			return fs.SkipDir
+		}
+		local := filepath.Join(root, path)
+		info, err := os.Stat(local)
+		if err == nil && !info.IsDir() {
+			found = append(found, parcel{local, landing.Object{Name: destination + path, Size: info.Size()}})
+		}
+		return err
+	})
+	if err == nil && len(found) == 0 {
+		err = usagef("the folder %s holds no file to upload", root)
+	}
+	return found, err
+}
+
+func (a *app) put(ctx context.Context, s *session, path, destination string, options putOptions) error {
+	destination, err := objectName(s.Config, destination)
+	if err != nil {
+		return err
+	}
+	files, err := parcels(path, destination)
+	if err != nil {
+		return err
+	}
+	watches, err := s.watch(ctx, concerned(s.Config, files))
+	if err != nil {
+		return err
+	}
+	if err := a.upload(ctx, s, files, options.noEvent); err != nil {
+		return err
+	}
+	if options.noEvent && !a.json {
+		a.printf("Uploaded %s without an event; `freshet sync` finds what no event announced.", counted(len(files), "file"))
+		return nil
+	}
+	a.explainPassedOver(s.Config, files)
+
+	spinner := a.progress(-1, "merging")
+	err = s.awaitFiles(ctx, watches, files)
+	_ = spinner.Finish() // Drawing is best effort.
+	if err != nil {
+		return err
+	}
+	for _, w := range watches {
+		if options.noEvent {
+			break
+		}
+		if err := w.judge(ctx, s.Config, files); err != nil {
+			return err
+		}
+	}
+	verdict := a.report(ctx, s, watches)
+	if !options.repeatEvent {
+		return verdict
+	}
+	if err := a.repeatEvents(ctx, s, files); err != nil {
+		return err
+	}
+	return verdict
+}
+
+// concerned lists the sources that take, or must refuse, any of the files.
+func concerned(cfg *config.Config, files []parcel) []*config.Source {
+	return slices.DeleteFunc(cfg.SourceList(), func(source *config.Source) bool {
+		return !slices.ContainsFunc(files, func(file parcel) bool {
+			return landing.Place(cfg, source, file.object.Name).Verdict >= landing.Misplaced
+		})
+	})
+}
+
+func (a *app) explainPassedOver(cfg *config.Config, files []parcel) {
+	ignored := slices.DeleteFunc(slices.Clone(files), func(file parcel) bool { return len(concerned(cfg, []parcel{file})) > 0 })
+	if len(ignored) > 0 {
+		a.notef("no source takes %s; `freshet trace %q` says why", counted(len(ignored), "file"), ignored[0].object.Name)
+	}
+}
+
+// upload sends the files in order, so that their upload times rank them as their names do.
+func (a *app) upload(ctx context.Context, s *session, files []parcel, noEvent bool) error {
+	if noEvent {
+		ctx = callctx.SetHeaders(ctx, noEventHeader, "1")
+	}
+	var total int64
+	for _, file := range files {
+		total += file.object.Size
+	}
+	bar := a.progress(total, "uploading", progressbar.OptionShowBytes(true))
+	defer bar.Finish() //nolint:errcheck // Drawing is best effort.
+	for i := range files {
+		if err := s.uploadFile(ctx, &files[i], bar); err != nil {
+			return fmt.Errorf("upload %s as %q: %w", files[i].path, files[i].object.Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *session) uploadFile(ctx context.Context, file *parcel, bar *progressbar.ProgressBar) error {
+	content, err := os.Open(file.path)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	writer := s.Storage.Bucket(s.Config.Bucket).Object(file.object.Name).NewWriter(ctx)
+	writer.ChunkSize = int(min(file.object.Size+1, int64(writer.ChunkSize)))
+	if _, err := io.Copy(writer, content); err != nil {
+		return err
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	file.object = landing.FromAttrs(writer.Attrs())
+	_ = bar.Add64(file.object.Size) // Drawing is best effort.
+	return nil
+}

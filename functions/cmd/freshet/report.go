@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// merged is what the batches of one command did for one source.
+type merged struct {
+	Source         string `json:"source"`
+	Table          string `json:"table"`
+	Jobs           int    `json:"jobs"`
+	Files          int    `json:"files"`
+	Rows           int64  `json:"rows"`
+	Inserted       int64  `json:"inserted"`
+	Updated        int64  `json:"updated"`
+	Deleted        int64  `json:"deleted"`
+	Rejected       int64  `json:"rejected"`
+	BytesProcessed int64  `json:"bytes_processed"`
+	// Changes words what was done to the table itself.
+	Changes []string `json:"changes,omitempty"`
+	// Problems words the first rejected rows, refused files and misplaced objects.
+	Problems      []ledger.Trouble `json:"problems,omitempty"`
+	UnknownFields []string         `json:"unknown_fields,omitempty"`
+	Paused        bool             `json:"paused,omitempty"`
+	// Error says why the source is not merging.
+	Error string `json:"error,omitempty"`
+}
+
+// watch follows a source's log from the moment a command starts.
+type watch struct {
+	source *config.Source
+	book   ledger.Book
+	first  int64
+	notes  []ledger.Note
+	// misplaced holds objects of this command that the source must refuse.
+	misplaced []ledger.Trouble
+	fault     error
+}
+
+func (s *session) watch(ctx context.Context, sources []*config.Source) ([]*watch, error) {
+	var watches []*watch
+	for _, source := range sources {
+		w := &watch{source: source, book: ledger.Open(s.Env, source.Name)}
+		head, err := w.book.Log.Head(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if w.first = head.Number + 1; head.Open != nil {
+			w.first--
+		}
+		if w.notes, err = w.book.Notes(ctx); err != nil {
+			return nil, err
+		}
+		watches = append(watches, w)
+	}
+	return watches, nil
+}
+
+// shownProblems is how many reasons are printed for a source.
+const shownProblems = 5
+
+func (w *watch) result(ctx context.Context, controls ledger.Controls) (merged, error) {
+	m := merged{Source: w.source.Name, Table: w.source.LakeID.String(), Paused: controls.IsPaused(w.source.Name), Problems: w.misplaced}
+	if w.fault != nil {
+		m.Error = w.fault.Error()
+	}
+	head, err := w.book.Log.Head(ctx)
+	if err != nil {
+		return m, err
+	}
+	outcomes, err := w.book.Log.Outcomes(ctx, w.first, head.Number)
+	if err != nil {
+		return m, err
+	}
+	for _, outcome := range outcomes {
+		totals := outcome.Totals()
+		m.Jobs += len(outcome.Jobs)
+		m.Inserted += totals.Inserted
+		m.Updated += totals.Updated
+		m.Deleted += totals.Deleted
+		m.BytesProcessed += totals.BytesProcessed
+		if totals.Error == nil {
+			m.Files, m.Rows, m.Rejected = m.Files+outcome.Files, m.Rows+outcome.Rows, m.Rejected+outcome.Rejected
+			m.Changes, m.Problems = append(m.Changes, outcome.Notes...), append(m.Problems, outcome.Troubles...)
+			m.UnknownFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.UnknownFields, outcome.Unknown))))
+		}
+	}
+	notes, err := w.book.Notes(ctx)
+	for _, note := range notes {
+		known := slices.ContainsFunc(w.notes, func(n ledger.Note) bool { return n.Kind == note.Kind && n.Object.ID() == note.Object.ID() })
+		if !known && !slices.ContainsFunc(w.misplaced, func(t ledger.Trouble) bool { return t.File == note.Object.Name }) {
+			m.Problems = append(m.Problems, ledger.Trouble{File: note.Object.Name, Reason: string(note.Kind) + ": " + note.Reason, At: note.At})
+		}
+	}
+	return m, err
+}
+
+// loadReport is the result of a command that merges.
+type loadReport struct {
+	OK      bool     `json:"ok"`
+	Sources []merged `json:"sources"`
+}
+
+// report prints what happened since the watches began. It fails if anything was refused or stopped.
+func (a *app) report(ctx context.Context, s *session, watches []*watch) error {
+	controls, err := ledger.ReadControls(ctx, s.Env)
+	if err != nil {
+		return err
+	}
+	result := loadReport{OK: true, Sources: []merged{}}
+	var rows [][]string
+	for _, w := range watches {
+		m, err := w.result(ctx, controls)
+		if err != nil {
+			return errors.Join(w.fault, err)
+		}
+		result.Sources = append(result.Sources, m)
+		result.OK = result.OK && m.Error == "" && len(m.Problems) == 0
+		if m.Files+m.Jobs > 0 {
+			rows = append(rows, []string{m.Table, count(m.Files), count(m.Rows), count(m.Inserted), count(m.Updated), count(m.Deleted), count(m.Rejected), count(m.Jobs)})
+		}
+	}
+	switch {
+	case a.json:
+		err = printJSON(a, result)
+	case len(rows) > 0:
+		a.printTable(headings("TABLE", "#FILES", "#ROWS", "#INSERTED", "#UPDATED", "#DELETED", "#REJECTED", "#JOBS"), rows)
+	case result.OK:
+		a.printf("Nothing was merged, and no job ran.")
+	}
+	for i, m := range result.Sources {
+		a.explain(watches[i].source, m)
+	}
+	if err == nil && !result.OK {
+		err = errReported
+	}
+	return err
+}
+
+func (a *app) explain(source *config.Source, m merged) {
+	for _, change := range m.Changes {
+		a.notef("%s: %s", m.Table, change)
+	}
+	if len(m.UnknownFields) > 0 {
+		a.notef("warning: %s ignored fields that are not declared: %s; to load them, declare them and run `freshet rebuild %[1]s`",
+			m.Source, strings.Join(m.UnknownFields, ", "))
+	}
+	for _, problem := range m.Problems[:min(len(m.Problems), shownProblems)] {
+		a.notef("error: %s: %s", problem.File, problem.Reason)
+	}
+	if m.Rejected > 0 {
+		a.notef("%s in %s; upload a mended file, or mend the configuration and run `freshet replay %s`",
+			counted(m.Rejected, "error record"), source.ErrorsID(), m.Source)
+	} else if more := len(m.Problems) - shownProblems; more > 0 {
+		a.notef("and %s more; `freshet plan` lists them", count(more))
+	}
+	if m.Paused {
+		a.notef("%s is paused: its files wait until `freshet resume`", m.Source)
+	}
+	if m.Error != "" {
+		a.notef("error: %s", m.Error)
+	}
+}

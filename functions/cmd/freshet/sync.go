@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+
+	"cloud.google.com/go/civil"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/functions/merge"
+)
+
+// merging makes the RunE of a command that has the Merge job work on the named sources, with no deadline.
+func (a *app) merging(work func(context.Context, *merge.Merger) error) func(*cobra.Command, []string) error {
+	return a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
+		return a.merge(ctx, s, names, work)
+	})
+}
+
+func (a *app) merge(ctx context.Context, s *session, names []string, work func(context.Context, *merge.Merger) error) error {
+	sources, err := s.sources(names)
+	if err != nil {
+		return err
+	}
+	watches, err := s.watch(ctx, sources)
+	if err != nil {
+		return err
+	}
+	for _, w := range watches {
+		merger := merge.New(s.Env, w.source)
+		bar := a.progress(-1, w.source.Name)
+		merger.Progress = func(done, total int) {
+			if done == 1 {
+				_ = bar.Finish() // Drawing is best effort.
+				bar = a.progress(int64(total)+1, w.source.Name, progressbar.OptionSetPredictTime(true))
+			}
+			_ = bar.Set(done)
+		}
+		w.fault = work(ctx, merger)
+		_ = bar.Finish()
+	}
+	return a.report(ctx, s, watches)
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "sync [SOURCE...]",
+		Short:             "Merge whatever in the bucket is not yet merged",
+		Long:              "List the whole bucket and merge whatever is not yet merged, newest folders first. It is safe to interrupt.",
+		Example:           "  freshet sync\n  freshet sync actual_daily --cloud",
+		ValidArgsFunction: a.completeFrom(sourceNames),
+		RunE:              a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Sync(ctx) }),
+	}
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	var dismiss bool
+	command := &cobra.Command{
+		Use:   "replay SOURCE",
+		Short: "Retry the rejected rows and refused files",
+		Long: `Retry a source's rejected rows and refused files under the configuration as it is now.
+Rows keep their file's rank, nothing is doubled, and records that load are marked resolved.`,
+		Example:           "  freshet replay actual_daily\n  freshet replay actual_daily --dismiss",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeFrom(sourceNames),
+		RunE:              a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Replay(ctx, dismiss) }),
+	}
+	command.Flags().BoolVar(&dismiss, "dismiss", false, "mark the open error records resolved without loading them")
+	return command
+}
+
+func (a *app) rebuildCommand() *cobra.Command {
+	var allowLoss, cancel bool
+	command := &cobra.Command{
+		Use:   "rebuild SOURCE",
+		Short: "Build the lake table again from the landed files",
+		Long: `Fill a new table from the landed files, and swap it in once it is complete.
+An interrupted rebuild goes on where it stopped.`,
+		Example:           "  freshet rebuild actual_daily\n  freshet rebuild actual_daily --allow-data-loss",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeFrom(sourceNames),
+		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error {
+			if !cancel {
+				return m.Rebuild(ctx, allowLoss)
+			}
+			if err := m.CancelRebuild(ctx); err != nil {
+				return err
+			}
+			return m.Sync(ctx)
+		}),
+	}
+	command.Flags().BoolVar(&allowLoss, "allow-data-loss", false, "go ahead even if rows whose files are gone would be lost")
+	command.Flags().BoolVar(&cancel, "cancel", false, "give up a rebuild under way, and carry on with the table as it is")
+	command.MarkFlagsMutuallyExclusive("allow-data-loss", "cancel")
+	return command
+}
+
+func (a *app) adoptCommand() *cobra.Command {
+	var through string
+	var day civil.Date
+	command := &cobra.Command{
+		Use:   "adopt SOURCE",
+		Short: "Take over an existing or restored table",
+		Long: `Take over a lake table that Freshet did not create, or one restored from a backup,
+and merge the files that it lacks. An existing external table is taken over too.`,
+		Example:           "  freshet adopt actual_daily\n  freshet adopt events --merged-through 2026-10-10",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeFrom(sourceNames),
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			if day, err = civil.ParseDate(through); through != "" && err != nil {
+				return usagef("--merged-through %q is not a date; write it like 2026-10-10", through)
+			}
+			return nil
+		},
+		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Adopt(ctx, day) }),
+	}
+	command.Flags().StringVar(&through, "merged-through", "", "last `day` whose files the table already holds")
+	return command
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/shared/config"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate",
+		Short: "Check the configuration, offline",
+		Long: `Check the configuration and its SQL offline, and report every problem with its line and fix.
+With --cloud, the project, the locations and the buckets must be set too.`,
+		Example: "  freshet validate\n  freshet validate --cloud --json",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return a.validate() },
+	}
+}
+
+type validation struct {
+	OK       bool            `json:"ok"`
+	Problems config.Problems `json:"problems"`
+	Warnings config.Problems `json:"warnings"`
+	// Keeps says in words which rows each source's lake table holds.
+	Keeps map[string]string `json:"keeps"`
+}
+
+func (a *app) validate() error {
+	a.notef("target: %s, offline", a.configPath)
+	cfg, err := config.Load(a.configPath, a.configOptions())
+	problems, hasProblems := errors.AsType[config.Problems](err)
+	if err != nil && !hasProblems {
+		return usageError{err}
+	}
+	if !checksSQL {
+		a.notef("SQL is not checked: this freshet was built without cgo")
+	}
+	problems = slices.Concat(problems, checkWhere(cfg)).Sorted()
+	result := validation{len(problems) == 0, append(config.Problems{}, problems...), append(config.Problems{}, cfg.Warnings...), map[string]string{}}
+	if result.OK {
+		for _, source := range cfg.Sources {
+			result.Keeps[source.Name] = source.History()
+		}
+	}
+	if a.json {
+		if err := printJSON(a, result); err != nil {
+			return err
+		}
+	} else {
+		a.printValidation(cfg, result)
+	}
+	if !result.OK {
+		return usageError{errReported}
+	}
+	return nil
+}
+
+func (a *app) printValidation(cfg *config.Config, result validation) {
+	for _, problem := range result.Problems {
+		a.printf("error: %s", problem)
+	}
+	for _, warning := range result.Warnings {
+		a.printf("warning: %s", warning)
+	}
+	if !result.OK {
+		a.notef("%s has %s", cfg.Path, counted(len(result.Problems), "problem"))
+		return
+	}
+	for _, source := range cfg.SourceList() {
+		a.printf("%s keeps %s", source.LakeID, source.History())
+	}
+	a.printf("%s is valid", cfg.Path)
+}
