@@ -192,9 +192,14 @@ func (s *session) analyzeExpression(src Source, options *gsql.AnalyzerOptions) g
 var (
 	tableNotFound = regexp.MustCompile(`^Table not found: (.*?)(;| \(|$)`)
 	// bigQueryOnly matches the analyzer's complaints about what BigQuery adds to it.
-	bigQueryOnly = regexp.MustCompile(`(?i)^(Function not found: (SAFE\.)?((ML|AI|OBJ|HLL_COUNT|KLL_QUANTILES|AEAD|KEYS|DLP)\W|ST_|` +
-		`(CONTAINS_SUBSTR|SEARCH|.COLLATE|TEXT_ANALYZE|BAG_OF_WORDS|TF_IDF)\b)|Table-valued function not found|Unrecognized name: @@|System variable not found|Unexpected keyword WITH$|` +
-		"Function not found: `?[\\w-]+`?\\.)")
+	bigQueryOnly = regexp.MustCompile("(?i)^(" + strings.Join([]string{
+		`Function not found: .?(ST_|CONTAINS_SUBSTR|SEARCH|COLLATE|TEXT_ANALYZE|BAG_OF_WORDS|TF_IDF)`,
+		`Function not found: [^ ;]+\.`, // a user's function, or one in a namespace such as ML
+		`(Table-valued function|Procedure) not found`,
+		`Unrecognized name: (@@|_PARTITIONTIME|_PARTITIONDATE)`,
+		`Unexpected keyword WITH$`, // SELECT WITH DIFFERENTIAL_PRIVACY
+		`COLLATE is not supported`,
+	}, "|") + ")")
 )
 
 // explain classifies an error of the analyzer.
@@ -207,6 +212,9 @@ func (s *session) explain(e *Error, missing []Path) error {
 		return e
 	}
 	name := strings.ReplaceAll(m[1], "`", "")
+	if strings.HasSuffix(name, "*") {
+		return unsupported("wildcard tables").err
+	}
 	if err := s.lookups[name].err; err != nil {
 		return err
 	}
@@ -225,7 +233,7 @@ func tablePaths(root gsql.ASTNode) [][]string {
 	var paths []*gsql.ASTPathExpression
 	switch n := root.(type) {
 	case *gsql.ASTInsertStatement, *gsql.ASTUpdateStatement, *gsql.ASTDeleteStatement, *gsql.ASTMergeStatement,
-		*gsql.ASTTruncateStatement, *gsql.ASTAlterTableStatement, *gsql.ASTAlterViewStatement:
+		*gsql.ASTTruncateStatement, *gsql.ASTAlterTableStatement, *gsql.ASTAlterViewStatement, *gsql.ASTAuxLoadDataStatement:
 		owners = append(owners, root)
 	case *gsql.ASTCreateTableStatement:
 		if like := get(n.LikeTableName()); like != nil {

@@ -59,7 +59,8 @@ type Source struct {
 // Env is what a statement is compiled against.
 type Env struct {
 	Catalog Catalog
-	// Parameters are all named or all positional.
+	// Parameters are all named or all positional. The wire type cannot tell a NULL STRING or BYTES
+	// from an empty one, so for NULL leave ParameterValue nil, or list "Value" in its NullFields.
 	Parameters []*bq.QueryParameter
 	// Now is the value of CURRENT_TIMESTAMP and its relatives.
 	Now time.Time

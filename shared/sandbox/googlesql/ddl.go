@@ -55,6 +55,11 @@ func (r *renderer) definition(node gsql.ResolvedStatementNode) *Statement {
 		return &Statement{Kind: CreateSchema, DDL: r.create(n.ResolvedCreateStatement, get(n.OptionList()))}
 	case *gsql.ResolvedAlterTableStmt:
 		return r.alter(AlterTable, n.ResolvedAlterObjectStmt)
+	case *gsql.ResolvedAlterTableSetOptionsStmt:
+		return &Statement{Kind: AlterTable, DDL: &DDL{
+			Path: splitPath(get(n.NamePath())), IfExists: get(n.IsIfExists()),
+			Actions: []Action{{Kind: SetOptions, Options: r.optionList(get(n.OptionList()))}},
+		}}
 	case *gsql.ResolvedAlterViewStmt:
 		return r.alter(AlterView, n.ResolvedAlterObjectStmt)
 	case *gsql.ResolvedAlterSchemaStmt:

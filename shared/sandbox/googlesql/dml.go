@@ -3,7 +3,6 @@ package googlesql
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	gsql "github.com/goccy/go-googlesql"
 )
@@ -189,10 +188,12 @@ var mergeActions = map[gsql.ResolvedMergeWhenEnums_ActionType]Kind{
 
 func (r *renderer) merge(n *gsql.ResolvedMergeStmt) *Statement {
 	t := r.target(get(n.TableScan()))
+	spans := sides{middle: r.names}
 	inSource := r.newName()
 	source := r.scan(get(n.FromScan())).adding("true AS " + inSource)
+	spans.end = r.names
 	on := get(n.MergeExpr())
-	conjuncts := r.conjuncts(on)
+	pairing := spans.sort(r.conjuncts(on))
 
 	var clauses []clause
 	var bySource, partitions []string
@@ -234,54 +235,5 @@ func (r *renderer) merge(n *gsql.ResolvedMergeStmt) *Statement {
 		clauses = append(clauses, c)
 	}
 	t.addFilter(anyOf(partitions...))
-	return r.changing(Merge, t, r.mergeJoin(t, source, conjuncts, bySource, inserts), clauses, updatesMatched)
-}
-
-// mergeJoin pairs the rows of a MERGE. An outer join runs by hash only while its condition is
-// made of equalities, so what concerns one side alone is computed on that side, as a flag.
-func (r *renderer) mergeJoin(t *target, source relation, conjuncts []conjunct, bySource []string, inserts bool) relation {
-	var ofTarget, ofSource, on []string
-	for _, c := range conjuncts {
-		readsTarget := slices.ContainsFunc(c.columns, func(c *column) bool { return c.scan == t.tableScan })
-		readsOther := slices.ContainsFunc(c.columns, func(c *column) bool { return c.scan != t.tableScan })
-		switch {
-		case !readsOther:
-			ofTarget = append(ofTarget, c.sql)
-		case !readsTarget:
-			ofSource = append(ofSource, c.sql)
-		default:
-			on = append(on, c.sql)
-		}
-	}
-	rows := t.rows
-	if wanted := anyOf(append(bySource, allOf(ofTarget...))...); wanted != "" {
-		rows = rows.where(wanted)
-	}
-	if slices.Contains(ofTarget, "false") {
-		if !inserts {
-			source = source.where("false")
-		}
-		return relation{sql: "(" + rows.sql + ") UNION ALL BY NAME (" + source.sql + ")"}
-	}
-	if bySource == nil {
-		ofTarget = nil // the filter has applied it
-	}
-	if ofTarget != nil || ofSource != nil || on == nil {
-		flag := func(conditions []string, name string) string {
-			return "CASE WHEN " + strings.Join(append(conditions, "true"), " AND ") + " THEN true END AS " + name
-		}
-		targetFlag, sourceFlag := r.newName(), r.newName()
-		rows, source = rows.adding(flag(ofTarget, targetFlag)), source.adding(flag(ofSource, sourceFlag))
-		on = append(on, targetFlag+" = "+sourceFlag)
-	}
-	keyword := "INNER"
-	switch {
-	case inserts && bySource != nil:
-		keyword = "FULL"
-	case inserts:
-		keyword = "LEFT"
-	case bySource != nil:
-		keyword = "RIGHT"
-	}
-	return relation{sql: joined(source, keyword, rows, allOf(on...))}
+	return r.changing(Merge, t, r.mergeJoin(t, source, pairing, bySource, inserts), clauses, updatesMatched)
 }

@@ -73,8 +73,15 @@ func (r *renderer) subquery(n *gsql.ResolvedSubqueryExpr, typ *sqlType) value {
 		if nativeEquality(needle.typ) {
 			return typ.of("(%s IN (%s))", needle.sql, rel.selecting(result.sql))
 		}
-		equal := r.compare("=", needle, result).sql
-		return typ.of("(CASE WHEN EXISTS (%s) THEN true WHEN EXISTS (%s) THEN NULL ELSE false END)", rel.where(equal).sql, rel.where(equal+" IS NULL").sql)
+		// A value equals itself unless it holds NULL or NaN. DuckDB's IN finds those by hash, and only
+		// the few with NULL are compared with every row.
+		result = r.cast(result, needle.typ, false)
+		whole := func(v value) string { return r.compare("=", v, v).sql }
+		unknown := func(v value) string {
+			return "EXISTS (" + rel.where(whole(v)+" IS NULL AND "+r.compare("=", needle, result).sql+" IS NULL").sql + ")"
+		}
+		return typ.of("(CASE WHEN %s AND %s IN (%s) THEN true WHEN %s OR %s THEN NULL ELSE false END)",
+			whole(needle), needle.sql, rel.selecting(result.sql), unknown(needle), unknown(result))
 	}
 	panic(unsupported("LIKE with a subquery"))
 }

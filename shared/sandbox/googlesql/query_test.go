@@ -45,6 +45,9 @@ func TestQueries(t *testing.T) {
 		{"SELECT (SELECT MAX(tags[SAFE_OFFSET(o - 1)]) FROM UNNEST([1, 2]) o) FROM s ORDER BY id", "y | NULL | y | NULL"},
 		{"SELECT id, SAFE_ADD(id, (SELECT MAX(id) FROM s i WHERE i.id < s.id)) FROM s WHERE id / 2 > (SELECT AVG(id) / 2 FROM s) ORDER BY id", "3 5 | 4 7"},
 		{"SELECT ARRAY(SELECT DISTINCT x FROM UNNEST([3, 1, 3, 2, 1]) x), ARRAY(SELECT 3 UNION ALL SELECT 1 UNION ALL SELECT 2)", "[3 1 2] [3 1 2]"},
+		{"SELECT (shop, amount) IN (SELECT (shop, 10) FROM shops), (shop, 20) IN (SELECT (shop, amount) FROM s) FROM s ORDER BY id", "true true | false true | false NULL | false NULL"},
+		{"SELECT x IN (SELECT x FROM f), x IN (SELECT x FROM f WHERE x IS NOT NULL) FROM f ORDER BY x", "NULL NULL | NULL false | true true | true true"},
+		{"SELECT id, name FROM s FULL JOIN shops p ON s.shop = p.shop AND id IN (SELECT 2) AND name != '' WHERE name IS NOT NULL ORDER BY id", "NULL 参 | 2 壱"},
 		// Arrays.
 		{"SELECT id, tag, o FROM s, s.tags tag WITH OFFSET o ORDER BY id, o", "1 x 0 | 1 y 1 | 3 y 0"},
 		{"SELECT id, tag, o FROM s LEFT JOIN UNNEST(tags) tag WITH OFFSET o WHERE id > 1 ORDER BY id", "2 NULL NULL | 3 y 0 | 4 NULL NULL"},

@@ -41,6 +41,8 @@ func newRenderer(s *session) *renderer {
 // column is a column of a rendered relation.
 type column struct {
 	value
+	// serial rises as rendering goes on, so a relation's columns fill a span.
+	serial int
 	// scan and field are set while it is still a table's own column.
 	scan  *tableScan
 	field string
@@ -77,7 +79,8 @@ func (r *renderer) newName() string {
 }
 
 func (r *renderer) newColumn(typ *sqlType) *column {
-	return &column{value: value{sql: r.newName(), typ: typ}}
+	name := r.newName()
+	return &column{value: value{sql: name, typ: typ}, serial: r.names}
 }
 
 // define gives one of the analyzer's columns a new name.

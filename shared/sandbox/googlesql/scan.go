@@ -125,34 +125,6 @@ func (r *renderer) project(n *gsql.ResolvedProjectScan) relation {
 	return rel.adding(items...)
 }
 
-func (r *renderer) join(n *gsql.ResolvedJoinScan) relation {
-	left, right := r.scan(get(n.LeftScan())), r.scan(get(n.RightScan()))
-	// WHERE prunes the sides whose rows all survive, and ON the sides whose rows may be dropped.
-	var keyword string
-	var byWhere, byOn []*tableScan
-	switch get(n.JoinType()) {
-	case gsql.ResolvedJoinScanEnums_JoinTypeLeft:
-		keyword, byWhere, byOn = "LEFT", left.prunable, right.prunable
-	case gsql.ResolvedJoinScanEnums_JoinTypeRight:
-		keyword, byWhere, byOn = "RIGHT", right.prunable, left.prunable
-	case gsql.ResolvedJoinScanEnums_JoinTypeFull:
-		keyword = "FULL"
-	default:
-		byWhere = slices.Concat(left.prunable, right.prunable)
-		keyword, byOn = "INNER", byWhere
-	}
-	on := "true"
-	if condition := get(n.JoinExpr()); condition != nil {
-		on = r.condition(condition)
-		r.prune(byOn, condition)
-	}
-	return relation{sql: joined(left, keyword, right, on), prunable: byWhere}
-}
-
-func joined(left relation, keyword string, right relation, on string) string {
-	return fmt.Sprintf("SELECT * FROM (%s) %s JOIN (%s) ON %s", left.sql, keyword, right.sql, on)
-}
-
 // unnest expands an array in the select list, which unlike a lateral join costs no join at all.
 func (r *renderer) unnest(n *gsql.ResolvedArrayScan) relation {
 	rel, ordered := r.singleRow(), true

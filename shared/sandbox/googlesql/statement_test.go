@@ -63,6 +63,8 @@ func TestDDL(t *testing.T) {
 		{"ALTER TABLE lake.sales ALTER COLUMN id SET DATA TYPE NUMERIC", googlesql.AlterTable,
 			ddl{Path: path, Actions: []googlesql.Action{{Kind: googlesql.SetColumnType, Column: "id", Field: field("id", "NUMERIC")}}}, nil},
 		{"ALTER TABLE lake.sales RENAME TO old", googlesql.AlterTable, ddl{Path: path, Actions: []googlesql.Action{{Kind: googlesql.RenameTo, NewName: "old"}}}, nil},
+		{"ALTER TABLE lake.sales SET OPTIONS (description = 'd')", googlesql.AlterTable,
+			ddl{Path: path, Actions: []googlesql.Action{{Kind: googlesql.SetOptions, Options: googlesql.Options{"description": {Text: "d"}}}}}, nil},
 		{"DROP VIEW IF EXISTS lake.sales", googlesql.DropView, ddl{Path: path, IfExists: true}, nil},
 	} {
 		s, err := googlesql.Compile(googlesql.Source{Text: c.text}, googlesql.Env{Catalog: tables, Now: now})
@@ -126,6 +128,8 @@ func TestAnalyze(t *testing.T) {
 		"IF TRUE THEN SELECT 1; END IF":                                                      "",
 		"CREATE TEMP TABLE x (a INT64); DROP TABLE x;\nSELECT a FROM x":                      "Table not found: x at [2:15]",
 		"SELECT id FROM lake.sales GROUP BY day":                                             "SELECT list expression references column id which is neither grouped nor aggregated at [1:8]",
+		"CALL lake.tidy()":                                                                   "",
+		"SELECT lake.clean(id) FROM lake.sales":                                              "",
 		"SELECT NO_SUCH(1)":                                                                  "Function not found: NO_SUCH at [1:8]",
 	} {
 		schema, err := googlesql.Analyze(script, tables)
