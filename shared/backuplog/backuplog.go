@@ -1,0 +1,87 @@
+// Package backuplog is what the Backup function leaves in the work bucket, for its own later calls
+// and for the Watchdog. Backup sends no alerts: the Watchdog announces the findings recorded here.
+//
+//	backups/copies/NAME.json   one backup's Record
+//	backups/audit.json         the last Audit
+package backuplog
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/store"
+)
+
+// Record is where one backup stands. The zero value is a backup that no call has seen yet.
+type Record struct {
+	// FirstSeen is when Backup first met this backup, and so how long one without a copy has waited.
+	FirstSeen time.Time `json:"first_seen,omitzero"`
+	// CopiedAt is the start of the last run that succeeded and passed verification: the destination
+	// holds at least what the source held then. It is zero before the first such run.
+	CopiedAt time.Time `json:"copied_at,omitzero"`
+	// Slot is the start of the last schedule slot that was claimed.
+	Slot time.Time `json:"slot,omitzero"`
+	// Active is the run under way, or nil. Its Started says since when.
+	Active *Run `json:"active,omitempty"`
+	// Last is the last run that ended, or nil.
+	Last *Run `json:"last,omitempty"`
+	// Standing has what the latest call found before copying: the set-up, custody and the budget.
+	Standing []Finding `json:"standing,omitempty"`
+}
+
+// Findings are the backup's open findings: the standing ones, then those of the last run.
+func (r Record) Findings() []Finding {
+	findings := append([]Finding(nil), r.Standing...)
+	if r.Last != nil {
+		findings = append(findings, r.Last.Findings...)
+	}
+	return findings
+}
+
+// Run is one transfer run, from the claim to its verification.
+type Run struct {
+	// Claim tells apart the calls that race to start the run.
+	Claim string `json:"claim,omitempty"`
+	// Name is the run's resource name. It is empty until the service has confirmed the start.
+	Name    string    `json:"name,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Tables are the source's tables and the destination's own, in order of name.
+	Tables   []TableCopy `json:"tables,omitempty"`
+	Findings []Finding   `json:"findings,omitempty"`
+}
+
+// TableCopy is what a run did with one table.
+type TableCopy struct {
+	Table   string  `json:"table"`
+	Outcome Outcome `json:"outcome"`
+	// Rows is the number at the destination afterwards.
+	Rows uint64 `json:"rows"`
+	Note string `json:"note,omitempty"`
+}
+
+// Outcome is a table's fate in a run.
+type Outcome string
+
+// The outcomes.
+const (
+	Copied      Outcome = "copied"
+	Unchanged   Outcome = "unchanged"
+	LeftAlone   Outcome = "left_alone"
+	NotCopyable Outcome = "not_copyable"
+	NotCopied   Outcome = "not_copied"
+)
+
+func folder(env *cloud.Env) store.Folder { return store.Root(env).In("backups") }
+
+// Read returns the named backup's record in one storage call.
+func Read(ctx context.Context, env *cloud.Env, backup string) (Record, error) {
+	record, _, err := store.Read[Record](ctx, folder(env).In("copies"), backup+".json")
+	return record, err
+}
+
+// Update changes the named backup's record, under the rules of store.Update.
+func Update(ctx context.Context, env *cloud.Env, backup string, change func(*Record) bool) (Record, error) {
+	return store.Update(ctx, folder(env).In("copies"), backup+".json", change)
+}
