@@ -105,3 +105,18 @@ func TestManyUpdatesAtOnceAllApply(t *testing.T) {
 	}
 	s.wantRows("SELECT n FROM lake.t", "[40]")
 }
+
+// Large commits make DuckDB write a checkpoint, which may renumber rows.
+func TestAHeldSnapshotOutlastsLargeCommits(t *testing.T) {
+	gate := newGate("held")
+	s := start(t, bigquery.Options{Dir: t.TempDir(), BeforeCommit: gate.hook})
+	s.run("CREATE TABLE lake.t PARTITION BY d AS SELECT DATE '2026-01-01' + DIV(k, 400000) AS d, k, 0 AS n FROM UNNEST(GENERATE_ARRAY(1, 400001)) AS k")
+	held := s.submit("held", "UPDATE lake.t SET n = 1 WHERE k = 400001")
+	<-gate.reached["held"]
+	s.run("DELETE lake.t WHERE k < 400000")
+	s.run("CREATE TABLE lake.large AS SELECT REPEAT(GENERATE_UUID(), 20) AS s FROM UNNEST(GENERATE_ARRAY(1, 50000))")
+	s.run("DROP TABLE lake.large")
+	gate.open("held")
+	s.must(s.finish(held).Err())
+	s.wantRows("SELECT k, n FROM lake.t ORDER BY k", "[400000 0] [400001 1]")
+}

@@ -69,8 +69,8 @@ func (s *Server) write(ctx context.Context, change func(*session) error) error {
 	return tx.commit()
 }
 
-func (tx *session) exec(query string, args ...any) error {
-	_, err := tx.conn.ExecContext(tx.ctx, query, args...)
+func (tx *session) exec(query string) error {
+	_, err := tx.conn.ExecContext(tx.ctx, query)
 	return err
 }
 

@@ -151,7 +151,7 @@ func (r *Reader) readCSV(ctx context.Context, file File, in io.Reader) error {
 	for record := int64(1); ctx.Err() == nil; record++ {
 		err := s.next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return r.flush(&batch)
 		case err != nil:
 			return unreadable(file, err)

@@ -41,7 +41,7 @@ func (r *Reader) readJSON(ctx context.Context, file File, in io.Reader) error {
 		if readErr = chunk.fill(in); readErr == nil {
 			end := bytes.LastIndexByte(chunk.lines, '\n') + 1
 			chunk.lines, partial = chunk.lines[:end], append(partial[:0], chunk.lines[end:]...)
-		} else if readErr != io.EOF {
+		} else if !errors.Is(readErr, io.EOF) {
 			break
 		}
 		offset += int64(len(chunk.lines))
@@ -53,7 +53,7 @@ func (r *Reader) readJSON(ctx context.Context, file File, in io.Reader) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	if readErr != nil && readErr != io.EOF {
+	if readErr != nil && !errors.Is(readErr, io.EOF) {
 		return unreadable(file, readErr)
 	}
 	return ctx.Err()

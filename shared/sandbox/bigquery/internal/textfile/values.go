@@ -30,7 +30,7 @@ var decimalNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`
 
 // append checks the text of one value and writes it as JSON.
 func (s spelling) append(out []byte, f *columns.Field, text []byte) ([]byte, error) {
-	ok := false
+	var ok bool
 	switch f.Type {
 	case "STRING":
 		out, ok = appendQuoted(out, text), true
