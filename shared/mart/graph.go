@@ -1,0 +1,238 @@
+// Package mart builds the tables downstream of the lake, and runs the checks.
+//
+// NewGraph reads the dependencies from the configuration, ReadStatus says where each mart and check
+// stands, and a Builder does what is due. It keeps these records in the work bucket:
+//
+//	marts/log/            steps (one build, or one table's checks) and their outcomes
+//	marts/attendant.json  who waits for a step whose author has gone
+package mart
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// NodeKind is what a name in ref() stands for.
+type NodeKind string
+
+// The kinds of node.
+const (
+	SourceNode      NodeKind = "source"
+	DeclarationNode NodeKind = "declaration"
+	MartNode        NodeKind = "mart"
+)
+
+// Node is a source's lake table, a declared table or a mart.
+type Node struct {
+	Name  string
+	Kind  NodeKind
+	Table schema.TableID
+	// Inputs names the nodes that a mart's SQL reads, and CheckInputs the others that its checks read.
+	Inputs, CheckInputs []string
+	Checks              []Check
+
+	// Mart and Query are set for a mart, and Source for a source.
+	Mart   *config.Mart
+	Query  *Template
+	Source *config.Source
+}
+
+// Check is a configured check.
+type Check struct {
+	config.Check
+	// Title is the check's name, or else what it asks, such as "unique(id)".
+	Title string
+	// Key is its place in the configuration.
+	Key string
+	// Template is set for a check that is a query.
+	Template *Template
+}
+
+// Edge says that the mart To reads From.
+type Edge struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Graph is the pipeline's tables and what each one reads. It never has a cycle: a ref that would
+// close one, like a ref to an unknown name, is left out and becomes a problem of the SQL that holds it.
+type Graph struct {
+	// Nodes lists every node after all that it reads.
+	Nodes []*Node
+
+	byName map[string]*Node
+}
+
+// NewGraph reads the graph from the configuration alone.
+func NewGraph(cfg *config.Config) *Graph {
+	g := &Graph{byName: map[string]*Node{}}
+	var nodes []*Node
+	for _, source := range cfg.SourceList() {
+		nodes = append(nodes, &Node{Name: source.Name, Kind: SourceNode, Table: source.LakeID, Source: source,
+			Checks: newChecks(cfg, "sources."+source.Name, source.Checks)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Declarations)) {
+		nodes = append(nodes, &Node{Name: name, Kind: DeclarationNode, Table: cfg.Declarations[name].ID})
+	}
+	for _, m := range cfg.MartList() {
+		nodes = append(nodes, &Node{Name: m.Name, Kind: MartNode, Table: m.ID, Mart: m, Query: newQuery(cfg, m),
+			Checks: newChecks(cfg, "marts."+m.Name, m.Checks)})
+	}
+	for _, node := range nodes {
+		g.byName[node.Name] = node
+	}
+	for _, node := range nodes {
+		g.place(node, nil)
+	}
+	return g
+}
+
+func newQuery(cfg *config.Config, m *config.Mart) *Template {
+	query := parse(m.Text, func(line int, message string) config.Problem {
+		return config.Problem{File: cfg.Beside(m.SQL), Line: line, Key: "marts." + m.Name, Message: message}
+	})
+	if m.Kind != config.ScriptMart {
+		query.mustBeOneStatement("write one query, or set kind: script")
+	}
+	for _, h := range query.holes {
+		if h.name == "" && (m.Kind == config.TableMart || m.Kind == config.ViewMart) {
+			query.fail(h.from, fmt.Sprintf("a %s is replaced whole, so it cannot read ${self()}; set kind: incremental or script", m.Kind))
+		}
+	}
+	return query
+}
+
+func newChecks(cfg *config.Config, owner string, configured []config.Check) []Check {
+	var checks []Check
+	for i, c := range configured {
+		check := Check{Check: c, Key: fmt.Sprintf("%s.checks[%d]", owner, i)}
+		switch {
+		case len(c.NotNull) > 0:
+			check.Title = "not_null(" + strings.Join(c.NotNull, ", ") + ")"
+		case len(c.Unique) > 0:
+			check.Title = "unique(" + strings.Join(c.Unique, ", ") + ")"
+		case c.AcceptedValues != nil:
+			check.Title = "accepted_values(" + c.AcceptedValues.Column + ")"
+		default:
+			check.Title = fmt.Sprintf("query #%d", i+1)
+			check.Template = parse(c.Query, func(line int, message string) config.Problem {
+				if line > 1 {
+					message = fmt.Sprintf("line %d of the query: %s", line, message)
+				}
+				return cfg.ProblemAt(check.Key+".query", "%s", message)
+			})
+			check.Template.mustBeOneStatement("write one query")
+		}
+		if c.Name != "" {
+			check.Title = c.Name
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// place appends the node after its inputs. The path holds the nodes that wait for it.
+func (g *Graph) place(node *Node, path []string) {
+	if slices.Contains(g.Nodes, node) {
+		return
+	}
+	path = append(slices.Clip(path), node.Name)
+	if node.Query != nil {
+		node.Inputs = g.resolve(node.Query, node, path)
+	}
+	for _, check := range node.Checks {
+		if check.Template != nil {
+			node.CheckInputs = sortedSet(node.CheckInputs, g.resolve(check.Template, node, path))
+		}
+	}
+	g.Nodes = append(g.Nodes, node)
+}
+
+// resolve fills the template's holes, and returns the other nodes that it reads.
+func (g *Graph) resolve(t *Template, owner *Node, path []string) []string {
+	var inputs []string
+	for i, h := range t.holes {
+		input, cycle := g.byName[h.name], slices.Index(path, h.name)
+		switch {
+		case h.name == "", input == owner && t != owner.Query:
+			input = owner
+		case input == nil:
+			t.fail(h.from, fmt.Sprintf("%q is no source, mart or declaration; %s", h.name, config.Suggest(h.name, slices.Sorted(maps.Keys(g.byName)))))
+			continue
+		case input == owner:
+			t.fail(h.from, fmt.Sprintf("this ref makes a cycle: %s reads itself; an incremental mart, a snapshot or a script may use ${self()}", owner.Name))
+		case cycle >= 0:
+			t.fail(h.from, fmt.Sprintf("this ref makes a cycle: %s reads %s; remove one of these refs", owner.Name, strings.Join(path[cycle:], ", which reads ")))
+		default:
+			g.place(input, path)
+			inputs = append(inputs, h.name)
+		}
+		t.holes[i].table = input.Table.SQL()
+	}
+	return sortedSet(inputs)
+}
+
+func sortedSet(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// Node returns the named node, or nil.
+func (g *Graph) Node(name string) *Node { return g.byName[name] }
+
+// Marts lists the marts in the order in which they are built.
+func (g *Graph) Marts() []*Node {
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *Node) bool { return n.Kind != MartNode })
+}
+
+// Edges lists what each mart's SQL reads.
+func (g *Graph) Edges() []Edge {
+	edges := []Edge{}
+	for _, node := range g.Nodes {
+		for _, input := range node.Inputs {
+			edges = append(edges, Edge{input, node.Name})
+		}
+	}
+	return edges
+}
+
+// Upstream lists, in order, the named nodes and all that they or their checks read, however indirectly.
+func (g *Graph) Upstream(names ...string) []*Node {
+	var nodes []*Node
+	for _, node := range slices.Backward(g.Nodes) {
+		if slices.Contains(names, node.Name) {
+			nodes, names = append(nodes, node), slices.Concat(names, node.Inputs, node.CheckInputs)
+		}
+	}
+	slices.Reverse(nodes)
+	return nodes
+}
+
+// Problems lists the node's cycles, unknown names and malformed placeholders.
+func (n *Node) Problems() config.Problems {
+	var problems config.Problems
+	if n.Query != nil {
+		problems = slices.Clone(n.Query.Problems)
+	}
+	for _, check := range n.Checks {
+		if check.Template != nil {
+			problems = append(problems, check.Template.Problems...)
+		}
+	}
+	return problems
+}
+
+// active lists the nodes that are built or checked, and those that they read.
+func (g *Graph) active() []*Node {
+	var names []string
+	for _, node := range g.Nodes {
+		if node.Kind == MartNode || len(node.Checks) > 0 {
+			names = append(names, node.Name)
+		}
+	}
+	return g.Upstream(names...)
+}

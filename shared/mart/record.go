@@ -1,0 +1,149 @@
+package mart
+
+import (
+	"context"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// Task is what a step does to a node.
+type Task string
+
+// The tasks, which are also the jobs' labels.
+const (
+	BuildTask Task = "mart"
+	CheckTask Task = "check"
+)
+
+// version changes whenever a table's rows may have.
+type version struct {
+	// Number is a source's last changing batch, or a mart's last good step.
+	Number int64 `json:"number,omitempty"`
+	// Mark stands for a lake table's columns, or a declared table's metadata.
+	Mark string `json:"mark,omitempty"`
+}
+
+// Attempt is what a step was made from. The same ingredients are not tried twice without a reason.
+type Attempt struct {
+	Step int64 `json:"step"`
+	// At is when the step ended.
+	At time.Time `json:"at"`
+	// Day is the extract_date that a snapshot wrote.
+	Day civil.Date `json:"day,omitzero"`
+	// Recipe is a fingerprint of the SQL and the settings.
+	Recipe string             `json:"recipe"`
+	Inputs map[string]version `json:"inputs,omitempty"`
+}
+
+// Build is a mart's good build.
+type Build struct {
+	Attempt
+	// Rows is the size of the table afterwards. It is nil for a view, or a script that leaves no table.
+	Rows *int64 `json:"rows,omitempty"`
+}
+
+// Failure is a run of failed builds, of which Attempt is the last.
+type Failure struct {
+	Attempt
+	Message string    `json:"message"`
+	Since   time.Time `json:"since"`
+	// Passing says that a retry may succeed, and is coming.
+	Passing bool `json:"passing,omitempty"`
+	// Refused says that the fault showed before any job ran, so looking again is free.
+	Refused bool `json:"refused,omitempty"`
+}
+
+// FailedCheck is a check that found rows, or could not run.
+type FailedCheck struct {
+	// Of names the source or mart.
+	Of        string           `json:"of"`
+	Check     string           `json:"check"`
+	OnFailure config.OnFailure `json:"on_failure"`
+	// Rows counts the rows found, and Samples holds the first few, each as JSON.
+	Rows    int64    `json:"rows"`
+	Samples []string `json:"samples,omitempty"`
+	// Error says why the check could not run.
+	Error   string    `json:"error,omitempty"`
+	Passing bool      `json:"passing,omitempty"`
+	Since   time.Time `json:"since"`
+}
+
+// inspection is the last run of a node's checks.
+type inspection struct {
+	Attempt
+	Failed []FailedCheck `json:"failed,omitempty"`
+}
+
+// record is what is known of one node.
+type record struct {
+	Built   *Build      `json:"built,omitempty"`
+	Failure *Failure    `json:"failure,omitempty"`
+	Checked *inspection `json:"checked,omitempty"`
+}
+
+// state holds the records by name. Each entry of the log carries it whole.
+type state map[string]record
+
+// step is one entry of the log: all that is needed to carry it out, whoever does so.
+type step struct {
+	Attempt
+	Node  string         `json:"node"`
+	Task  Task           `json:"task"`
+	Table schema.TableID `json:"table"`
+	// Jobs of a build run in order, each only if the one before succeeded.
+	Jobs []warehouse.Job `json:"jobs,omitempty"`
+	// Refusal is why a build fails without a job.
+	Refusal string         `json:"refusal,omitempty"`
+	Checks  []plannedCheck `json:"checks,omitempty"`
+	// AttendedUntil is the time until which its author waits for it, and then builds whatever else is due.
+	AttendedUntil time.Time `json:"attended_until,omitzero"`
+	Before        state     `json:"before,omitempty"`
+}
+
+// plannedCheck is a check's job, and its verdict should it fail. One that cannot run has an error already.
+type plannedCheck struct {
+	Job     warehouse.Job `json:"job"`
+	Verdict FailedCheck   `json:"verdict"`
+}
+
+// outcome is how a step ended.
+type outcome struct {
+	Node  string             `json:"node"`
+	Task  Task               `json:"task"`
+	Jobs  []warehouse.Result `json:"jobs,omitempty"`
+	State state              `json:"state"`
+}
+
+type head = store.Head[step, outcome]
+
+func folder(env *cloud.Env) store.Folder { return store.Root(env).In("marts") }
+
+func openLog(env *cloud.Env) store.Log[step, outcome] {
+	return store.Log[step, outcome]{Folder: folder(env).In("log")}
+}
+
+func stateOf(h head) state {
+	if h.Open != nil {
+		return h.Open.Before
+	}
+	return h.Last.State
+}
+
+// Position returns the number of the last step that has ended. Later builds have a greater Step.
+func Position(ctx context.Context, env *cloud.Env) (int64, error) {
+	if len(NewGraph(env.Config).active()) == 0 {
+		return 0, nil
+	}
+	h, err := openLog(env).Head(ctx)
+	if h.Open != nil {
+		h.Number--
+	}
+	return h.Number, err
+}

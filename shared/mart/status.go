@@ -1,0 +1,216 @@
+package mart
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// Status is where the marts and checks stand.
+type Status struct {
+	Graph *Graph
+	// Marts is in the order in which they are built.
+	Marts []Standing
+	// FailedChecks holds those of sources and of marts.
+	FailedChecks []FailedCheck
+	// Busy says that a step is under way, or that a waking of Merge would start one.
+	Busy bool
+}
+
+// Standing is where one mart stands. Several of its troubles can hold at once; the most telling is
+// Failure, then Blocker, then Behind. The mart is sound when it has none of them.
+type Standing struct {
+	Name string
+	// Built is the last good build, or nil. Built.At is its time, and Built.Day a snapshot's last day.
+	Built *Build
+	// Failure is set while the last build is a failed one. The table is then as Built left it.
+	Failure *Failure
+	// Blocker is set while something upstream keeps the mart from being built.
+	Blocker *Blocker
+	// Behind words why the mart is due, such as "sales has changed". It is empty for a current mart.
+	// A change in a declared table does not show here: the sweep finds it and builds at once.
+	Behind string
+	// BehindSince is the first change that the mart lacks or, for a snapshot, the midnight after its last
+	// day. It is zero when only a deployment made the mart due, which the next sweep makes good.
+	BehindSince time.Time
+	// Paused says that nothing builds the mart by itself, because a source upstream or the pipeline is paused.
+	Paused bool
+	// FailedChecks are the mart's own.
+	FailedChecks []FailedCheck
+}
+
+// Cause is the kind of thing that blocks a mart.
+type Cause string
+
+// The causes.
+const (
+	FailedMart    Cause = "failed_mart"
+	StoppingCheck Cause = "failed_check"
+	// NoLakeTable is no fault of the marts: a source has loaded nothing yet, or has lost its table.
+	NoLakeTable Cause = "no_lake_table"
+)
+
+// Blocker is what keeps a mart from being built, at its origin.
+type Blocker struct {
+	Cause Cause `json:"cause"`
+	// Name is the mart that failed, or the source or mart whose check did.
+	Name string `json:"name"`
+	// Reason is a clause such as "check unique(id) of sales failed".
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
+// String words the failure in one line, without its samples.
+func (f FailedCheck) String() string {
+	switch {
+	case f.Error != "":
+		return fmt.Sprintf("check %s of %s could not run: %s", f.Check, f.Of, f.Error)
+	case f.Rows == 1:
+		return fmt.Sprintf("check %s of %s found 1 row", f.Check, f.Of)
+	}
+	return fmt.Sprintf("check %s of %s found %d rows", f.Check, f.Of, f.Rows)
+}
+
+// ChecksOf returns the failed checks of a source or mart.
+func (s Status) ChecksOf(name string) []FailedCheck {
+	return slices.DeleteFunc(slices.Clone(s.FailedChecks), func(f FailedCheck) bool { return f.Of != name })
+}
+
+// ReadStatus runs no query and writes nothing. It takes three storage calls, two for each source that is
+// read or checked, and a few more for a mart that is behind. Without marts and checks it takes none.
+func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
+	status := Status{Graph: NewGraph(env.Config)}
+	active := status.Graph.active()
+	if len(active) == 0 {
+		return status, nil
+	}
+	h, err := openLog(env).Head(ctx)
+	if err != nil {
+		return status, err
+	}
+	s, err := takeSurvey(ctx, env, status.Graph, h)
+	if err != nil {
+		return status, err
+	}
+	status.Busy = h.Open != nil
+	standings := map[string]Standing{}
+	for _, node := range active {
+		standing := Standing{Name: node.Name, Blocker: s.blocker(node), Paused: s.paused(node), FailedChecks: s.failedChecks(node)}
+		status.FailedChecks = append(status.FailedChecks, standing.FailedChecks...)
+		status.Busy = status.Busy || !standing.Paused && standing.Blocker == nil && (s.due(node, BuildTask) || s.due(node, CheckTask))
+		if node.Kind != MartNode {
+			continue
+		}
+		standing.Built, standing.Failure = s.state[node.Name].Built, s.state[node.Name].Failure
+		if err := s.lag(ctx, env, node, &standing, standings); err != nil {
+			return status, err
+		}
+		status.Marts, standings[node.Name] = append(status.Marts, standing), standing
+	}
+	return status, nil
+}
+
+// last returns the newest attempt at the task, or nil.
+func (s *survey) last(node *Node, task Task) *Attempt {
+	switch record := s.state[node.Name]; {
+	case task == CheckTask && record.Checked != nil:
+		return &record.Checked.Attempt
+	case task == BuildTask && record.Failure != nil:
+		return &record.Failure.Attempt
+	case task == BuildTask && record.Built != nil:
+		return &record.Built.Attempt
+	}
+	return nil
+}
+
+// applies reports whether the node has the task. Checks need a table, and that of a failing mart was checked before.
+func (s *survey) applies(node *Node, task Task) bool {
+	switch record := s.state[node.Name]; {
+	case task == BuildTask:
+		return node.Kind == MartNode
+	case len(node.Checks) == 0:
+		return false
+	case node.Kind == MartNode && (record.Built == nil || record.Failure != nil):
+		return false
+	}
+	return !slices.ContainsFunc(reads(node, CheckTask), func(name string) bool {
+		kind := s.graph.Node(name).Kind
+		return kind == SourceNode && s.lake(name).Created.IsZero() || kind == MartNode && s.state[name].Built == nil
+	})
+}
+
+// due reports whether the task has not been tried with what there is now.
+func (s *survey) due(node *Node, task Task) bool {
+	last := s.last(node, task)
+	return s.applies(node, task) && (last == nil || s.outdated(node, task, *last) != "")
+}
+
+// lag fills in how far the mart is behind. The standings of the marts before it are known.
+func (s *survey) lag(ctx context.Context, env *cloud.Env, node *Node, standing *Standing, known map[string]Standing) error {
+	lacks := func(at time.Time) {
+		if !at.IsZero() && (standing.BehindSince.IsZero() || at.Before(standing.BehindSince)) {
+			standing.BehindSince = at
+		}
+	}
+	built := standing.Built
+	if built == nil {
+		standing.Behind = "it has not been built yet"
+		for _, source := range s.sourcesOf(node) {
+			lacks(s.lake(source.Name).ChangedAt)
+		}
+		return nil
+	}
+	standing.Behind = s.outdated(node, BuildTask, built.Attempt)
+	if built.Day.IsValid() && s.today.After(built.Day) && node.Mart.Kind == config.SnapshotMart {
+		lacks(built.Day.AddDays(1).In(s.config.Timezone.Location()))
+	}
+	for _, name := range s.changed(node, BuildTask, built.Attempt) {
+		if input := known[name].Built; input != nil {
+			lacks(input.At)
+		} else if s.graph.Node(name).Kind == SourceNode {
+			at, err := firstChange(ctx, ledger.Open(env, name), s.lake(name), built.Inputs[name].Number)
+			if err != nil {
+				return err
+			}
+			lacks(at)
+		}
+	}
+	var late []string
+	for _, name := range node.Inputs {
+		if input := known[name]; input.Behind != "" {
+			late = append(late, name)
+			lacks(input.BehindSince)
+		}
+	}
+	if standing.Behind == "" && len(late) > 0 {
+		standing.Behind = "it waits for " + strings.Join(late, ", ")
+	}
+	return nil
+}
+
+// firstChange finds, by bisection, when the lake first changed after a batch. The time of the last
+// change would not do: under a steady feed, a mart that is never built would seem just behind.
+func firstChange(ctx context.Context, book ledger.Book, now ledger.State, after int64) (time.Time, error) {
+	if now.Changed <= after {
+		return time.Time{}, nil
+	}
+	for low := after + 1; low < now.Changed; {
+		middle := (low + now.Changed - 1) / 2
+		outcomes, err := book.Log.Outcomes(ctx, middle, middle)
+		if err != nil {
+			return time.Time{}, err
+		}
+		if len(outcomes) > 0 && outcomes[0].State.Changed > after {
+			now = outcomes[0].State
+		} else {
+			low = middle + 1
+		}
+	}
+	return now.ChangedAt, nil
+}

@@ -1,0 +1,198 @@
+package mart
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/store"
+)
+
+// survey is the records at one moment, from which follows what is due and what is blocked.
+type survey struct {
+	config *config.Config
+	graph  *Graph
+	state  state
+	// lakes is read after state, so it is never older than what a step recorded.
+	lakes    map[string]ledger.Head
+	controls ledger.Controls
+	today    civil.Date
+	// declared holds the versions of the declared tables, if they were looked up.
+	declared map[string]version
+	// opened is the last step that had begun when the call did. The SQL and declared tables of a later
+	// one are taken as current, or two builders that disagree about them would undo each other forever.
+	opened int64
+}
+
+func takeSurvey(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*survey, error) {
+	s := &survey{config: env.Config, graph: graph, state: stateOf(h), lakes: map[string]ledger.Head{}, opened: h.Number}
+	sources := slices.DeleteFunc(graph.active(), func(n *Node) bool { return n.Kind != SourceNode })
+	heads := make([]ledger.Head, len(sources))
+	err := store.Each(ctx, sources, func(ctx context.Context, i int, source *Node) (err error) {
+		heads[i], err = ledger.Open(env, source.Name).Log.Head(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, source := range sources {
+		s.lakes[source.Name] = heads[i]
+	}
+	s.controls, err = ledger.ReadControls(ctx, env)
+	s.today = env.Config.Today(env.Now())
+	return s, err
+}
+
+func (s *survey) lake(name string) ledger.State { return ledger.StateOf(s.lakes[name]) }
+
+func (s *survey) version(name string) version {
+	switch s.graph.Node(name).Kind {
+	case SourceNode:
+		return version{Number: s.lake(name).Changed, Mark: strconv.Itoa(len(s.lake(name).Columns))}
+	case DeclarationNode:
+		return s.declared[name]
+	}
+	if built := s.state[name].Built; built != nil {
+		return version{Number: built.Step}
+	}
+	return version{}
+}
+
+// reads names the nodes whose change calls for the task again.
+func reads(node *Node, task Task) []string {
+	if task == BuildTask {
+		return node.Inputs
+	}
+	return append([]string{node.Name}, node.CheckInputs...)
+}
+
+// recipe changes with anything in the configuration that bears on the task's jobs.
+func (s *survey) recipe(node *Node, task Task) string {
+	var parts struct {
+		Table  schema.TableID
+		Mart   config.Mart
+		Checks []config.Check
+		SQL    []string
+	}
+	parts.Table = node.Table
+	if task == BuildTask {
+		parts.Mart, parts.SQL = *node.Mart, []string{node.Query.SQL(), strconv.Itoa(len(node.Query.Problems))}
+		parts.Mart.SQL, parts.Mart.Tags, parts.Mart.Checks = "", nil, nil
+	} else {
+		for _, check := range node.Checks {
+			if parts.Checks = append(parts.Checks, check.Check); check.Template != nil {
+				parts.SQL = append(parts.SQL, check.Template.SQL(), strconv.Itoa(len(check.Template.Problems)))
+			}
+		}
+	}
+	data, _ := json.Marshal(parts) // They hold nothing that JSON cannot.
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
+
+// attempt is what a step that began now would be made from.
+func (s *survey) attempt(node *Node, task Task) Attempt {
+	now := Attempt{Recipe: s.recipe(node, task), Inputs: map[string]version{}}
+	for _, name := range reads(node, task) {
+		now.Inputs[name] = s.version(name)
+	}
+	if task == BuildTask && node.Mart.Kind == config.SnapshotMart {
+		now.Day = s.today
+	}
+	return now
+}
+
+// changed names the inputs that have changed since an attempt.
+func (s *survey) changed(node *Node, task Task, last Attempt) []string {
+	return slices.DeleteFunc(slices.Clone(reads(node, task)), func(name string) bool {
+		was, known := last.Inputs[name]
+		if !known || s.graph.Node(name).Kind == DeclarationNode && (s.declared == nil || last.Step > s.opened) {
+			return true // An input that is new to the SQL shows in the recipe.
+		}
+		return was == s.version(name)
+	})
+}
+
+// outdated words how an attempt differs from one made now. It is empty if it does not.
+func (s *survey) outdated(node *Node, task Task, last Attempt) string {
+	switch changed := s.changed(node, task, last); {
+	case len(changed) > 0:
+		return changed[0] + " has changed"
+	case last.Step <= s.opened && last.Recipe != s.recipe(node, task):
+		return "its SQL or settings have changed"
+	case last.Day.IsValid() && s.today.After(last.Day):
+		return "it has no snapshot of " + s.today.String()
+	}
+	return ""
+}
+
+// failedChecks are the verdicts that stand. Those of checks that have been removed do not.
+func (s *survey) failedChecks(node *Node) []FailedCheck {
+	var failed []FailedCheck
+	if checked := s.state[node.Name].Checked; checked != nil {
+		for _, verdict := range checked.Failed {
+			if slices.ContainsFunc(node.Checks, func(c Check) bool { return c.Title == verdict.Check }) {
+				failed = append(failed, verdict)
+			}
+		}
+	}
+	return failed
+}
+
+// obstacle is what the node itself puts in the way of those that read it.
+func (s *survey) obstacle(node *Node) *Blocker {
+	if failure := s.state[node.Name].Failure; node.Kind == MartNode && failure != nil {
+		return &Blocker{Cause: FailedMart, Name: node.Name, Since: failure.Since, Reason: fmt.Sprintf("mart %s failed", node.Name)}
+	}
+	for _, failed := range s.failedChecks(node) {
+		if failed.OnFailure == config.Stop {
+			return &Blocker{Cause: StoppingCheck, Name: node.Name, Since: failed.Since, Reason: fmt.Sprintf("check %s of %s failed", failed.Check, node.Name)}
+		}
+	}
+	if node.Kind == SourceNode && s.lake(node.Name).Created.IsZero() {
+		return noTable(node)
+	}
+	return nil
+}
+
+func noTable(source *Node) *Blocker {
+	return &Blocker{Cause: NoLakeTable, Name: source.Name, Reason: fmt.Sprintf("source %s has no lake table yet", source.Name)}
+}
+
+// blocker finds the first obstacle upstream of a mart, preferring a failure to a mere wait.
+func (s *survey) blocker(node *Node) *Blocker {
+	var waiting *Blocker
+	needed := node.Inputs
+	for _, upstream := range slices.Backward(s.graph.Nodes) {
+		if slices.Contains(needed, upstream.Name) {
+			needed = slices.Concat(needed, upstream.Inputs)
+			if found := s.obstacle(upstream); found != nil && (waiting == nil || found.Cause != NoLakeTable) {
+				waiting = found
+			}
+		}
+	}
+	return waiting
+}
+
+// paused reports whether a source upstream is paused or, for a mart that has none, the pipeline.
+func (s *survey) paused(node *Node) bool {
+	sources := s.sourcesOf(node)
+	if len(sources) == 0 {
+		return s.controls.IsPaused(ledger.Everything)
+	}
+	return slices.ContainsFunc(sources, func(source *Node) bool { return s.controls.IsPaused(source.Name) })
+}
+
+func (s *survey) sourcesOf(node *Node) []*Node {
+	return slices.DeleteFunc(s.graph.Upstream(node.Name), func(n *Node) bool { return n.Kind != SourceNode })
+}
