@@ -55,7 +55,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 	}
 	if source.Format.Delimited() {
 		csv := &bigquery.CSVOptions{
-			FieldDelimiter: source.Delimiter, AllowQuotedNewlines: true, ForceZeroQuote: !source.HasQuotes(),
+			FieldDelimiter: source.Delimiter, AllowQuotedNewlines: true, AllowJaggedRows: true, ForceZeroQuote: !source.HasQuotes(),
 			SkipLeadingRows: int64(source.SkipLines), Encoding: bigQueryEncodings[source.Encoding],
 		}
 		if len(source.NullMarkers) > 0 {
