@@ -78,7 +78,7 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 		discount("it is a backfill of an older day")
 	case repeated && !source.AllowIdentical:
 		discount("it repeats an earlier file byte for byte")
-	case source.EventTime != "" && !advances:
+	case source.EventTime != "" && !advances && !file.unread():
 		discount("its " + source.EventTime + " does not advance")
 	case at.After(a.At):
 		a.At, a.File, a.Discounted = at, file.Name, Trouble{}
@@ -86,7 +86,10 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 	}
 }
 
-// Unread stands in for a file that has not been screened: one that is not empty is taken to have rows.
+// Unread stands in for a file that has not been screened: one that is not empty is taken to have rows,
+// and to advance the event time.
 func Unread(file landing.File) Screened {
 	return Screened{Object: file.Object, Day: file.Day, Summary: screen.Summary{Rows: min(file.Size, 1)}}
 }
+
+func (s Screened) unread() bool { return s.Fingerprint == "" }

@@ -1,0 +1,108 @@
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/config"
+)
+
+func (c *checker) judgeBackups(ctx context.Context) []Row {
+	if len(c.Config.Backups) == 0 {
+		return nil
+	}
+	audit, auditErr := within(ctx, func(ctx context.Context) (backuplog.Audit, error) { return backuplog.ReadAudit(ctx, c.Env) })
+	return inParallel(c.Config.BackupList(), func(backup *config.Backup) Row {
+		row := Row{ID: ID{Backup, backup.Name}, Inputs: c.layersIn(backup.From)}
+		record, err := within(ctx, func(ctx context.Context) (backuplog.Record, error) { return backuplog.Read(ctx, c.Env, backup.Name) })
+		if err != nil {
+			c.unknown(&row, err)
+			return row
+		}
+		c.judgeBackup(&row, backup, record, audit)
+		if auditErr != nil && row.State == Fresh {
+			c.unknown(&row, auditErr)
+		}
+		return row
+	})
+}
+
+// layersIn lists the lake tables and marts of a dataset.
+func (c *checker) layersIn(dataset string) []ID {
+	var layers []ID
+	for _, source := range c.Config.SourceList() {
+		if source.LakeID.Dataset == dataset {
+			layers = append(layers, ID{Lake, source.Name})
+		}
+	}
+	for _, mart := range c.Config.MartList() {
+		if mart.ID.Dataset == dataset {
+			layers = append(layers, ID{Mart, mart.Name})
+		}
+	}
+	return layers
+}
+
+func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.Record, audit backuplog.Audit) {
+	findings := record.Findings()
+	for _, found := range audit.Findings {
+		repeats := func(f backuplog.Finding) bool { return f.Code == found.Code && f.Subject == found.Subject }
+		if (found.Subject == backup.Name || found.Subject == backup.To.Dataset) && !slices.ContainsFunc(findings, repeats) {
+			findings = append(findings, found)
+		}
+	}
+	for _, found := range findings {
+		finding := Finding{Code: Code(found.Code), Message: c.relay(found.Message + "; " + found.Next), Next: c.command("backup", backup.Name)}
+		switch {
+		case found.Severity != backuplog.Failure:
+			finding.Next = ""
+		case found.Code == backuplog.OverBudget: // The copies are sound.
+			finding.Next, finding.alarm = c.command("audit"), "is over its budget"
+		case row.fault == nil:
+			if record.Last != nil && slices.Contains(record.Last.Findings, found) {
+				finding.Since = record.Last.Ended
+			}
+			row.setFault(Stale, finding)
+			continue
+		}
+		row.note(finding)
+	}
+	if row.fault != nil {
+		return
+	}
+
+	copied := record.CopiedAt
+	switch due := c.copyDeadline(backup, record); {
+	case copied.IsZero() && backup.Every == 0:
+		row.setFresh("on demand only, and no copy has been made", copied)
+	case copied.IsZero():
+		row.setFault(Stale, Finding{
+			Code: BackupOverdue, Message: "no verified copy exists yet", Since: record.FirstSeen,
+			Next: c.command("backup", backup.Name), patience: backup.Every.Std() + c.backupSlack(),
+		})
+	case backup.Every > 0 && c.now.After(due):
+		row.setFault(Stale, Finding{
+			Code: BackupOverdue, Since: due, Next: c.command("backup", backup.Name),
+			Message: fmt.Sprintf("the last verified copy is %s old, and one is due every %s", c.age(copied), backup.Every),
+		})
+	default:
+		row.setFresh("verified copy from "+c.age(copied)+" ago", copied)
+	}
+}
+
+// backupSlack allows for one of Backup's calls to start a copy, and the next to verify it.
+func (c *checker) backupSlack() time.Duration {
+	return c.twoMissed(c.Config.Schedules.Backup)
+}
+
+// copyDeadline gives a run that began in time half an interval to finish.
+func (c *checker) copyDeadline(backup *config.Backup, record backuplog.Record) time.Time {
+	due := record.CopiedAt.Add(backup.Every.Std() + c.backupSlack())
+	if run := record.Active; run != nil && run.Started.Before(due) {
+		return slices.MaxFunc([]time.Time{due, run.Started.Add(backup.Every.Std() / 2)}, time.Time.Compare)
+	}
+	return due
+}

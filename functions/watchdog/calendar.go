@@ -1,0 +1,163 @@
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"cloud.google.com/go/civil"
+	"github.com/dustin/go-humanize"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// Day is one dt= folder in a source's calendar.
+type Day struct {
+	Date  civil.Date
+	Kind  DayKind
+	Files int64
+	Rows  int64
+	// Usual is the row count that a low day falls far short of.
+	Usual int64
+}
+
+// DayKind is what a day's folder holds.
+type DayKind string
+
+// The kinds of day.
+const (
+	LoadedDay    DayKind = "loaded"
+	LowDay       DayKind = "low"
+	MissingDay   DayKind = "missing"
+	WaitingDay   DayKind = "waiting"   // it has files that are not merged
+	UncountedDay DayKind = "uncounted" // its rows were adopted, or it is an old day without any
+	IdleDay      DayKind = "idle"      // no delivery was due
+)
+
+const (
+	calendarDays = 91
+	// volumeDays is how long a low day is reported.
+	volumeDays = 14
+	// A day is low under 1/lowShare of the median of up to usualDays earlier ones, given fewestDays of them.
+	lowShare   = 4
+	usualDays  = 28
+	fewestDays = 5
+)
+
+// calendar returns the last thirteen weeks from one listing. A flat source has none.
+func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arrivals) ([]Day, error) {
+	if e.Source.Layout == config.Flat {
+		return nil, nil
+	}
+	today := c.Config.Today(c.now)
+	first := today.AddDays(1 - calendarDays)
+	book := e.Book.Ledger(e.state.Epoch)
+	tallies, err := book.Tallies(ctx, first, today)
+	if err != nil {
+		return nil, err
+	}
+	// An empty day and an adopted one have the same tally, so recent ones are looked into.
+	var doubtful []string
+	for date := today.AddDays(1 - volumeDays); !date.After(today); date = date.AddDays(1) {
+		if shard := landing.Shard("", date); tallies[shard].Files > 0 && tallies[shard].Rows == 0 {
+			doubtful = append(doubtful, shard)
+		}
+	}
+	shards, err := book.Read(ctx, doubtful...)
+	if err != nil {
+		return nil, err
+	}
+	waiting := map[civil.Date]bool{}
+	for _, file := range e.waiting() {
+		waiting[file.Day] = true
+	}
+	// In a backfill too big to see whole, an old day without a record may just not have had its turn.
+	backlog := e.moreWaiting && len(waiting) > 0
+	overdue := e.Source.FreshWithin > 0 && c.now.After(deadline(c.Config, e.Source, arrivals.At))
+
+	days := make([]Day, calendarDays)
+	for i := range days {
+		date := first.AddDays(i)
+		tally := tallies[landing.Shard("", date)]
+		shard, lookedInto := shards[landing.Shard("", date)]
+		day := Day{Date: date, Kind: IdleDay, Files: tally.Files, Rows: tally.Rows}
+		switch {
+		case waiting[date]:
+			day.Kind = WaitingDay
+		case tally.Rows > 0 || lookedInto && !adopted(shard):
+			day.Kind = LoadedDay
+			if usual, low := fallsShort(day, days[:i], date == today); low {
+				day.Kind, day.Usual = LowDay, usual
+			}
+		case tally.Files > 0:
+			day.Kind = UncountedDay
+		case arrivals.FirstDay.IsZero() || date.Before(arrivals.FirstDay) || backlog:
+		case e.Source.Delivers.Irregular() || !e.Source.Delivers.Has(date):
+		case date.Before(arrivals.Day) || overdue && date.Before(today):
+			day.Kind = MissingDay
+		}
+		days[i] = day
+	}
+	return days, nil
+}
+
+func adopted(shard ledger.Shard) bool {
+	for _, record := range shard.Records {
+		if current, _ := record.Current(); current.Fate == ledger.Adopted {
+			return true
+		}
+	}
+	return false
+}
+
+// fallsShort compares a day with the median of earlier ones, or with that of its weekday where
+// that is lower. A day in progress is judged only once it has the usual number of files.
+func fallsShort(day Day, earlier []Day, inProgress bool) (usual int64, low bool) {
+	var rows, files, sameWeekday []int64
+	for _, other := range slices.Backward(earlier) {
+		if other.Rows == 0 || other.Kind == WaitingDay || len(rows) == usualDays {
+			continue
+		}
+		rows, files = append(rows, other.Rows), append(files, other.Files)
+		if other.Date.Weekday() == day.Date.Weekday() {
+			sameWeekday = append(sameWeekday, other.Rows)
+		}
+	}
+	if len(rows) < fewestDays || inProgress && day.Files < median(files) {
+		return 0, false
+	}
+	if usual = median(rows); len(sameWeekday) >= 2 {
+		usual = min(usual, median(sameWeekday))
+	}
+	return usual, day.Rows*lowShare < usual
+}
+
+func median(values []int64) int64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// noteDays reports the gaps between deliveries, newest first, and the recent low days.
+func (c *checker) noteDays(row *Row, e *evidence) {
+	var gaps, low []string
+	var gapEnd civil.Date
+	missing, delivered := 0, false
+	for i, day := range slices.Backward(row.Days) {
+		switch {
+		case day.Kind == MissingDay && delivered: // The days since the last delivery are the feed's staleness.
+			if missing++; row.Days[i+1].Kind == MissingDay {
+				gaps[len(gaps)-1] = day.Date.String() + " to " + gapEnd.String()
+			} else {
+				gaps, gapEnd = append(gaps, day.Date.String()), day.Date
+			}
+		case day.Kind == LowDay && i >= calendarDays-volumeDays:
+			low = append(low, fmt.Sprintf("dt=%s has %s (usually %s)", day.Date, counted(day.Rows, "row"), humanize.Comma(day.Usual)))
+		}
+		delivered = delivered || day.Kind != MissingDay && day.Kind != IdleDay
+	}
+	if missing > 0 {
+		row.note(Finding{Code: MissingDays, Message: counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)})
+	}
+	if len(low) > 0 {
+		row.note(Finding{Code: LowVolume, Message: few(low), Next: c.command("history", e.Source.Name)})
+	}
+}

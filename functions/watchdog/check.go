@@ -1,0 +1,130 @@
+// Package watchdog is the function that judges each layer by its data, names the one that stopped,
+// and tells someone once. It reads metadata only, and is the only sender of alerts.
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// Options say who is asking.
+type Options struct {
+	// Deployed says that the pipeline is in Google Cloud: a scheduler must be running, and commands need --cloud.
+	Deployed bool
+	// ConfigPath is given to commands as --config, if set.
+	ConfigPath string
+}
+
+const (
+	// parallelChecks is how many sources, marts or backups are looked at at once.
+	parallelChecks = 16
+	// callTime bounds a read. Google's client retries a failing service for as long as it is allowed.
+	callTime = 20 * time.Second
+)
+
+// checker holds what all of one run's checks share.
+type checker struct {
+	*cloud.Env
+	Options
+	now      time.Time
+	memory   memory
+	controls ledger.Controls
+	// controlsErr says that nobody knows what is paused.
+	controlsErr error
+}
+
+// Check judges every layer. It writes nothing, and a check that fails leaves only its own layer unknown.
+func Check(ctx context.Context, env *cloud.Env, options Options) Report {
+	remembered, err := within(ctx, func(ctx context.Context) (memory, error) { return recall(ctx, env) })
+	c := newChecker(ctx, env, options, remembered)
+	report, _ := c.check(ctx)
+	report.Warnings = c.ownHealth(err)
+	return report
+}
+
+func newChecker(ctx context.Context, env *cloud.Env, options Options, remembered memory) *checker {
+	c := &checker{Env: env, Options: options, now: env.Now(), memory: remembered}
+	c.controls, c.controlsErr = within(ctx, func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) })
+	return c
+}
+
+func (c *checker) check(ctx context.Context) (Report, []*evidence) {
+	sources := inParallel(c.Config.SourceList(), func(source *config.Source) *evidence { return c.gather(ctx, source) })
+	rows := slices.Concat(inParallel(sources, func(e *evidence) []Row {
+		return []Row{c.judgeLanding(ctx, e), c.judgeSource(ctx, e), c.judgeLake(e)}
+	})...)
+	rows = append(c.withMarts(ctx, rows), c.judgeBackups(ctx)...)
+
+	for i := range rows {
+		row := &rows[i]
+		if until := c.controls.MutedUntil[row.Name]; until.After(c.now) {
+			row.MutedUntil = until
+		}
+		// Some faults leave no trace of when they began, and date from the run that first saw them.
+		if open, found := c.memory.Incidents[faultKey(*row)]; found && row.fault != nil && row.fault.Since.IsZero() && open.Recovered.IsZero() {
+			row.fault.Since, row.Since = open.Since, known(open.Since)
+		}
+	}
+	blame(rows)
+	report := Report{At: c.now.UTC(), Layers: append([]Row{}, rows...)}
+	report.OK = len(report.In(Fresh)) == len(rows)
+	return report, sources
+}
+
+// ownHealth words what would keep an incident from being announced.
+func (c *checker) ownHealth(recallErr error) []string {
+	var warnings []string
+	switch last := c.memory.RanAt; {
+	case recallErr != nil:
+		warnings = append(warnings, "the Watchdog's record cannot be read, so it sends no alerts: "+recallErr.Error())
+	case !c.Deployed:
+	case last.IsZero():
+		warnings = append(warnings, "the Watchdog has never run, so nobody is alerted; run `"+c.command("doctor")+"`")
+	case c.now.Sub(last) > c.twoMissed(c.Config.Schedules.Watchdog):
+		warnings = append(warnings, fmt.Sprintf("the Watchdog last ran %s ago, so nobody is alerted; run `%s`", c.age(last), c.command("doctor")))
+	}
+	if c.memory.Undelivered != "" {
+		warnings = append(warnings, "an alert is waiting to be delivered: "+c.memory.Undelivered)
+	}
+	return warnings
+}
+
+// unknown records that a check could not be made. One bad moment of a service wakes nobody.
+func (c *checker) unknown(row *Row, err error) {
+	next := c.command("status")
+	if c.Deployed {
+		next = c.command("doctor")
+	}
+	row.setFault(Unknown, Finding{Code: CouldNotCheck, Message: "could not check: " + err.Error(), Next: next, patience: c.secondRun()})
+}
+
+// secondRun is the patience that the Watchdog's next run exhausts.
+func (c *checker) secondRun() time.Duration { return c.Config.Schedules.Watchdog.Std() / 2 }
+
+func within[T any](ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	return read(ctx)
+}
+
+func inParallel[T, R any](items []T, work func(T) R) []R {
+	results := make([]R, len(items))
+	var group errgroup.Group
+	group.SetLimit(parallelChecks)
+	for i, item := range items {
+		group.Go(func() error {
+			results[i] = work(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // The work cannot fail.
+	return results
+}

@@ -1,0 +1,173 @@
+package watchdog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// The bounds that keep a run cheap during a backfill.
+const (
+	// readMarkers is how many pending markers are read, newest folder first.
+	readMarkers = 200
+	// olderObjects is how far the listing goes beyond the recent folders.
+	olderObjects = 1000
+)
+
+// evidence is what one source's layers are judged by. Each part has its own error.
+type evidence struct {
+	intake.Intake
+
+	head ledger.Head
+	// state describes the lake table, even while a rebuild fills another.
+	state    ledger.State
+	recent   landing.Listing
+	notes    []ledger.Note
+	filesErr error
+	// marked and unread are the files that have landed and are not in the lake: screened, and not.
+	marked, unread []ledger.Screened
+	// moreWaiting says that a bound cut those lists short.
+	moreWaiting bool
+
+	health ledger.Health
+	table  *bigquery.TableMetadata
+	// earlier is the state from before the table was read.
+	earlier ledger.State
+	lakeErr error
+}
+
+func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
+	e := &evidence{Intake: intake.New(c.Env, source)}
+	head, err := within(ctx, e.Book.Log.Head)
+	if err != nil {
+		e.filesErr, e.lakeErr = err, err
+		return e
+	}
+	e.setHead(head)
+	e.earlier = e.state
+	var healthErr, tableErr error
+	e.health, healthErr = within(ctx, e.Book.Health)
+	e.table, tableErr = within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
+		return warehouse.New(c.Env).Table(ctx, source.LakeID)
+	})
+	e.lakeErr = cmp.Or(tableErr, healthErr, c.controlsErr)
+
+	ctx, cancel := context.WithTimeout(ctx, 3*callTime) // A flat source is listed whole.
+	defer cancel()
+	e.filesErr = c.gatherFiles(ctx, e)
+	return e
+}
+
+func (e *evidence) setHead(head ledger.Head) {
+	if e.head, e.state = head, ledger.StateOf(head); e.state.Rebuild != nil {
+		e.state = e.state.Rebuild.Previous
+	}
+}
+
+// gatherFiles reads in the order in which a file moves (bucket, marker, ledger, log), so that one
+// which Merge takes meanwhile is still seen somewhere.
+func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
+	landed, err := c.listLanded(ctx, e)
+	if err != nil {
+		return err
+	}
+	markers, err := e.Book.Markers(ctx, readMarkers+1)
+	if err != nil {
+		return err
+	}
+	e.moreWaiting = e.moreWaiting || len(markers) > readMarkers
+	if e.marked, err = e.readMarked(ctx, markers[:min(len(markers), readMarkers)]); err != nil {
+		return err
+	}
+	marked := map[string]bool{}
+	for _, file := range e.marked {
+		marked[file.ID()] = true
+	}
+	for _, files := range landed {
+		difference, err := e.Book.Ledger(e.state.Epoch).Compare(ctx, files, false)
+		if err != nil {
+			return err
+		}
+		for _, file := range difference.New {
+			if !marked[file.ID()] {
+				e.unread = append(e.unread, ledger.Unread(file))
+			}
+		}
+	}
+	if e.notes, err = e.Book.Notes(ctx); err != nil {
+		return err
+	}
+	head, err := e.Book.Log.Head(ctx)
+	if err == nil {
+		e.setHead(head)
+	}
+	return err
+}
+
+// listLanded lists the recent folders, and the older ones from the newest that was merged, so that
+// a lost event does not drop out of sight after a week.
+func (c *checker) listLanded(ctx context.Context, e *evidence) (landed [][]landing.File, err error) {
+	recent := landing.Recent(c.Config, e.Source, c.now)
+	if e.recent, err = e.Landing.List(ctx, e.Source, recent, 0); err != nil {
+		return nil, err
+	}
+	landed = append(landed, e.recent.With(landing.Admitted))
+	older := landing.Span{From: landing.Folder(e.Source, e.state.Arrivals.Day), Before: recent.From}
+	if older.From >= older.Before {
+		return landed, nil
+	}
+	listing, err := e.Landing.List(ctx, e.Source, older, olderObjects)
+	e.moreWaiting = listing.Span != older
+	return append(landed, listing.With(landing.Admitted)), err
+}
+
+// readMarked leaves out the markers of files that the lake has: replays, rebuilds and leftovers.
+func (e *evidence) readMarked(ctx context.Context, markers []string) ([]ledger.Screened, error) {
+	files, err := e.Book.ReadMarkers(ctx, markers)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, file.Shard())
+	}
+	shards, err := e.Book.Ledger(e.state.Epoch).Read(ctx, names...)
+	return slices.DeleteFunc(files, func(file ledger.Screened) bool {
+		_, done := shards[file.Shard()].Records[file.Name].Version(file.Generation)
+		return done
+	}), err
+}
+
+// waiting returns the files that have landed and are not in the lake, oldest first.
+func (e *evidence) waiting() []ledger.Screened {
+	files := slices.Concat(e.marked, e.unread)
+	slices.SortFunc(files, func(a, b ledger.Screened) int { return a.Compare(b.Object) })
+	return files
+}
+
+// arrivals adds the screened files and any others to what the settled batches have established.
+func (e *evidence) arrivals(others []ledger.Screened) ledger.Arrivals {
+	files := slices.Concat(e.marked, others)
+	if e.head.Open != nil {
+		for _, file := range e.head.Open.Files {
+			if !slices.ContainsFunc(files, func(f ledger.Screened) bool { return f.Object == file.Object }) {
+				files = append(files, file)
+			}
+		}
+	}
+	return ledger.StateOf(e.head).Arrivals.With(e.Env.Config, e.Source, files)
+}
+
+func (e *evidence) notesOf(kind ledger.NoteKind) []ledger.Note {
+	notes := slices.DeleteFunc(slices.Clone(e.notes), func(note ledger.Note) bool { return note.Kind != kind })
+	slices.SortFunc(notes, func(a, b ledger.Note) int { return a.At.Compare(b.At) })
+	return notes
+}

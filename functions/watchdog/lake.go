@@ -1,0 +1,225 @@
+package watchdog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// judgeLake asks whether what has landed reaches the table.
+func (c *checker) judgeLake(e *evidence) Row {
+	name := e.Source.Name
+	row := Row{ID: ID{Lake, name}, Inputs: []ID{{Landing, name}}, Paused: c.controls.IsPaused(name)}
+	if err := cmp.Or(e.lakeErr, e.filesErr); err != nil {
+		c.unknown(&row, err)
+		return row
+	}
+	c.noteLake(&row, e)
+	// The first fault explains those after it.
+	for _, check := range []func(*evidence) *Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
+		if fault := check(e); fault != nil {
+			row.setFault(Stale, *fault)
+			return row
+		}
+	}
+	reason := "no table yet"
+	if e.table != nil {
+		reason = counted(int64(e.table.NumRows), "row")
+	}
+	if changed := e.state.ChangedAt; !changed.IsZero() {
+		reason += ", changed " + c.age(changed) + " ago"
+	}
+	if waiting := e.waiting(); len(waiting) > 0 {
+		reason += "; " + e.countWaiting(waiting) + " waiting"
+	}
+	if row.Paused {
+		reason = "paused; " + reason
+	}
+	row.setFresh(reason, e.state.ChangedAt)
+	return row
+}
+
+func (c *checker) grace() time.Duration { return c.Config.Alerts.MergeGrace.Std() }
+
+// stopped relays a fault of Merge, with the first command that it names as the next step.
+func (c *checker) stopped(e *evidence, code Code, message string, since time.Time) *Finding {
+	next := []string{"sync", e.Source.Name}
+	for _, match := range quotedCommand.FindAllStringSubmatch(message, -1) {
+		// A missing table has to be restored before it can be adopted.
+		if args := strings.Fields(match[1]); len(args) == 2 && args[1] == e.Source.Name && (args[0] != "adopt" || e.table != nil) {
+			next = args
+			break
+		}
+	}
+	return &Finding{Code: code, Message: c.relay(message), Since: since, Next: c.command(next...)}
+}
+
+func (c *checker) wrongTable(e *evidence) *Finding {
+	if open := e.head.Open; open != nil && (open.Kind == ledger.SwapBatch || open.Kind == ledger.AdoptBatch) {
+		return nil // The table is ahead of the log until that batch settles.
+	}
+	if err := e.state.Custody(e.Source, e.table); err != nil && e.earlier.Custody(e.Source, e.table) != nil {
+		return c.stopped(e, LakeStopped, err.Error(), e.health.FaultSince)
+	}
+	if changes := e.Source.Differences(e.state.Shape); len(changes) > 0 && !e.state.Created.IsZero() && !e.rebuilding() {
+		message := fmt.Sprintf("merging has stopped, because %s; undo the change, or run `freshet rebuild %s`", strings.Join(changes, ", and "), e.Source.Name)
+		return c.stopped(e, LakeStopped, message, e.health.FaultSince)
+	}
+	return nil
+}
+
+func (e *evidence) rebuilding() bool { return ledger.StateOf(e.head).Rebuild != nil }
+
+func (c *checker) failingMerge(e *evidence) *Finding {
+	switch failure := ledger.StateOf(e.head).Failure; {
+	case failure != nil && failure.Cause == ledger.LastingCause:
+		return c.stopped(e, MergeFailing, failure.Message, failure.Since)
+	case e.health.Fault != "":
+		return c.stopped(e, LakeStopped, e.health.Fault, e.health.FaultSince)
+	case failure != nil && c.now.Sub(failure.Since) > c.grace():
+		return c.stopped(e, MergeFailing, fmt.Sprintf("merges have failed for %s: %s", c.age(failure.Since), failure.Message), failure.Since)
+	}
+	return nil
+}
+
+func (c *checker) stuckBatch(e *evidence) *Finding {
+	batch := e.head.Open
+	if batch == nil || c.now.Sub(batch.Time) <= c.grace() {
+		return nil
+	}
+	message := fmt.Sprintf("batch %d began %s ago and has not ended", batch.Number, c.age(batch.Time))
+	if len(batch.Jobs) > 0 {
+		message += " (job " + batch.Jobs[0].ID + ")"
+	}
+	return &Finding{Code: BatchStuck, Message: message, Since: batch.Time.Add(c.grace()), Next: c.command("sync", e.Source.Name)}
+}
+
+func (c *checker) waitingFiles(e *evidence) *Finding {
+	name, waiting := e.Source.Name, e.waiting()
+	if len(waiting) == 0 || c.now.Sub(waiting[0].Uploaded) <= c.grace() {
+		return nil
+	}
+	oldest := waiting[0]
+	fault := &Finding{
+		Code: FilesWaiting, Since: oldest.Uploaded.Add(c.grace()), Next: c.command("sync", name),
+		Message: fmt.Sprintf("%s landed and not merged; %q has waited %s", e.countWaiting(waiting), oldest.Name, c.age(oldest.Uploaded)),
+	}
+	isOldest := func(note ledger.Note) bool { return note.Object.ID() == oldest.ID() }
+	oversize := e.notesOf(ledger.Oversize)
+	switch i := slices.IndexFunc(oversize, isOldest); {
+	case c.controls.IsPaused(name):
+		fault.Code, fault.Message, fault.Next = Paused, "paused: "+fault.Message, c.command("resume", name)
+	case i >= 0:
+		fault.Code, fault.Message = OversizeFile, fault.Message+": "+c.relay(oversize[i].Reason)
+	case e.rebuilding():
+		fault.Message, fault.Next = fault.Message+" for a rebuild to end", c.command("rebuild", name)
+	case !e.moreWaiting && !slices.ContainsFunc(e.marked, func(file ledger.Screened) bool { return file.ID() == oldest.ID() }):
+		fault.Message += ", and neither an event nor a sweep has picked it up"
+	}
+	return fault
+}
+
+func (e *evidence) countWaiting(waiting []ledger.Screened) string {
+	if e.moreWaiting {
+		return "at least " + counted(len(waiting), "file")
+	}
+	return counted(len(waiting), "file")
+}
+
+// emptyTable notices a truncation. Only in merge mode does Freshet itself never remove a row.
+func (c *checker) emptyTable(e *evidence) *Finding {
+	if e.table == nil || e.table.NumRows > 0 || e.Source.Mode != config.Merge || e.earlier.Changed <= e.earlier.Epoch || e.rebuilding() {
+		return nil
+	}
+	return &Finding{
+		Code: LakeEmpty, Next: c.command("rebuild", e.Source.Name),
+		Message: fmt.Sprintf("table %s is empty, though rows were merged into it on %s", e.Source.LakeID, c.moment(e.earlier.ChangedAt)),
+	}
+}
+
+// twoMissed is how long a scheduled call may stay away: one lost call is not yet an incident.
+func (c *checker) twoMissed(every config.Duration) time.Duration {
+	return 2*every.Std() + c.Config.Timeouts.Function.Std()
+}
+
+// overdueSweep always expects sweeps in a deployment. A sandbox has a scheduler only under
+// `freshet dev`, so there it expects them only once they have been seen to keep their schedule.
+func (c *checker) overdueSweep(e *evidence) *Finding {
+	every, last, watched := c.Config.Schedules.Sweep, e.health.SweptAt, c.watchSweep(e)
+	if !c.Deployed && !watched.OnSchedule {
+		return nil
+	}
+	message := "the last sweep was " + c.age(last) + " ago"
+	if last.IsZero() {
+		message, last = "no sweep has ever run", watched.FirstSeen
+		if created := e.state.Created; !created.IsZero() && created.Before(last) && !e.adopted() {
+			last = created
+		}
+	}
+	due := last.Add(c.twoMissed(every))
+	if !c.now.After(due) {
+		return nil
+	}
+	fault := &Finding{Code: SweepOverdue, Since: due, Next: c.command("sync", e.Source.Name)}
+	fault.Message = fmt.Sprintf("%s, and one is due every %s; without it, a file whose event is lost is never merged", message, every)
+	if c.Deployed {
+		fault.Next = c.command("doctor")
+	}
+	return fault
+}
+
+// adopted reports whether the table may be older than the pipeline.
+func (e *evidence) adopted() bool { return e.state.Epoch > 0 }
+
+// watchSweep returns what is remembered of the source's sweeps, brought up to date.
+func (c *checker) watchSweep(e *evidence) sweepWatch {
+	watched, last := c.memory.Sweeps[e.Source.Name], e.health.SweptAt
+	watched.FirstSeen = cmp.Or(watched.FirstSeen, c.now.UTC())
+	if e.lakeErr == nil && !last.Equal(watched.Last) {
+		// Between two of the Watchdog's runs, several sweeps may have come and gone.
+		longest := c.twoMissed(c.Config.Schedules.Sweep) + c.Config.Schedules.Watchdog.Std()
+		watched.Last, watched.OnSchedule = last, last.Sub(watched.Last).Abs() <= longest
+	}
+	return watched
+}
+
+// noteLake reports what needs a person while merging goes on.
+func (c *checker) noteLake(row *Row, e *evidence) {
+	name, state := e.Source.Name, e.state
+	if row.Paused {
+		row.note(Finding{Code: Paused, Message: "merging is paused; files keep landing", Next: c.command("resume", name)})
+	}
+	if e.rebuilding() {
+		row.note(Finding{Code: Rebuilding, Message: "a rebuild is under way; the table stays as it is until that ends", Next: c.command("rebuild", name)})
+	}
+	if last := state.LastRefusal; state.OpenRefusals > 0 {
+		row.note(Finding{
+			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File), alarm: "has refused files",
+			Message: fmt.Sprintf("%s, last %q: %s", counted(state.OpenRefusals, "refused file"), last.File, c.relay(last.Reason)),
+		})
+	}
+	if last, rows := state.LastError, state.OpenErrors-state.OpenRefusals; rows > 0 {
+		row.note(Finding{
+			Code: RejectedRows, Since: last.At, Next: c.command("replay", name),
+			Message: fmt.Sprintf("%s in %s, last from %q: %s", counted(rows, "unresolved row"), e.Source.ErrorsID(), last.File, last.Reason),
+		})
+	}
+	declared := e.Source.RowColumns().Paths()
+	ignored := slices.DeleteFunc(slices.Clone(state.Unknown), func(field string) bool {
+		return slices.ContainsFunc(declared, func(column string) bool { return strings.EqualFold(column, field) })
+	})
+	if len(ignored) > 0 {
+		row.note(Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
+	}
+	if len(state.Restored) > 0 {
+		row.note(Finding{
+			Code: RestoredColumns, Next: c.command("rebuild", name),
+			Message: "columns were dropped and put back without their old values: " + few(state.Restored),
+		})
+	}
+}

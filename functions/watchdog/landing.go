@@ -1,0 +1,131 @@
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// judgeLanding asks whether the producer is alive, whatever has become of its files.
+func (c *checker) judgeLanding(ctx context.Context, e *evidence) Row {
+	row := Row{ID: ID{Landing, e.Source.Name}}
+	if e.filesErr != nil {
+		c.unknown(&row, e.filesErr)
+		return row
+	}
+	arrivals := e.arrivals(e.unread)
+	days, err := within(ctx, func(ctx context.Context) ([]Day, error) { return c.calendar(ctx, e, arrivals) })
+	row.Days = days
+	c.noteDays(&row, e)
+	c.noteStrays(&row, e)
+
+	switch fault, stale := c.feedFault(e, arrivals); {
+	case stale:
+		row.setFault(Stale, fault)
+	case err != nil:
+		c.unknown(&row, err)
+	default:
+		_, row.provisional = c.feedFault(e, e.arrivals(nil))
+		row.setFresh("new data "+c.age(arrivals.At)+" ago"+newestDay(arrivals), arrivals.At)
+	}
+	return row
+}
+
+func newestDay(arrivals ledger.Arrivals) string {
+	if arrivals.Day.IsZero() {
+		return ""
+	}
+	return ", newest dt=" + arrivals.Day.String()
+}
+
+func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (Finding, bool) {
+	var fault Finding
+	switch source := e.Source; {
+	case arrivals.At.IsZero():
+		fault = Finding{Code: NoData, Message: fmt.Sprintf("no data has ever landed under gs://%s/%s", c.Config.Bucket, source.Prefix)}
+		fault.Next = c.command("sync", source.Name)
+	case source.FreshWithin == 0:
+		return fault, false
+	default:
+		due := deadline(c.Config, source, arrivals.At)
+		if !c.now.After(due) {
+			return fault, false
+		}
+		fault = Finding{Code: FeedQuiet, Since: due, Next: c.trace(arrivals.File)}
+		fault.Message = fmt.Sprintf("no new data for %s (fresh_within %s%s)", c.age(arrivals.At), source.FreshWithin, newestDay(arrivals))
+	}
+	if latest := e.latestInVain(arrivals); latest.File != "" {
+		fault.Message += fmt.Sprintf("; %q does not count, as %s", latest.File, latest.Reason)
+		fault.Next = c.trace(latest.File)
+	}
+	return fault, true
+}
+
+// latestInVain finds the newest upload since the last arrival, and why it left the feed stale.
+func (e *evidence) latestInVain(arrivals ledger.Arrivals) ledger.Trouble {
+	latest := arrivals.Discounted
+	for _, file := range e.recent.Files {
+		if !file.Uploaded.After(arrivals.At) || !file.Uploaded.After(latest.At) || file.Verdict == landing.Foreign {
+			continue
+		}
+		latest = ledger.Trouble{File: file.Name, At: file.Uploaded}
+		switch {
+		case file.Verdict == landing.Marker:
+			latest.Reason = "it is a marker"
+		case file.Verdict == landing.Misplaced:
+			latest.Reason = "it is misplaced"
+		case file.Name == e.state.LastRefusal.File:
+			latest.Reason = "it was refused"
+		default:
+			latest.Reason = "it has no new rows"
+		}
+	}
+	return latest
+}
+
+// deadline is the arrival plus fresh_within. When that falls in the run of days without a delivery
+// that follows the arrival, it moves back by the length of the run: from Saturday to Monday, say.
+func deadline(cfg *config.Config, source *config.Source, arrival time.Time) time.Time {
+	day, idle := cfg.Today(arrival), 0
+	for idle < 366 && !source.Delivers.Has(day.AddDays(idle+1)) {
+		idle++
+	}
+	inRun := func(t time.Time) bool {
+		return !source.Delivers.Has(cfg.Today(t)) && !cfg.Today(t).After(day.AddDays(idle))
+	}
+	due := arrival.Add(source.FreshWithin.Std()).In(cfg.Timezone.Location())
+	if inRun(due) {
+		due = due.AddDate(0, 0, idle)
+	}
+	if inRun(due) { // The arrival itself was on a day without a delivery.
+		due = due.AddDate(0, 0, 1)
+	}
+	return due
+}
+
+// noteStrays reports the objects that were meant for the source and never taken in.
+func (c *checker) noteStrays(row *Row, e *evidence) {
+	// Within the listed folders the bucket is the truth: it lacks what has been removed, and has what raised no event.
+	misplaced := slices.DeleteFunc(e.notesOf(ledger.Misplaced), func(note ledger.Note) bool { return e.recent.Span.Has(note.Object.Name) })
+	for _, file := range e.recent.With(landing.Misplaced) {
+		misplaced = append(misplaced, ledger.Note{Object: file.Object, Reason: file.Reason, At: file.Uploaded})
+	}
+	report := func(code Code, what string, notes []ledger.Note) {
+		if len(notes) == 0 {
+			return
+		}
+		byTime := func(a, b ledger.Note) int { return a.At.Compare(b.At) }
+		last := slices.MaxFunc(notes, byTime)
+		row.note(Finding{
+			Code: code, Since: slices.MinFunc(notes, byTime).At, Next: c.trace(last.Object.Name),
+			Message: fmt.Sprintf("%s, last %q: %s", counted(len(notes), what), last.Object.Name, last.Reason),
+		})
+	}
+	report(MisplacedObjects, "misplaced object", misplaced)
+	report(MissedFiles, "missed file", e.notesOf(ledger.Missed))
+}

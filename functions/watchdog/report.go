@@ -1,0 +1,186 @@
+package watchdog
+
+import (
+	"slices"
+	"time"
+)
+
+// Layer is a stage of the pipeline.
+type Layer string
+
+// The layers, in the order in which data passes them.
+const (
+	Landing Layer = "landing"
+	Source  Layer = "source"
+	Lake    Layer = "lake"
+	Mart    Layer = "mart"
+	Backup  Layer = "backup"
+)
+
+// State is the verdict on a layer.
+type State string
+
+// The states.
+const (
+	Fresh         State = "fresh"
+	Stale         State = "stale"
+	StaleUpstream State = "stale_upstream"
+	Unknown       State = "unknown"
+)
+
+// ID is one layer of one source, or a mart or a backup.
+type ID struct {
+	Layer Layer  `json:"layer"`
+	Name  string `json:"name"`
+}
+
+func (id ID) String() string { return string(id.Layer) + " " + id.Name }
+
+// Report is the state of every layer at one time.
+type Report struct {
+	// OK says that every layer is fresh.
+	OK     bool      `json:"ok"`
+	At     time.Time `json:"at"`
+	Layers []Row     `json:"layers"`
+	// Warnings are about the Watchdog itself.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Row is the verdict on one layer.
+type Row struct {
+	ID
+	State  State  `json:"state"`
+	Reason string `json:"reason"`
+	// Since is when a stale layer went stale, and when a fresh one last got data. It is nil if nothing says.
+	Since *time.Time `json:"since"`
+	// Code and Next belong to the reason of a stale or unknown layer.
+	Code Code   `json:"code,omitempty"`
+	Next string `json:"next,omitempty"`
+	// Cause is the stale layer that this one is behind.
+	Cause      ID        `json:"cause,omitzero"`
+	Paused     bool      `json:"paused,omitempty"`
+	MutedUntil time.Time `json:"muted_until,omitzero"`
+	Findings   []Finding `json:"findings,omitempty"`
+
+	// Inputs are the layers that this one reads.
+	Inputs []ID `json:"-"`
+	// Days is a landing layer's calendar, oldest first.
+	Days []Day `json:"-"`
+
+	// fault is what is wrong with the layer itself, whatever lies upstream.
+	fault *Finding
+	// provisional says that finding no fault proves no recovery, as when a feed is fresh only on
+	// the word of a file that nobody has read.
+	provisional bool
+	// waits says that a mart is held up by something upstream.
+	waits bool
+}
+
+// Finding is something that a person should know about a layer.
+type Finding struct {
+	Code    Code      `json:"code"`
+	Message string    `json:"message"`
+	Since   time.Time `json:"since,omitzero"`
+	// Next is a command that works as pasted.
+	Next string `json:"next,omitempty"`
+
+	// alarm, if set, titles an incident of the finding's own.
+	alarm string
+	// patience is how long the finding must last before anyone is told.
+	patience time.Duration
+}
+
+// Code is the kind of a finding. Each has an entry in the runbook, as do Backup's own codes.
+type Code string
+
+// What makes a layer stale or unknown.
+const (
+	NoData         Code = "no_data"
+	FeedQuiet      Code = "feed_quiet"
+	SourceMissing  Code = "source_missing"
+	SourceDiffers  Code = "source_differs"
+	SourceForeign  Code = "source_foreign"
+	LakeStopped    Code = "lake_stopped"
+	LakeEmpty      Code = "lake_empty"
+	MergeFailing   Code = "merge_failing"
+	BatchStuck     Code = "batch_stuck"
+	FilesWaiting   Code = "files_waiting"
+	OversizeFile   Code = "oversize_file"
+	Paused         Code = "paused"
+	SweepOverdue   Code = "sweep_overdue"
+	MartFailing    Code = "mart_failing"
+	MartBehind     Code = "mart_behind"
+	MartMissing    Code = "mart_missing"
+	DataCheckFails Code = "data_check_fails"
+	BackupOverdue  Code = "backup_overdue"
+	CouldNotCheck  Code = "could_not_check"
+)
+
+// What leaves a layer as it is.
+const (
+	MissingDays      Code = "missing_days"
+	LowVolume        Code = "low_volume"
+	MisplacedObjects Code = "misplaced_objects"
+	MissedFiles      Code = "missed_files"
+	RefusedFiles     Code = "refused_files"
+	RejectedRows     Code = "rejected_rows"
+	UnknownFields    Code = "unknown_fields"
+	RestoredColumns  Code = "restored_columns"
+	Rebuilding       Code = "rebuilding"
+)
+
+// Row finds a layer. It returns nil for one that the pipeline does not have.
+func (r Report) Row(id ID) *Row {
+	if i := slices.IndexFunc(r.Layers, func(row Row) bool { return row.ID == id }); i >= 0 {
+		return &r.Layers[i]
+	}
+	return nil
+}
+
+// In returns the layers in a state.
+func (r Report) In(state State) []Row {
+	return slices.DeleteFunc(slices.Clone(r.Layers), func(row Row) bool { return row.State != state })
+}
+
+func known(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Truncate(time.Second))
+}
+
+func (r *Row) setFresh(reason string, since time.Time) {
+	r.State, r.Reason, r.Since = Fresh, reason, known(since)
+}
+
+func (r *Row) setFault(state State, fault Finding) {
+	r.fault = &fault
+	r.State, r.Code, r.Reason, r.Since, r.Next = state, fault.Code, fault.Message, known(fault.Since), fault.Next
+}
+
+func (r *Row) note(finding Finding) { r.Findings = append(r.Findings, finding) }
+
+// blame marks the layers behind a stale one, given rows that each follow their inputs.
+// A fault of such a layer's own becomes a finding, so that one incident cannot hide another.
+func blame(rows []Row) {
+	causes := map[ID]Row{}
+	for i := range rows {
+		row := &rows[i]
+		behind := slices.IndexFunc(row.Inputs, func(input ID) bool { return causes[input].State == Stale })
+		if row.State == Unknown || behind < 0 {
+			if row.State == Stale {
+				causes[row.ID] = *row
+			} else if behind >= 0 {
+				causes[row.ID] = causes[row.Inputs[behind]]
+			}
+			continue
+		}
+		cause := causes[row.Inputs[behind]]
+		causes[row.ID] = cause
+		if row.fault != nil {
+			row.Findings = slices.Insert(row.Findings, 0, *row.fault)
+		}
+		row.State, row.Cause, row.Since, row.Code, row.Next = StaleUpstream, cause.ID, cause.Since, "", ""
+		row.Reason = "behind " + cause.String()
+	}
+}

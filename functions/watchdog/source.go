@@ -1,0 +1,77 @@
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+)
+
+// judgeSource holds the external table against the configuration and the recent folders.
+// It is a side branch: the lake never reads it, so nothing is behind it.
+func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
+	name, table := e.Source.Name, e.Source.SourceID
+	row := Row{ID: ID{Source, name}, Inputs: []ID{{Landing, name}}, Paused: c.controls.IsPaused(name)}
+	if e.filesErr != nil {
+		c.unknown(&row, e.filesErr)
+		return row
+	}
+	plan, err := within(ctx, func(ctx context.Context) (sourcetable.Plan, error) {
+		return sourcetable.Of(e.Intake).Plan(ctx, e.settledFolders()...)
+	})
+	arrived := e.state.Arrivals.At
+	switch {
+	case err != nil:
+		c.unknown(&row, err)
+	case plan.Foreign:
+		row.setFault(Stale, Finding{
+			Code: SourceForeign, Next: c.command("adopt", name),
+			Message: fmt.Sprintf("%s is not Freshet's, so it is not kept up to date; take it over, or set source_table to another name", table),
+		})
+	case len(plan.Changes) > 0 && row.Paused:
+		row.setFresh(table.String()+" is left as it is while the source is paused", arrived)
+	case plan.Missing && arrived.IsZero() && len(e.waiting()) > 0:
+		row.setFresh(table.String()+" is made with the first merge", arrived)
+	case plan.Missing:
+		row.setFault(Stale, Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
+	case len(plan.Changes) > 0:
+		// After a deploy or a deletion, the next sweep mends this by itself.
+		row.setFault(Stale, Finding{
+			Code: SourceDiffers, Next: c.command("sync", name), patience: c.Config.Schedules.Sweep.Std() + c.secondRun(),
+			Message: fmt.Sprintf("%s is out of step with the configuration or the bucket; a sync would %s", table, strings.Join(plan.Changes, ", and ")),
+		})
+	case len(e.waiting()) > 0:
+		row.setFresh(table.String()+" covers the merged folders", arrived)
+	default:
+		row.setFresh(table.String()+" is in step with the bucket", arrived)
+	}
+	return row
+}
+
+// settledFolders splits the recent listing around the folders with waiting files. The table is
+// refreshed when those are merged, so if it lacks them, that is the lake's fault.
+func (e *evidence) settledFolders() []landing.Listing {
+	unsettled := map[civil.Date]bool{}
+	for _, file := range e.waiting() {
+		unsettled[file.Day] = true
+	}
+	if unsettled[civil.Date{}] { // A flat source is one folder.
+		return nil
+	}
+	listings := []landing.Listing{{Span: e.recent.Span}}
+	for _, file := range e.recent.Files {
+		last := &listings[len(listings)-1]
+		switch folder := landing.Days(e.Source, file.Day, file.Day); {
+		case !unsettled[file.Day]:
+			last.Files = append(last.Files, file)
+		case last.Span.From != folder.Before:
+			last.Span.Before = folder.From
+			listings = append(listings, landing.Listing{Span: landing.Span{From: folder.Before}})
+		}
+	}
+	return listings
+}

@@ -1,0 +1,91 @@
+package watchdog
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+var (
+	plainWord = regexp.MustCompile(`^[\w./=:@+-]+$`)
+	// quotedCommand matches a command that another function's message suggests. It takes plain words
+	// only, because such a message may also quote an object's name.
+	quotedCommand = regexp.MustCompile("`freshet((?: [\\w-]+)+)`")
+)
+
+// command spells a command of the CLI for the pipeline that is being checked.
+func (c *checker) command(args ...string) string {
+	words := []string{"freshet"}
+	for _, arg := range args {
+		if arg != "--cloud" {
+			words = append(words, shellWord(arg))
+		}
+	}
+	if c.ConfigPath != "" {
+		words = append(words, "--config", shellWord(c.ConfigPath))
+	}
+	if c.Deployed {
+		words = append(words, "--cloud")
+	}
+	return strings.Join(words, " ")
+}
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// relay completes the commands in another function's message.
+func (c *checker) relay(message string) string {
+	return quotedCommand.ReplaceAllStringFunc(message, func(quoted string) string {
+		return "`" + c.command(strings.Fields(quotedCommand.FindStringSubmatch(quoted)[1])...) + "`"
+	})
+}
+
+// trace is the command that says what became of an object.
+func (c *checker) trace(object string) string {
+	if strings.HasPrefix(object, "-") {
+		object = "gs://" + c.Config.Bucket + "/" + object
+	}
+	return c.command("trace", object)
+}
+
+func (c *checker) moment(t time.Time) string {
+	return t.In(c.Config.Timezone.Location()).Format("2006-01-02 15:04 MST")
+}
+
+func (c *checker) age(t time.Time) string { return span(c.now.Sub(t)) }
+
+// span words a length of time in its two largest units.
+func span(d time.Duration) string {
+	minutes := int(max(d, 0) / time.Minute)
+	switch hours := minutes / 60; {
+	case hours >= 48:
+		return strings.TrimSuffix(fmt.Sprintf("%dd %dh", hours/24, hours%24), " 0h")
+	case hours > 0:
+		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", hours, minutes%60), " 0m")
+	}
+	return fmt.Sprintf("%dm", minutes)
+}
+
+// counted is a count with its noun, such as "1 file" or "2 files".
+func counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// few lists the first items, and counts the rest.
+func few(items []string) string {
+	const shown = 4
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}
