@@ -2,6 +2,7 @@ package backuplog
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -13,6 +14,8 @@ import (
 // The zero value means that none has run. Backup repeats it about once a day.
 type Audit struct {
 	Time time.Time `json:"time,omitzero"`
+	// Settings is a digest of the configuration that the audit was made under.
+	Settings string `json:"settings,omitempty"`
 	// Unknown says which regions could not be read, why, and what to do. It is empty when all were.
 	// Their datasets are absent from Datasets.
 	Unknown  string           `json:"unknown,omitempty"`
@@ -27,6 +30,7 @@ type DatasetStorage struct {
 	Location       string         `json:"location"`
 	Billing        config.Billing `json:"billing"`
 	TimeTravelDays int            `json:"time_travel_days"`
+	Created        time.Time      `json:"created"`
 	Storage
 	// Tables are left out of the stored audit, to keep it small.
 	Tables []TableStorage `json:"tables,omitempty"`
@@ -45,6 +49,8 @@ type Storage struct {
 	LiveBytes       int64 `json:"live_bytes"`
 	TimeTravelBytes int64 `json:"time_travel_bytes"`
 	FailSafeBytes   int64 `json:"fail_safe_bytes"`
+	// ChangingBytes is the part of LiveBytes in tables that were written in the last 35 days.
+	ChangingBytes int64 `json:"changing_bytes"`
 	// LogicalBytes is the live data before compression.
 	LogicalBytes int64   `json:"logical_bytes"`
 	LogicalUSD   float64 `json:"logical_usd_month"`
@@ -59,12 +65,13 @@ func ReadAudit(ctx context.Context, env *cloud.Env) (Audit, error) {
 	return audit, err
 }
 
-// WriteAudit records an audit without its tables.
+// WriteAudit records an audit without its tables, and without the findings that records hold.
 func WriteAudit(ctx context.Context, env *cloud.Env, audit Audit) error {
 	audit.Datasets = append([]DatasetStorage{}, audit.Datasets...)
 	for i := range audit.Datasets {
 		audit.Datasets[i].Tables = nil
 	}
+	audit.Findings = slices.DeleteFunc(slices.Clone(audit.Findings), func(f Finding) bool { return f.Code == OverBudget })
 	_, err := store.Update(ctx, folder(env), auditName, func(stored *Audit) bool {
 		*stored = audit
 		return true

@@ -20,8 +20,6 @@ type Record struct {
 	// CopiedAt is the start of the last run that succeeded and passed verification: the destination
 	// holds at least what the source held then. It is zero before the first such run.
 	CopiedAt time.Time `json:"copied_at,omitzero"`
-	// Slot is the start of the last schedule slot that was claimed.
-	Slot time.Time `json:"slot,omitzero"`
 	// Active is the run under way, or nil. Its Started says since when.
 	Active *Run `json:"active,omitempty"`
 	// Last is the last run that ended, or nil.
@@ -41,8 +39,10 @@ func (r Record) Findings() []Finding {
 
 // Run is one transfer run, from the claim to its verification.
 type Run struct {
-	// Claim tells apart the calls that race to start the run.
-	Claim string `json:"claim,omitempty"`
+	// Claim is set while the run is active.
+	Claim *Claim `json:"claim,omitempty"`
+	// Tick is the scheduled time of the call that started the run, and settles its slot.
+	Tick time.Time `json:"tick,omitzero"`
 	// Name is the run's resource name. It is empty until the service has confirmed the start.
 	Name    string    `json:"name,omitempty"`
 	Started time.Time `json:"started"`
@@ -52,6 +52,33 @@ type Run struct {
 	Findings []Finding   `json:"findings,omitempty"`
 }
 
+// Claim is all that a later call needs to find a run and verify it, should the first call die.
+type Claim struct {
+	// ID tells apart the calls that race to start a run.
+	ID string `json:"id"`
+	// Transfer is the resource name of the transfer configuration.
+	Transfer string `json:"transfer"`
+	// Quiet is the last update of any earlier run, on the service's clock.
+	Quiet     time.Time `json:"quiet,omitzero"`
+	Overwrite bool      `json:"overwrite,omitempty"`
+	// Source and Destination are the tables before the run, by name.
+	Source      map[string]TableState `json:"source,omitempty"`
+	Destination map[string]TableState `json:"destination,omitempty"`
+}
+
+// TableState is a table's metadata at one time.
+type TableState struct {
+	Type     string    `json:"type"`
+	Created  time.Time `json:"created"`
+	Modified time.Time `json:"modified"`
+	Rows     uint64    `json:"rows"`
+	// Columns is a digest of the columns' names and types.
+	Columns      string `json:"columns"`
+	Partitioning string `json:"partitioning,omitempty"`
+	// Edited marks a copy that something other than a transfer run has modified.
+	Edited bool `json:"edited,omitempty"`
+}
+
 // TableCopy is what a run did with one table.
 type TableCopy struct {
 	Table   string  `json:"table"`
@@ -59,6 +86,10 @@ type TableCopy struct {
 	// Rows is the number at the destination afterwards.
 	Rows uint64 `json:"rows"`
 	Note string `json:"note,omitempty"`
+	// Modified is the copy's last-modified time, or zero if there is no copy.
+	Modified time.Time `json:"modified,omitzero"`
+	// Edited is as in TableState, and lasts until a run writes the table.
+	Edited bool `json:"edited,omitempty"`
 }
 
 // Outcome is a table's fate in a run.

@@ -36,6 +36,7 @@ const (
 	DestinationMissing Code = "destination_missing"
 	DestinationDiffers Code = "destination_differs"
 	PersonalAccount    Code = "personal_account"
+	SourceMissing      Code = "source_missing"
 	SourceInDoubt      Code = "source_in_doubt"
 	OverBudget         Code = "over_budget"
 	CallFailed         Code = "call_failed"
@@ -49,7 +50,7 @@ const (
 	TableBehind  Code = "table_behind"
 )
 
-// Findings of the audit, which also reports OverBudget.
+// Findings of the audit. All are warnings; OverBudget is kept in the backup's own record.
 const (
 	ShortenWindow Code = "shorten_window"
 	CopyLessOften Code = "copy_less_often"

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,29 @@ type Destination struct {
 	Location   string   `json:"location,omitempty"`
 	TimeTravel Duration `json:"time_travel,omitempty" jsonschema:"Whole days from 2d to 7d"`
 	Billing    Billing  `json:"billing,omitempty"`
+}
+
+// BigQuery's limits on copies and on time travel.
+const (
+	LeastCopyInterval  = 12 * time.Hour
+	ShortestTimeTravel = 2 * day
+	LongestTimeTravel  = 7 * day
+)
+
+// CheckCopyInterval refuses copies that come too often. Zero means on demand.
+func CheckCopyInterval(every Duration) error {
+	if every > 0 && every.Std() < LeastCopyInterval {
+		return fmt.Errorf("dataset copies must be at least 12h apart, and this is %s; write 12h or more", every)
+	}
+	return nil
+}
+
+// CheckTimeTravel refuses a window that BigQuery does not offer.
+func CheckTimeTravel(window Duration) error {
+	if w := window.Std(); w%day != 0 || w < ShortestTimeTravel || w > LongestTimeTravel {
+		return fmt.Errorf("BigQuery keeps whole days from 2d to 7d, and this is %s; choose one of those", window)
+	}
+	return nil
 }
 
 // Billing is a dataset's storage billing model.
@@ -63,7 +87,7 @@ func (l *loader) backup(name string, b *Backup) {
 	b.Name = name
 	b.To.Project = cmp.Or(b.To.Project, l.Project)
 	b.To.Location = cmp.Or(b.To.Location, l.Location)
-	b.To.TimeTravel = cmp.Or(b.To.TimeTravel, Duration(7*day))
+	b.To.TimeTravel = cmp.Or(b.To.TimeTravel, Duration(LongestTimeTravel))
 	b.To.Billing = cmp.Or(b.To.Billing, Logical)
 
 	l.name(at, name)
@@ -79,13 +103,15 @@ func (l *loader) backup(name string, b *Backup) {
 			l.fail(at+".to.dataset", "backup %s also copies into %s; give each backup its own dataset", other.Name, b.To.Dataset)
 		}
 	}
-	if b.Every > 0 && b.Every.Std() < 12*time.Hour {
-		l.fail(at+".every", "dataset copies must be at least 12h apart, and this is %s; write 12h or more", b.Every)
+	if err := CheckCopyInterval(b.Every); err != nil {
+		l.fail(at+".every", "%v", err)
 	}
-	if window := b.To.TimeTravel.Std(); window%day != 0 || window < 2*day || window > 7*day {
-		l.fail(at+".to.time_travel", "BigQuery keeps whole days from 2d to 7d, and this is %s; choose one of those", b.To.TimeTravel)
+	if err := CheckTimeTravel(b.To.TimeTravel); err != nil {
+		l.fail(at+".to.time_travel", "%v", err)
 	}
-	if b.BlockOverBudget && b.MaxMonthlyUSD <= 0 {
+	if b.MaxMonthlyUSD < 0 {
+		l.fail(at+".max_monthly_usd", "a budget cannot be negative; write dollars a month, or leave it out")
+	} else if b.BlockOverBudget && b.MaxMonthlyUSD == 0 {
 		l.fail(at+".block_over_budget", "there is no budget to pass; set max_monthly_usd")
 	}
 	switch {

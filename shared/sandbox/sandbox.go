@@ -22,6 +22,7 @@ import (
 	"github.com/freshet-data/freshet/shared/event"
 	"github.com/freshet-data/freshet/shared/sandbox/bigquery"
 	"github.com/freshet-data/freshet/shared/sandbox/gcs"
+	"github.com/freshet-data/freshet/shared/sandbox/transfer"
 )
 
 // Options configure a sandbox.
@@ -46,9 +47,11 @@ type Sandbox struct {
 	Clock    Clock
 	Storage  *gcs.Server
 	BigQuery *bigquery.Server
+	Transfer *transfer.Server
 	// Mux serves the REST endpoint. Callers may add pages to it.
 	Mux *http.ServeMux
 
+	dir       string
 	config    atomic.Pointer[config.Config]
 	endpoints cloud.Endpoints
 	events    *eventarc
@@ -59,7 +62,7 @@ type Sandbox struct {
 
 // Start opens the state and serves it on loopback. No event is delivered before Route.
 func Start(options Options) (*Sandbox, error) {
-	s := &Sandbox{Mux: http.NewServeMux()}
+	s := &Sandbox{Mux: http.NewServeMux(), dir: options.Dir}
 	if err := s.start(options); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the sandbox in %s: %w", options.Dir, err), s.Close())
 	}
@@ -94,11 +97,19 @@ func (s *Sandbox) start(options Options) error {
 		return err
 	}
 	s.onClose(s.BigQuery.Close)
+	copies := transfer.Options{Warehouse: s.BigQuery, Now: s.Clock.Now, RunLatency: warehouse.JobLatency}
+	if !options.Ephemeral {
+		copies.Dir = filepath.Join(options.Dir, "transfer")
+	}
+	if s.Transfer, err = transfer.Open(copies); err != nil {
+		return err
+	}
 	s.pubSub = pstest.NewServerWithAddress("127.0.0.1:0", pstest.ServerReactorOption{FuncName: "Publish", Reactor: subscriptions{s}})
 	s.onClose(s.pubSub.Close)
 
 	s.Mux.Handle("/", s.Storage)
 	s.Mux.Handle("/bigquery/v2/", s.BigQuery)
+	s.Mux.Handle("/v1/projects/", s.Transfer)
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", options.Port))
 	if err != nil {
 		return err

@@ -1,0 +1,163 @@
+package backup
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+const (
+	// switchMargin is the share of the bill that a billing model must save to be worth its lock.
+	switchMargin = 0.2
+	// leastPhysicalSaving, in dollars a month, is what makes it worth paying for history at all.
+	leastPhysicalSaving = 1
+	// rarestCopy is the longest interval that the audit suggests by itself.
+	rarestCopy = 7 * day
+)
+
+// advise turns an audit's figures into findings.
+func advise(cfg *config.Config, audit backuplog.Audit) []backuplog.Finding {
+	findings := []backuplog.Finding{}
+	outlooks := map[datasetID]*outlook{}
+	for _, d := range audit.Datasets {
+		outlooks[idOf(d)] = &outlook{
+			dataset: d, price: cfg.Prices.ActivePhysical, live: gib(d.LiveBytes), timeTravel: gib(d.TimeTravelBytes), failSafe: gib(d.FailSafeBytes),
+			logicalUSD: d.LogicalUSD, physicalUSD: d.PhysicalUSD, settled: audit.Time.Sub(d.Created) >= config.LongestTimeTravel+failSafe,
+		}
+	}
+	for _, backup := range cfg.BackupList() {
+		forecast, known := forecastOf(cfg, backup, audit)
+		if forecast.OverBudget {
+			findings = append(findings, overBudget(backup, forecast))
+		}
+		if o := outlooks[destinationOf(backup)]; o != nil {
+			if o.backup = backup; known && forecast.RetainedGiB > 0 {
+				o.expect(forecast)
+			}
+		}
+	}
+	for _, d := range audit.Datasets {
+		findings = append(findings, outlooks[idOf(d)].findings()...)
+	}
+	return findings
+}
+
+// outlook is the storage that advice on a dataset rests on, in GiB and dollars a month: what was
+// measured or, for a destination that is still filling, where it will settle.
+type outlook struct {
+	dataset                    backuplog.DatasetStorage
+	price                      float64
+	live, timeTravel, failSafe float64
+	logicalUSD, physicalUSD    float64
+	// settled says that the figures include a whole period of history.
+	settled bool
+
+	// backup is set for a destination, and forecast if that is overwritten on a schedule.
+	backup   *config.Backup
+	forecast *Forecast
+	// foreseen says that the figures are the forecast's.
+	foreseen bool
+}
+
+func (o *outlook) expect(forecast Forecast) {
+	o.forecast, o.settled = &forecast, true
+	if o.foreseen = forecast.RetainedGiB > o.timeTravel+o.failSafe; !o.foreseen {
+		return
+	}
+	o.physicalUSD += (forecast.RetainedGiB - o.timeTravel - o.failSafe + max(0, forecast.LiveGiB-o.live)) * o.price
+	o.logicalUSD += gib(max(0, forecast.LogicalBytes-o.dataset.LogicalBytes)) * forecast.prices.ActiveLogical
+	o.live, o.timeTravel, o.failSafe = max(o.live, forecast.LiveGiB), forecast.TimeTravelGiB, forecast.FailSafeGiB
+}
+
+func (o *outlook) findings() []backuplog.Finding {
+	// Under logical billing history is free, so there is nothing to warn of.
+	if o.dataset.Billing == config.Logical {
+		if saving := o.logicalUSD - o.physicalUSD; o.settled && saving >= max(leastPhysicalSaving, switchMargin*o.logicalUSD) {
+			return []backuplog.Finding{o.switchBilling(config.Physical, o.logicalUSD, o.physicalUSD)}
+		}
+		return nil
+	}
+	var findings []backuplog.Finding
+	if o.timeTravel+o.failSafe > o.live {
+		if o.timeTravel > 0 && time.Duration(o.dataset.TimeTravelDays)*day > config.ShortestTimeTravel {
+			findings = append(findings, o.shortenWindow())
+		}
+		if o.forecast != nil && o.forecast.Every.Std() < rarestCopy {
+			findings = append(findings, o.copyLessOften())
+		}
+	}
+	if o.physicalUSD-o.logicalUSD > switchMargin*o.physicalUSD {
+		findings = append(findings, o.switchBilling(config.Logical, o.physicalUSD, o.logicalUSD))
+	}
+	return findings
+}
+
+func (o *outlook) shortenWindow() backuplog.Finding {
+	verb, retained := "keeps", o.timeTravel+o.failSafe
+	if o.foreseen {
+		verb = "will keep"
+	}
+	shortest := config.Duration(config.ShortestTimeTravel)
+	freed := o.timeTravel * (1 - float64(days(shortest))/float64(o.dataset.TimeTravelDays))
+	return o.alter(backuplog.ShortenWindow, fmt.Sprintf("max_time_travel_hours = %.0f", shortest.Std().Hours()), "time_travel: "+shortest.String(),
+		fmt.Sprintf("%s %s %s of history (%s a month) for %s of data; %s of time travel instead of %dd frees %s (%s a month)",
+			o.dataset.Dataset, verb, Volume(retained), Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), Dollars(freed*o.price)))
+}
+
+func (o *outlook) copyLessOften() backuplog.Finding {
+	now := *o.forecast
+	then := now.with(func(p *Plan) { p.Every = min(2*p.Every, config.Duration(rarestCopy)) })
+	return backuplog.Finding{
+		Code: backuplog.CopyLessOften, Severity: backuplog.Warning, Subject: idOf(o.dataset).String(),
+		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of history and saves %s a month; the copy is then up to %[2]s old",
+			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
+		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
+	}
+}
+
+func (o *outlook) switchBilling(to config.Billing, now, then float64) backuplog.Finding {
+	verb := "costs"
+	if o.foreseen {
+		verb = "will cost"
+	}
+	return o.alter(backuplog.SwitchBilling, fmt.Sprintf("storage_billing_model = '%s'", strings.ToUpper(string(to))), "billing: "+string(to),
+		fmt.Sprintf("%s %s %s a month, and %.0f%% less under %s billing (%s); a switch takes 24 hours and cannot be undone for 14 days",
+			o.dataset.Dataset, verb, Dollars(now), 100*(now-then)/now, to, Dollars(then)))
+}
+
+// alter words a change to a dataset. That of a destination must reach the configuration too.
+func (o *outlook) alter(code backuplog.Code, option, setting, message string) backuplog.Finding {
+	id := idOf(o.dataset).String()
+	finding := backuplog.Finding{
+		Code: code, Severity: backuplog.Warning, Subject: id, Message: message,
+		Next: "run the statement", Statement: fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s)", schema.Quote(id), option),
+	}
+	if o.backup != nil {
+		finding.Next += fmt.Sprintf(", and write `%s` in backups.%s.to so that Terraform keeps it", setting, o.backup.Name)
+	}
+	return finding
+}
+
+func overBudget(backup *config.Backup, f Forecast) backuplog.Finding {
+	finding := backuplog.Finding{
+		Code: backuplog.OverBudget, Severity: backuplog.Failure, Subject: backup.Name,
+		Message: fmt.Sprintf("backup %s will cost %s a month (data %s, history %s, transfer %s), over its budget of %s",
+			backup.Name, Dollars(f.TotalUSD), Dollars(f.LiveUSD), Dollars(f.RetainedUSD), Dollars(f.TransferUSD), Dollars(f.BudgetUSD)),
+		Next: fmt.Sprintf("raise backups.%s.max_monthly_usd", backup.Name),
+	}
+	if backup.BlockOverBudget {
+		finding.Message += "; copying has stopped, as block_over_budget asks"
+	}
+	// All but the live data's cost falls in proportion as the interval grows.
+	if room := f.BudgetUSD - f.LiveUSD; room > 0 {
+		if needed := math.Ceil(tidy(f.Every.Std().Hours() / 24 * (f.TotalUSD - f.LiveUSD) / room)); needed <= float64(changingWithin/day) {
+			finding.Next += fmt.Sprintf(", or write `every: %.0fd` to fit it", needed)
+		}
+	}
+	return finding
+}

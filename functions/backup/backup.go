@@ -1,0 +1,223 @@
+// Package backup is the function that copies datasets through the Data Transfer Service, verifies
+// the copies, and audits what their storage costs. It records its findings and sends no alerts.
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// Request is one call. The zero value starts what is due and waits for nothing.
+type Request struct {
+	// Only, if set, is a backup to copy now, whether or not it is due.
+	Only *config.Backup
+	// Tick is the time that the call was scheduled for, if it was.
+	Tick time.Time
+	// Wait is how long to follow a run. One that takes longer is left to a later call.
+	Wait time.Duration
+}
+
+// State is where a call left a backup.
+type State string
+
+// The states.
+const (
+	Done     State = "done"      // a run ended and its copy is sound
+	Failed   State = "failed"    // a run, its verification or the call itself failed
+	Blocked  State = "blocked"   // a finding forbids copying
+	Running  State = "running"   // a later call verifies the run
+	Waiting  State = "waiting"   // a copy is wanted, and something that will pass is in its way
+	NotDue   State = "not_due"   // this slot has had its run
+	OnDemand State = "on_demand" // the backup has no schedule
+)
+
+// Result is what a call did about one backup.
+type Result struct {
+	Backup string `json:"backup"`
+	State  State  `json:"state"`
+	// Reason explains Waiting.
+	Reason string `json:"reason,omitempty"`
+	// Run is the resource name of the run that the call ended or left running.
+	Run      string                `json:"run,omitempty"`
+	CopiedAt time.Time             `json:"copied_at,omitzero"`
+	NextDue  time.Time             `json:"next_due,omitzero"`
+	Tables   []backuplog.TableCopy `json:"tables"`
+	Findings []backuplog.Finding   `json:"findings"`
+}
+
+// Run audits the storage if that is due, then attends to each backup. One's fault does not stop
+// another, and there is a result for each even when there is an error.
+func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error) {
+	backups := env.Config.BackupList()
+	if request.Only != nil {
+		backups = []*config.Backup{request.Only}
+	}
+	if now := env.Now(); request.Tick.IsZero() || request.Tick.After(now.Add(earliness)) {
+		request.Tick = now
+	}
+	audit, auditErr := currentAudit(ctx, env, request, backups)
+
+	results, faults := make([]Result, len(backups)), make([]error, len(backups))
+	var group sync.WaitGroup
+	for i, backup := range backups {
+		group.Go(func() {
+			c := &copier{env: env.With(slog.String("backup", backup.Name)), backup: backup, request: request, audit: audit}
+			results[i], faults[i] = c.call(ctx)
+		})
+	}
+	group.Wait()
+	return results, errors.Join(append(faults, auditErr)...)
+}
+
+// copier attends to one backup, for one call.
+type copier struct {
+	env     *cloud.Env
+	backup  *config.Backup
+	request Request
+	audit   backuplog.Audit
+
+	// record is the stored one as last seen.
+	record backuplog.Record
+	// ended says that a run ended during this call.
+	ended bool
+}
+
+// postponed is the reason for Waiting.
+type postponed string
+
+func (p postponed) Error() string { return string(p) }
+
+func (c *copier) call(ctx context.Context) (Result, error) {
+	state, err := c.attend(ctx)
+	result := Result{Backup: c.backup.Name, State: state, Tables: []backuplog.TableCopy{}}
+	if reason, ok := errors.AsType[postponed](err); ok {
+		result.State, result.Reason, err = Waiting, string(reason), nil
+		c.env.Log.Info("copy postponed", "reason", result.Reason)
+	} else if err != nil {
+		result.State = Failed
+		if !cloud.Passing(err) {
+			err = errors.Join(err, c.stand(ctx, []backuplog.Finding{c.failure(backuplog.CallFailed, err.Error(),
+				"check the function's permissions with `freshet doctor --cloud`, then run "+c.command())}))
+		}
+		err = fmt.Errorf("backup %s: %w", c.backup.Name, err)
+	}
+
+	record := c.record
+	result.CopiedAt, result.Findings = record.CopiedAt, append([]backuplog.Finding{}, record.Findings()...)
+	if record.Active != nil {
+		result.Run = record.Active.Name
+	} else if c.ended {
+		result.Run, result.Tables = record.Last.Name, append(result.Tables, record.Last.Tables...)
+	}
+	if record.Active == nil && c.backup.Every > 0 {
+		result.NextDue = nextDue(c.env.Config, c.backup, record.Last)
+	}
+	return result, err
+}
+
+func (c *copier) attend(ctx context.Context) (State, error) {
+	err := c.update(ctx, func(record *backuplog.Record) bool {
+		first := record.FirstSeen.IsZero()
+		if first {
+			record.FirstSeen = c.env.Now().UTC()
+		}
+		return first
+	})
+	if err == nil {
+		err = c.follow(ctx, 0)
+	}
+	if err != nil {
+		return Failed, err
+	}
+	setup, err := c.inspect(ctx)
+	if err == nil {
+		err = c.stand(ctx, setup.findings)
+	}
+	switch {
+	case err != nil:
+		return Failed, err
+	case c.record.Active != nil:
+	case setup.blocked:
+		return Blocked, nil
+	case c.request.Only != nil || due(c.env.Config, c.backup, c.record.Last, c.request.Tick):
+		if err = c.checkPause(ctx); err == nil {
+			err = c.start(ctx, setup.transfer)
+		}
+	}
+	if err == nil {
+		err = c.follow(ctx, c.request.Wait)
+	}
+	return c.state(), err
+}
+
+func (c *copier) state() State {
+	switch {
+	case c.record.Active != nil:
+		return Running
+	case c.ended && backuplog.Failed(c.record.Last.Findings):
+		return Failed
+	case c.ended:
+		return Done
+	case c.backup.Every == 0:
+		return OnDemand
+	}
+	return NotDue
+}
+
+// checkPause holds scheduled copies while the whole pipeline is paused, as it is for repairs by hand.
+func (c *copier) checkPause(ctx context.Context) error {
+	if c.request.Only != nil {
+		return nil
+	}
+	controls, err := ledger.ReadControls(ctx, c.env)
+	if err == nil && controls.IsPaused(ledger.Everything) {
+		return postponed("the pipeline is paused; run `freshet resume`, or copy once with " + c.command())
+	}
+	return err
+}
+
+func (c *copier) update(ctx context.Context, change func(*backuplog.Record) bool) error {
+	record, err := backuplog.Update(ctx, c.env, c.backup.Name, change)
+	if err == nil {
+		c.record = record
+	}
+	return err
+}
+
+// stand replaces the standing findings, and logs them if they have changed.
+func (c *copier) stand(ctx context.Context, findings []backuplog.Finding) error {
+	if slices.Equal(c.record.Standing, findings) {
+		return nil
+	}
+	logFindings(ctx, c.env, findings)
+	return c.update(ctx, func(record *backuplog.Record) bool {
+		record.Standing = findings
+		return true
+	})
+}
+
+func (c *copier) command() string { return "`freshet backup " + c.backup.Name + "`" }
+
+func (c *copier) failure(code backuplog.Code, message, next string) backuplog.Finding {
+	return backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: c.backup.Name, Message: message, Next: next}
+}
+
+func logFindings(ctx context.Context, env *cloud.Env, findings []backuplog.Finding) {
+	for _, f := range findings {
+		level := slog.LevelWarn
+		if f.Severity == backuplog.Failure {
+			level = slog.LevelError
+		}
+		env.Log.Log(ctx, level, f.Message, "code", f.Code, "subject", f.Subject, "next", f.Next, "statement", f.Statement)
+	}
+}

@@ -1,0 +1,179 @@
+package backup
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/config"
+)
+
+// verifier judges a run from the tables' metadata before and after it. A run's log would be a poor
+// witness: Google does not document its wording.
+type verifier struct {
+	config *config.Config
+	backup *config.Backup
+	before *backuplog.Claim
+	// source and destination are the tables after the run.
+	source, destination map[string]backuplog.TableState
+	// failed says that the run failed, which already explains a table that it did not copy.
+	failed bool
+
+	findings []backuplog.Finding
+}
+
+func (v *verifier) tables() ([]backuplog.TableCopy, []backuplog.Finding) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(v.source)), maps.Keys(v.destination))
+	slices.Sort(names)
+	var tables []backuplog.TableCopy
+	for _, name := range slices.Compact(names) {
+		kept := v.destination[name]
+		table := backuplog.TableCopy{Table: name, Rows: kept.Rows, Modified: kept.Modified, Edited: v.before.Destination[name].Edited && !v.rewritten(name)}
+		table.Outcome, table.Note = v.judge(name)
+		tables = append(tables, table)
+	}
+	return tables, v.findings
+}
+
+func (v *verifier) rewritten(name string) bool {
+	kept, exists := v.destination[name]
+	return exists && !kept.Modified.Equal(v.before.Destination[name].Modified)
+}
+
+func (v *verifier) judge(name string) (outcome backuplog.Outcome, note string) {
+	was, existed := v.before.Source[name]
+	now, exists := v.source[name]
+	kept, isKept := v.destination[name]
+	outcome = backuplog.NotCopied
+	if v.rewritten(name) {
+		outcome = backuplog.Copied
+	}
+	switch {
+	case !exists && v.isStaging(name):
+		return backuplog.LeftAlone, "left from a rebuild; it may be dropped"
+	case !exists:
+		return backuplog.LeftAlone, "not in the source"
+	case now.Type != string(bigquery.RegularTable):
+		return backuplog.NotCopyable, strings.NewReplacer("external", "external table", "_", " ").Replace(strings.ToLower(now.Type))
+	case v.isStaging(name):
+		return outcome, "part of a rebuild; not verified"
+	case !existed || was.Type != now.Type:
+		return outcome, "created after the run began"
+	case outcome == backuplog.Copied:
+		return outcome, v.checkCopied(name, was, now, kept)
+	case isKept && v.before.Overwrite && was.Partitioning != kept.Partitioning:
+		v.flag(backuplog.TableBehind, name, "is partitioned by %s and its source by %s, so it cannot be overwritten",
+			cmp.Or(kept.Partitioning, "nothing"), cmp.Or(was.Partitioning, "nothing"))
+		return outcome, "partitioned differently"
+	case v.failed:
+		return outcome, "the run failed"
+	case !isKept:
+		v.flag(backuplog.TableMissing, name, "is missing, although the run succeeded")
+		return outcome, "missing"
+	case v.before.Overwrite:
+		return backuplog.Unchanged, v.checkSkipped(name, was, kept)
+	}
+	return backuplog.LeftAlone, cmp.Or(v.checkSkipped(name, was, kept), "overwrite is off")
+}
+
+// checkCopied compares a new copy with its source. If that changed meanwhile, the copy may hold any
+// state that the source passed through.
+func (v *verifier) checkCopied(name string, was, now, kept backuplog.TableState) (note string) {
+	if was.Modified.Equal(now.Modified) {
+		if difference := compare(kept, was); difference != "" {
+			v.flag(backuplog.TableDamaged, name, "%s", difference)
+			return "damaged"
+		}
+		return ""
+	}
+	least, most := min(was.Rows, now.Rows), max(was.Rows, now.Rows)
+	onlyGrew := was.Created.Equal(now.Created) && v.onlyGrows(name)
+	if kept.Rows == 0 && least > 0 || onlyGrew && (kept.Rows < least || kept.Rows > most) {
+		v.flag(backuplog.TableDamaged, name, "has %s, and its source went from %d to %d meanwhile", rows(kept.Rows), was.Rows, now.Rows)
+		return "damaged"
+	}
+	return "the source changed meanwhile"
+}
+
+// checkSkipped compares a copy that the run did not write with the source as the run found it.
+func (v *verifier) checkSkipped(name string, was, kept backuplog.TableState) (note string) {
+	difference := compare(kept, was)
+	switch {
+	case v.before.Destination[name].Edited:
+		if difference != "" {
+			difference = ": it " + difference
+		}
+		v.flag(backuplog.TableDamaged, name, "was modified after it was copied, which the transfer service does not notice%s", difference)
+		return "damaged"
+	case v.before.Overwrite && difference != "":
+		v.flag(backuplog.TableDamaged, name, "was skipped as unchanged, yet it %s", difference)
+		return "damaged"
+	case !v.before.Overwrite && (difference != "" || was.Modified.After(kept.Modified)):
+		v.flag(backuplog.TableBehind, name, "is falling behind because overwrite is off: it %s",
+			cmp.Or(difference, "dates from "+kept.Modified.Format(time.RFC3339)+", and its source was modified at "+was.Modified.Format(time.RFC3339)))
+		finding := &v.findings[len(v.findings)-1]
+		finding.Next = fmt.Sprintf("set backups.%s.overwrite to true; or, to refresh it once, %s", v.backup.Name, finding.Next)
+		return "behind"
+	}
+	return ""
+}
+
+func compare(kept, source backuplog.TableState) string {
+	switch {
+	case kept.Rows != source.Rows:
+		return fmt.Sprintf("has %s where its source has %d", rows(kept.Rows), source.Rows)
+	case kept.Columns != source.Columns:
+		return "has other columns than its source"
+	}
+	return ""
+}
+
+func rows(n uint64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
+}
+
+func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
+	id := destinationOf(v.backup).table(name)
+	finding := backuplog.Finding{
+		Code: code, Severity: backuplog.Failure, Subject: id.String(), Message: id.String() + " " + fmt.Sprintf(format, args...),
+		Next: "run `freshet backup " + v.backup.Name + "`",
+	}
+	if code != backuplog.TableMissing {
+		finding.Next, finding.Statement = "check that the source is sound, drop the copy, and "+finding.Next, "DROP TABLE "+id.SQL()
+	}
+	v.findings = append(v.findings, finding)
+}
+
+var stagingSuffix = regexp.MustCompile(`_rebuild_[a-z2-7]{8}$`)
+
+// isStaging goes by the name, as the rebuild may have begun or ended during the run.
+func (v *verifier) isStaging(name string) bool {
+	lake := stagingSuffix.ReplaceAllString(name, "")
+	return lake != name && v.feeder(lake) != nil
+}
+
+// onlyGrows reports whether merges never take rows from the table.
+func (v *verifier) onlyGrows(name string) bool {
+	source := v.feeder(name)
+	return source != nil && source.Mode == config.Merge
+}
+
+// feeder is the source whose lake table has the name, if any.
+func (v *verifier) feeder(name string) *config.Source {
+	for _, source := range v.config.Sources {
+		if source.LakeID == sourceOf(v.config, v.backup).table(name) {
+			return source
+		}
+	}
+	return nil
+}
