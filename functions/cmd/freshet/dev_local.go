@@ -7,11 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/freshet-data/freshet/functions/internal/target"
+	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/event"
@@ -42,30 +47,83 @@ func (a *app) dev(ctx context.Context, port int) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
+	l.Mux.HandleFunc("GET /{$}", a.statusPage(l))
 	if err := a.advertise(l, state, cfg); err != nil {
 		return err
 	}
-
-	go l.every(ctx, cfg.Schedules.Sweep, func(env *cloud.Env) error { return event.Waking{Sweep: true}.Publish(ctx, env) })
-	<-ctx.Done()
-	return nil
+	return l.schedule(ctx)
 }
 
-// every plays one Cloud Scheduler job.
-func (l *local) every(ctx context.Context, interval config.Duration, call func(*cloud.Env) error) {
-	ticker := time.NewTicker(interval.Std())
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
+// scheduledJob is one of Cloud Scheduler's.
+type scheduledJob struct {
+	name  string
+	every func(config.Schedules) config.Duration
+	call  func(context.Context, *cloud.Env) error
+}
+
+// schedule plays Cloud Scheduler until the context ends.
+func (l *local) schedule(ctx context.Context) error {
+	sweep := func(ctx context.Context, env *cloud.Env) error { return event.Waking{Sweep: true}.Publish(ctx, env) }
+	var running sync.WaitGroup
+	for _, job := range []scheduledJob{
+		{"sweep", func(s config.Schedules) config.Duration { return s.Sweep }, sweep},
+		{target.Backup, func(s config.Schedules) config.Duration { return s.Backup }, l.caller(target.Backup)},
+		{target.Watchdog, func(s config.Schedules) config.Duration { return s.Watchdog }, l.caller(target.Watchdog)},
+	} {
+		running.Go(func() { l.repeat(ctx, job) })
+	}
+
+	// Jobs keep the real pace, so the time that --now skips had no sweeps, and nor has the time after dev.
+	excuse := func() error {
+		l.mutex.Lock()
+		env := l.env
+		l.mutex.Unlock()
+		return watchdog.ExcuseSweeps(context.WithoutCancel(ctx), env)
+	}
+	var err error
+	for ahead := time.Duration(0); gax.Sleep(ctx, 100*time.Millisecond) == nil; {
+		if now := time.Until(l.Clock.Now()); (now - ahead).Abs() > time.Minute {
+			ahead, err = now, errors.Join(err, excuse())
 		}
-		if env, err := l.connect(ctx); err == nil {
-			if err := call(env); err != nil {
-				env.Log.Warn("scheduled call failed", "error", err.Error())
+	}
+	running.Wait()
+	return errors.Join(err, excuse())
+}
+
+// repeat makes one job's calls, one at a time. It looks at the schedule often, as that may be edited.
+func (l *local) repeat(ctx context.Context, job scheduledJob) {
+	for last := time.Now(); gax.Sleep(ctx, 2*time.Second) == nil; {
+		env, err := l.connect(ctx)
+		if err != nil {
+			continue // Commands and the status page say what is wrong with the configuration.
+		}
+		if every := job.every(env.Config.Schedules).Std(); time.Since(last) >= every {
+			last = last.Add(time.Since(last).Truncate(every))
+			if err := job.call(ctx, env); err != nil && ctx.Err() == nil {
+				env.Log.Warn("scheduled call failed", "job", job.name, "error", err.Error())
 			}
 		}
+	}
+}
+
+// caller calls an HTTP function with Cloud Scheduler's headers.
+func (l *local) caller(function string) func(context.Context, *cloud.Env) error {
+	return func(ctx context.Context, env *cloud.Env) error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.functions.URL(function), nil)
+		if err != nil {
+			return err
+		}
+		request.Header.Set("X-CloudScheduler", "true")
+		request.Header.Set("X-CloudScheduler-ScheduleTime", env.Now().UTC().Format(time.RFC3339))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s answered %s", function, response.Status)
+		}
+		return nil
 	}
 }
 
@@ -86,7 +144,8 @@ func (a *app) advertise(l *local, state *stateFolder, cfg *config.Config) error 
 		return err
 	}
 
-	services := [][]string{{"Storage, BigQuery, Transfer", endpoints.REST}, {"Pub/Sub", endpoints.PubSub}}
+	statusPage := endpoints.REST + "/"
+	services := [][]string{{"Status page", statusPage}, {"Storage, BigQuery, Transfer", endpoints.REST}, {"Pub/Sub", endpoints.PubSub}}
 	functions := map[string]string{}
 	for _, name := range []string{target.Ingest, target.Merge, target.Backup, target.Watchdog} {
 		functions[name] = l.functions.URL(name)
@@ -95,8 +154,9 @@ func (a *app) advertise(l *local, state *stateFolder, cfg *config.Config) error 
 	if a.json {
 		return printJSON(a, struct {
 			cloud.Endpoints
-			Functions map[string]string `json:"functions"`
-		}{endpoints, functions})
+			StatusPage string            `json:"status_page"`
+			Functions  map[string]string `json:"functions"`
+		}{endpoints, statusPage, functions})
 	}
 	a.printTable(headings("SERVICE", "ADDRESS"), services)
 	a.printf("\nTo point a function at this sandbox (also in %s):\n%s\nPress Ctrl-C to stop.", state.file("dev.env"), exports)

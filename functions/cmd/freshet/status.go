@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/functions/watchdog"
+	"github.com/freshet-data/freshet/functions/watchdog/page"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var pagePath string
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "Say whether each layer is fresh, and which one stopped",
+		Long: `Judge each layer by its data, as the Watchdog does, and exit 1 unless all are fresh.
+It scans no table, changes nothing and sends no alert.`,
+		Example: "  freshet status\n  freshet status --cloud --html status.html",
+		Args:    cobra.NoArgs,
+		RunE:    a.inSession(reads, func(ctx context.Context, s *session, _ []string) error { return a.status(ctx, s, pagePath) }),
+	}
+	command.Flags().StringVar(&pagePath, "html", "", "also write the status page to this `file`")
+	return command
+}
+
+// watchdogOptions make the commands that a report suggests work from where this one was run.
+func (a *app) watchdogOptions() watchdog.Options {
+	options := watchdog.Options{Deployed: a.cloud}
+	if filepath.Clean(a.configPath) != "freshet.yaml" {
+		options.ConfigPath = a.configPath
+	}
+	return options
+}
+
+func (a *app) status(ctx context.Context, s *session, pagePath string) error {
+	report := watchdog.Check(ctx, s.Env, a.watchdogOptions())
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !a.json {
+		a.printStatus(s, report)
+	} else if err := printJSON(a, report); err != nil {
+		return err
+	}
+	if pagePath != "" {
+		var html bytes.Buffer
+		err := page.Gather(ctx, s.Env, report).Render(&html)
+		if err == nil {
+			err = os.WriteFile(pagePath, html.Bytes(), 0o644)
+		}
+		if err != nil {
+			return fmt.Errorf("write the status page: %w; give --html a file in a folder that you can write to", err)
+		}
+		a.notef("The status page is in %s", pagePath)
+	}
+	if !report.OK {
+		return errReported
+	}
+	return nil
+}
+
+// reasonWidth keeps the table compact. What it cuts off is printed below.
+const reasonWidth = 68
+
+func (a *app) printStatus(s *session, report watchdog.Report) {
+	const minutes = "2006-01-02 15:04 MST"
+	zone := s.Config.Timezone.Location()
+	var cells [][]string
+	for _, row := range report.Layers {
+		state, since := string(row.State), ""
+		if row.Paused {
+			state += ", paused"
+		}
+		if !row.MutedUntil.IsZero() {
+			state += ", muted"
+		}
+		if row.Since != nil {
+			since = row.Since.In(zone).Format(minutes)
+		}
+		brief, _, _ := strings.Cut(row.Reason, "; ")
+		if text.StringWidth(row.Reason) <= reasonWidth {
+			brief = row.Reason
+		}
+		cells = append(cells, []string{string(row.Layer), row.Name, state, since, text.Snip(brief, reasonWidth, "…")})
+	}
+	a.printTable(headings("LAYER", "NAME", "STATE", "SINCE", "REASON"), cells)
+
+	// Each note is one line, so that an object's name cannot pass for a step to take.
+	var notes []string
+	note := func(next, format string, args ...any) {
+		notes = append(notes, fmt.Sprintf(format, args...))
+		if next != "" {
+			notes = append(notes, "  next: "+next)
+		}
+	}
+	for _, row := range report.Layers {
+		if row.Code != "" {
+			note(row.Next, "%s is %s [%s]: %s", row.ID, row.State, row.Code, row.Reason)
+		}
+	}
+	mentioned := map[string]bool{}
+	for _, row := range report.Layers {
+		for _, finding := range row.Findings {
+			note(finding.Next, "%s [%s]: %s", row.ID, finding.Code, finding.Message)
+		}
+		if !row.MutedUntil.IsZero() && !mentioned[row.Name] {
+			mentioned[row.Name] = true
+			note("", "%s is muted until %s", row.Name, row.MutedUntil.In(zone).Format(minutes))
+		}
+	}
+	for _, warning := range report.Warnings {
+		note("", "warning: %s", warning)
+	}
+	if len(notes) > 0 {
+		a.printf("")
+	}
+	for _, line := range notes {
+		a.printf("%s", strings.ReplaceAll(line, "\n", `\n`))
+	}
+}
