@@ -36,7 +36,8 @@ func (m *Merger) Adopt(ctx context.Context, mergedThrough civil.Date) error {
 		return fmt.Errorf("source %s: %w", m.Source.Name, err)
 	}
 	if err = m.Sync(ctx); rebuilds && err != nil && !cloud.Passing(err) {
-		err = errors.Join(cloud.Lastingf("%s was left as it was: %s", m.Source.LakeID, strings.Split(err.Error(), ", or give")[0]), m.CancelRebuild(ctx))
+		reason, _, _ := strings.Cut(err.Error(), cancelAdvice)
+		err = errors.Join(cloud.Lastingf("%s; %s was left as it was", reason, m.Source.LakeID), m.commit(ctx, m.planCancel))
 	}
 	return err
 }

@@ -112,10 +112,12 @@ func (m *Merger) checkLossAtSwap(ctx context.Context, state ledger.State, live *
 		err = m.checkAdoptedRows(ctx, state, live)
 	}
 	if err != nil && !cloud.Passing(err) {
-		return cloud.Lastingf("%w, or give the rebuild up with `freshet rebuild %s --cancel`", err, m.Source.Name)
+		return cloud.Lastingf("%w%s `freshet rebuild %s --cancel`", err, cancelAdvice, m.Source.Name)
 	}
 	return err
 }
+
+const cancelAdvice = ", or give the rebuild up with"
 
 func (m *Merger) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {
 	var rows int64

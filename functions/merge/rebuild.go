@@ -78,16 +78,25 @@ func (m *Merger) freshState(batch *ledger.Batch) ledger.State {
 
 // CancelRebuild gives up a rebuild under way. The lake table carries on as it was.
 func (m *Merger) CancelRebuild(ctx context.Context) error {
-	return m.commit(ctx, func(head ledger.Head) (*ledger.Batch, error) {
-		running := head.Last.State.Rebuild
-		if running == nil {
-			return nil, cloud.Lastingf("source %s has no rebuild under way, so there is nothing to cancel", m.Source.Name)
-		}
-		batch := m.newBatch(head, ledger.RebuildBatch)
-		batch.After, batch.Notes = running.Previous, []string{"cancel the rebuild"}
-		batch.After.Failure, batch.After.Suspects = nil, nil
-		return batch, nil
-	})
+	if err := m.commit(ctx, m.planCancel); err != nil {
+		return err
+	}
+	// The rebuild has opened and resolved error records by its own settings.
+	if err := m.replay(ctx, false); err != nil {
+		return fmt.Errorf("the rebuild is cancelled, and `freshet replay %s` must still put its error records right: %w", m.Source.Name, err)
+	}
+	return nil
+}
+
+func (m *Merger) planCancel(head ledger.Head) (*ledger.Batch, error) {
+	running := head.Last.State.Rebuild
+	if running == nil {
+		return nil, cloud.Lastingf("source %s has no rebuild under way, so there is nothing to cancel", m.Source.Name)
+	}
+	batch := m.newBatch(head, ledger.RebuildBatch)
+	batch.After, batch.Notes = running.Previous, []string{"cancel the rebuild"}
+	batch.After.Failure, batch.After.Suspects = nil, nil
+	return batch, nil
 }
 
 // planSwap ends a rebuild, once the new table holds every file in the bucket.

@@ -40,8 +40,7 @@ func (m *Merger) replay(ctx context.Context, dismiss bool) error {
 	if err != nil {
 		return err
 	}
-	sql := render("open_errors.sql", errorsStatement{Table: m.Source.ErrorsID().SQL()})
-	files, err := warehouse.Rows[troubledFile](ctx, m.warehouse, m.query("replay", sql))
+	files, err := m.troubledFiles(ctx, state)
 	if err != nil {
 		return err
 	}
@@ -52,6 +51,31 @@ func (m *Merger) replay(ctx context.Context, dismiss bool) error {
 		return err
 	}
 	return m.drain(ctx)
+}
+
+// troubledFiles asks both the error table and the ledger. They differ after a cancelled rebuild,
+// or when someone has changed the table.
+func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troubledFile, error) {
+	sql := render("open_errors.sql", errorsStatement{Table: m.Source.ErrorsID().SQL()})
+	files, err := warehouse.Rows[troubledFile](ctx, m.warehouse, m.query("replay", sql))
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, file := range files {
+		listed[landing.Object{Name: file.File, Generation: file.Generation}.ID()] = true
+	}
+	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	for _, shard := range shards {
+		for name, record := range shard.Records {
+			for _, v := range record.Versions {
+				if v.OpenErrors > 0 && !listed[v.Object(name).ID()] {
+					files = append(files, troubledFile{name, v.Generation, v.Uploaded, v.Fate == ledger.Refused})
+				}
+			}
+		}
+	}
+	return files, err
 }
 
 func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled troubledFile, dismiss bool) error {
