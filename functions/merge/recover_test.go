@@ -1,0 +1,177 @@
+package merge_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+func TestReplayLoadsRejectedRowsOnceAndAtTheirOwnRank(t *testing.T) {
+	const content = "v,id,day\ngood,1,2026-01-01\nrejected,2,03/04/2026\nrejected,3,03/04/2026\nhopeless,x,\n"
+	for settings, want := range map[string][]string{
+		"key: [id]":    {"1 good", "2 rejected", "3 newer"},
+		"mode: append": {"1 good", "2 rejected", "3 newer", "3 rejected"},
+	} {
+		for _, fileStays := range []bool{true, false} {
+			t.Run(fmt.Sprint(settings, " ", fileStays), func(t *testing.T) {
+				p := start(t, "format: csv, partition_by: day, "+settings)
+				p.Put("raw/dt=2026-10-09/a", content)
+				p.Put("raw/dt=2026-10-10/b", "id,v\n3,newer\n")
+				if !fileStays {
+					p.Remove("raw/dt=2026-10-09/a")
+				}
+				p.Configure(pipeline("format: csv, partition_by: day, date_format: DD/MM/YYYY, " + settings))
+				for range 2 {
+					p.Must(merger(p).Replay(t.Context(), false))
+					p.Expect(lake, want...)
+					p.Expect("SELECT line, resolved_at IS NULL FROM lake.s_error_records ORDER BY line", "3 false", "4 false", "5 true")
+				}
+				p.Must(merger(p).Replay(t.Context(), true))
+				p.Expect(openErrors)
+				p.Expect(lake, want...)
+				if state, err := ledger.Open(p.Env(), "s").State(t.Context()); err != nil || state.OpenErrors != 0 {
+					t.Errorf("%d open errors are counted, error %v", state.OpenErrors, err)
+				}
+			})
+		}
+	}
+}
+
+func TestARefusedFileIsResolvedByAReplayOrAGoodUpload(t *testing.T) {
+	p := start(t, "format: csv, key: [id]")
+	p.Put("raw/dt=2026-10-10/semicolons", "id;v\n1;a\n")
+	p.Put("raw/dt=2026-10-10/broken", "id,v\n2,b\nx,c\n")
+	p.Expect(openErrors, "raw/dt=2026-10-10/broken 3", "raw/dt=2026-10-10/semicolons NULL")
+	p.Put("raw/dt=2026-10-10/broken", "id,v\n2,b\n3,c\n")
+	p.Expect(openErrors, "raw/dt=2026-10-10/semicolons NULL")
+	p.Configure(pipeline(`format: csv, key: [id], delimiter: ";"`))
+	p.Must(merger(p).Replay(t.Context(), false))
+	p.Expect(openErrors)
+	p.Expect(lake, "1 a", "2 b", "3 c")
+}
+
+func TestRebuildRefusesToLoseRows(t *testing.T) {
+	p := start(t, "key: [id]")
+	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
+	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
+	p.Remove("raw/dt=2026-10-09/a")
+	wantError(t, merger(p).Rebuild(t.Context(), false), `would lose 1 of the rows in lake.s, whose files are gone from the bucket or overwritten ("raw/dt=2026-10-09/a")`)
+	p.Expect(lake, "1 a", "2 b")
+	p.Must(merger(p).Rebuild(t.Context(), true))
+	p.Expect(lake, "2 b")
+}
+
+func TestARebuildThatReadsNoFileIsNotSwappedIn(t *testing.T) {
+	p := start(t, "key: [id]")
+	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
+	p.Configure(pipeline("key: [id], format: parquet"))
+	wantError(t, merger(p).Rebuild(t.Context(), false), "--cancel")
+	p.Configure(pipeline("key: [id]"))
+	p.Must(merger(p).CancelRebuild(t.Context()))
+	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
+	p.Expect(lake, "1 a", "2 b")
+	p.Expect(openErrors)
+}
+
+func TestAnInterruptedRebuildIsFinishedByTheSweep(t *testing.T) {
+	p := start(t, "key: [id]")
+	p.Put("raw/dt=2020-01-01/a", rows("1 - a"))
+	p.Put("raw/dt=2026-10-10/b", rows("1 - b"))
+	p.Configure(pipeline("key: [id, v]"))
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupted := merger(p)
+	interrupted.Progress = func(int, int) { interrupt() }
+	wantError(t, interrupted.Rebuild(ctx, false), "context canceled")
+	p.Put("raw/dt=2026-10-10/c", rows("1 - c"))
+	p.Expect(lake, "1 b")
+	p.Sweep()
+	p.Expect(lake, "1 a", "1 b", "1 c")
+}
+
+func TestADroppedTableStopsItsSourceUntilItIsRestoredAndAdopted(t *testing.T) {
+	for _, settings := range []string{"key: [id]", "mode: append", "mode: mirror"} {
+		t.Run(settings, func(t *testing.T) {
+			p := start(t, "partition_by: day, "+settings)
+			p.Put("raw/dt=2026-10-08/a", rows("1 2026-10-08 a"))
+			p.Put("raw/dt=2026-10-08/b", rows("2 2026-10-01 before"))
+			p.Query("CREATE TABLE lake.saved COPY lake.s")
+			p.Put("raw/dt=2026-10-08/b", rows("2 2026-10-02 after"))
+			p.Query("DROP TABLE lake.s")
+			p.Put("raw/dt=2026-10-10/c", rows("3 - c"))
+			wantFault(t, p, "is missing")
+			p.Query("CREATE TABLE lake.s COPY lake.saved")
+			p.Sweep()
+			wantFault(t, p, "was replaced")
+			p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
+			p.Expect(lake, "1 a", "2 after", "3 c")
+		})
+	}
+}
+
+func TestAdoptionIsRefusedWhereRowsCouldBeLostOrDoubled(t *testing.T) {
+	const twoRows = "CREATE TABLE lake.s AS SELECT 1 AS id, v, DATE '2026-10-09' AS dt FROM UNNEST(['a', 'b']) AS v"
+	for settings, want := range map[string]string{
+		"key: [id]":                        `key is not unique: it holds {"id":1} 2 times`,
+		"key: [id, day]":                   "lacks the key column day",
+		"key: [id, v], partition_by: day":  "partitioned by nothing",
+		"mode: append":                     "--merged-through",
+		"mode: mirror":                     "would lose 1 of the rows",
+		"columns: [{name: v, type: DATE}]": "cannot become DATE",
+	} {
+		t.Run(settings, func(t *testing.T) {
+			p := start(t, settings)
+			p.Query(twoRows)
+			p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
+			wantFault(t, p, "freshet adopt s")
+			wantError(t, merger(p).Adopt(t.Context(), civil.Date{}), want)
+			p.Expect("SELECT * FROM lake.s ORDER BY v", "1 a 2026-10-09", "1 b 2026-10-09")
+		})
+	}
+}
+
+func TestAMirrorIsAdoptedWhenItsFilesHoldEveryRow(t *testing.T) {
+	p := start(t, "mode: mirror, layout: flat")
+	p.Query("CREATE TABLE lake.s AS SELECT 1 AS id, 'a' AS v")
+	p.Put("raw/a", rows("1 - a"))
+	p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
+	p.Expect(lake, "1 a")
+	p.Remove("raw/a")
+	p.Put("raw/b", rows("2 - b"))
+	p.Expect(lake, "2 b")
+}
+
+func TestAGenerationThatVanishesUnreadIsReportedAsMissed(t *testing.T) {
+	p := start(t, "key: [id]")
+	first := p.PutQuietly("raw/dt=2026-10-10/a", rows("1 - a"))
+	p.Put("raw/dt=2026-10-10/a", rows("2 - b"))
+	p.Sandbox.Announce(first)
+	p.Idle()
+	notes, err := ledger.Open(p.Env(), "s").Notes(t.Context())
+	if p.Must(err); len(notes) != 1 || notes[0].Kind != ledger.Missed || notes[0].Object.Generation != first.Generation {
+		t.Errorf("notes: %+v", notes)
+	}
+}
+
+func TestABackfillDoesNotStarveTodaysFiles(t *testing.T) {
+	p := start(t, "key: [id]")
+	for i := range 520 {
+		p.PutQuietly(fmt.Sprintf("raw/dt=2020-01-01/%03d", i), "")
+	}
+	p.PutQuietly("raw/dt=2026-10-11/today", rows("1 - today"))
+	backfill := merger(p)
+	var midway []string
+	backfill.Progress = func(done, _ int) {
+		if done == 510 {
+			midway, _ = p.TryQuery(lake)
+		}
+	}
+	p.Must(backfill.Sync(t.Context()))
+	if strings.Join(midway, "") != "1 today" {
+		t.Errorf("before the backfill ended, the lake held %q", midway)
+	}
+}

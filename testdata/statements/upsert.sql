@@ -1,0 +1,62 @@
+MERGE `sandbox.lake.s` AS stored
+USING (
+  SELECT * FROM _source_batch
+  WHERE (
+    v IS NOT NULL
+  )
+  QUALIFY ROW_NUMBER() OVER (
+    PARTITION BY `id`, `day`
+    ORDER BY `v` DESC, `dt` DESC, `_source_uploaded_at` DESC, `_source_file` DESC, `_source_generation` DESC, `_source_line` DESC
+  ) = 1
+) AS incoming
+ON (stored.`day` BETWEEN DATE '2026-03-03' AND DATE '2026-03-03'
+    OR stored.`day` BETWEEN DATE '2026-10-08' AND DATE '2026-10-09'
+    OR stored.`day` IS NULL)
+  AND (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
+  AND (stored.`day` = incoming.`day` OR (stored.`day` IS NULL AND incoming.`day` IS NULL))
+WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
+  WHEN incoming.`v` IS DISTINCT FROM stored.`v`
+    THEN incoming.`v` > stored.`v` OR stored.`v` IS NULL
+  WHEN incoming.`dt` IS DISTINCT FROM stored.`dt`
+    THEN incoming.`dt` > stored.`dt` OR stored.`dt` IS NULL
+  WHEN incoming.`_source_uploaded_at` IS DISTINCT FROM stored.`_source_uploaded_at`
+    THEN incoming.`_source_uploaded_at` > stored.`_source_uploaded_at` OR stored.`_source_uploaded_at` IS NULL
+  WHEN incoming.`_source_file` IS DISTINCT FROM stored.`_source_file`
+    THEN incoming.`_source_file` > stored.`_source_file` OR stored.`_source_file` IS NULL
+  WHEN incoming.`_source_generation` IS DISTINCT FROM stored.`_source_generation`
+    THEN incoming.`_source_generation` > stored.`_source_generation` OR stored.`_source_generation` IS NULL
+  WHEN incoming.`_source_line` IS DISTINCT FROM stored.`_source_line`
+    THEN incoming.`_source_line` > stored.`_source_line` OR stored.`_source_line` IS NULL
+  ELSE FALSE
+END THEN UPDATE SET
+  `id` = incoming.`id`,
+  `day` = incoming.`day`,
+  `v` = incoming.`v`,
+  `dt` = incoming.`dt`,
+  `_source_file` = incoming.`_source_file`,
+  `_source_generation` = incoming.`_source_generation`,
+  `_source_uploaded_at` = incoming.`_source_uploaded_at`,
+  `_source_line` = incoming.`_source_line`
+WHEN NOT MATCHED THEN
+  INSERT (`id`, `day`, `v`, `dt`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`)
+  VALUES (incoming.`id`, incoming.`day`, incoming.`v`, incoming.`dt`, incoming.`_source_file`, incoming.`_source_generation`, incoming.`_source_uploaded_at`, incoming.`_source_line`);
+
+MERGE `sandbox.lake.s_error_records` AS stored
+USING _source_batch AS incoming
+ON (stored.`timestamp` BETWEEN TIMESTAMP '2026-10-11 00:00:00+00' AND TIMESTAMP '2026-10-11 23:59:59.999999+00')
+  AND stored.id = incoming.id
+WHEN MATCHED THEN UPDATE SET
+  errorMessage = incoming.errorMessage,
+  resolved_at = IF(incoming.file_id IN UNNEST(@superseded), COALESCE(stored.resolved_at, TIMESTAMP '2026-10-11 06:00:00+00'), NULL)
+WHEN NOT MATCHED THEN
+  INSERT (timestamp, payloadString, payloadBytes, errorMessage, id, file, generation, line, file_id, header, resolved_at)
+  VALUES (
+    incoming.timestamp, incoming.payloadString, incoming.payloadBytes, incoming.errorMessage, incoming.id,
+    incoming.file, incoming.generation, incoming.line, incoming.file_id, incoming.header,
+    IF(incoming.file_id IN UNNEST(@superseded), TIMESTAMP '2026-10-11 06:00:00+00', NULL)
+  )
+WHEN NOT MATCHED BY SOURCE
+  AND (stored.`timestamp` BETWEEN TIMESTAMP '2026-10-11 00:00:00+00' AND TIMESTAMP '2026-10-11 23:59:59.999999+00')
+  AND stored.resolved_at IS NULL
+  AND stored.file_id IN UNNEST(@settled)
+  THEN UPDATE SET resolved_at = TIMESTAMP '2026-10-11 06:00:00+00';
