@@ -1,0 +1,225 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	bq "google.golang.org/api/bigquery/v2"
+	storage "google.golang.org/api/storage/v1"
+)
+
+// fault is what befalls one outside call.
+type fault int
+
+const (
+	dieBefore fault = iota + 1
+	dieAfter
+	stallBefore
+	stallAfter
+	loseReply
+	unavailable
+	rateLimited
+)
+
+// instance is one function call.
+type instance struct {
+	faults map[int64]fault
+	calls  atomic.Int64
+	kill   context.CancelFunc
+	// diesWaiting has it die, not stall, when the job that it waits for is held up.
+	diesWaiting bool
+	// quiet is closed once the call has stalled or ended, so that the schedule may go on.
+	quiet    chan struct{}
+	hush     func()
+	resumed  chan struct{}
+	resume   func()
+	done     chan struct{}
+	appended atomic.Bool
+}
+
+type instanceKey struct{}
+
+func newInstance(random *rand.Rand, faulty bool) *instance {
+	in := &instance{faults: map[int64]fault{}, quiet: make(chan struct{}), resumed: make(chan struct{}), done: make(chan struct{})}
+	in.hush, in.resume = sync.OnceFunc(func() { close(in.quiet) }), sync.OnceFunc(func() { close(in.resumed) })
+	if faulty {
+		in.diesWaiting = random.IntN(2) == 0
+		// Ingest makes about 15 calls and Merge about 40, so every step of both gets its share.
+		for _, within := range []int64{15, 45}[:random.IntN(3)] {
+			in.faults[random.Int64N(within)] = fault(1 + random.IntN(int(rateLimited)))
+		}
+	}
+	return in
+}
+
+func (in *instance) stall() {
+	in.hush()
+	<-in.resumed
+}
+
+// sabotage takes one of the product's safeguards out, from outside.
+type sabotage string
+
+const (
+	withoutLog   sabotage = "batch log"
+	withoutGuard sabotage = "newest-wins guard"
+	withoutSweep sabotage = "sweep"
+)
+
+// network stands between the functions and the sandbox.
+type network struct {
+	next     http.RoundTripper
+	jobs     *jobs
+	sabotage sabotage
+}
+
+func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
+	in, _ := r.Context().Value(instanceKey{}).(*instance)
+	if in == nil {
+		return n.next.RoundTrip(r)
+	}
+	var befalls fault
+	// Polling depends on timing, so it does not count toward the call that a fault is planned for.
+	if polling := r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/jobs/"); !polling {
+		befalls = in.faults[in.calls.Add(1)-1]
+	} else if n.jobs.holding() {
+		if befalls = stallBefore; in.diesWaiting {
+			befalls = dieBefore
+		}
+	}
+
+	switch befalls {
+	case dieBefore:
+		in.kill()
+	case stallBefore:
+		in.stall()
+	case unavailable:
+		return refusal(r, http.StatusServiceUnavailable, "backendError"), nil
+	case rateLimited:
+		if strings.HasPrefix(r.URL.Path, "/bigquery/") {
+			return refusal(r, http.StatusForbidden, "rateLimitExceeded"), nil
+		}
+		return refusal(r, http.StatusTooManyRequests, "rateLimitExceeded"), nil
+	}
+	response, err := n.send(in, r)
+	switch {
+	case err != nil:
+	case befalls == stallAfter:
+		in.stall()
+	case befalls == dieAfter:
+		in.kill()
+		return nil, errors.Join(context.Canceled, response.Body.Close())
+	case befalls == loseReply:
+		return nil, errors.Join(io.ErrUnexpectedEOF, response.Body.Close())
+	}
+	return response, err
+}
+
+func refusal(r *http.Request, status int, reason string) *http.Response {
+	if r.Body != nil {
+		_ = r.Body.Close()
+	}
+	body := fmt.Sprintf(`{"error":{"code":%d,"message":"injected","errors":[{"reason":%q}]}}`, status, reason)
+	return &http.Response{StatusCode: status, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body)), Request: r}
+}
+
+var guard = regexp.MustCompile(`WHEN MATCHED AND CASE.*?END THEN`)
+
+func (n network) send(in *instance, r *http.Request) (*http.Response, error) {
+	query := r.URL.Query()
+	switch {
+	case n.sabotage == withoutGuard && r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/jobs"):
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return nil, err
+		}
+		body = guard.ReplaceAll(body, []byte("WHEN MATCHED THEN"))
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	case n.sabotage == withoutLog && strings.HasSuffix(query.Get("name"), ".entry.json"):
+		// Each instance writes its own batch over whatever is there...
+		in.appended.Store(r.Method == http.MethodPost)
+		query.Del("ifGenerationMatch")
+		r.URL.RawQuery = query.Encode()
+	case n.sabotage == withoutLog && strings.HasSuffix(query.Get("prefix"), "/s/log/") && !in.appended.Swap(false):
+		// ...and does not see that another is under way.
+		query.Set("maxResults", "2")
+		r.URL.RawQuery = query.Encode()
+		return withoutOpenEntry(n.next.RoundTrip(r))
+	}
+	return n.next.RoundTrip(r)
+}
+
+func withoutOpenEntry(response *http.Response, err error) (*http.Response, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var page storage.Objects
+	if err := json.NewDecoder(response.Body).Decode(&page); err != nil {
+		return nil, err
+	}
+	page.Items = slices.DeleteFunc(page.Items, func(o *storage.Object) bool { return strings.HasSuffix(o.Name, ".entry.json") })
+	page.NextPageToken = ""
+	body, err := json.Marshal(page)
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}, err
+}
+
+// jobs fails and holds up BigQuery jobs between their snapshot and their commit.
+type jobs struct {
+	mutex  sync.Mutex
+	random *rand.Rand
+	calm   bool
+	held   []chan struct{}
+}
+
+var passingJobErrors = []*bq.ErrorProto{
+	{Reason: "invalidQuery", Message: "Could not serialize access to table sandbox:lake.s due to concurrent update"},
+	{Reason: "jobBackendError", Message: "injected"},
+	{Reason: "jobRateLimitExceeded", Message: "injected"},
+}
+
+func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
+	j.mutex.Lock()
+	if j.calm || !strings.HasPrefix(id, "freshet_s_") {
+		j.mutex.Unlock()
+		return nil
+	}
+	draw, release := j.random.IntN(20), make(chan struct{})
+	if draw < 15 {
+		close(release)
+	} else {
+		j.held = append(j.held, release)
+	}
+	j.mutex.Unlock()
+	if <-release; draw < len(passingJobErrors) {
+		return passingJobErrors[draw]
+	}
+	return nil
+}
+
+func (j *jobs) holding() bool {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return len(j.held) > 0
+}
+
+// release lets the held jobs commit. Once calm, no job is touched again.
+func (j *jobs) release(calm bool) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	for _, release := range j.held {
+		close(release)
+	}
+	j.held, j.calm = nil, calm
+}

@@ -1,0 +1,182 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// The model shares no code with the product: it restates the guarantees over plain values.
+
+// null stands for NULL in a row's id, day and version.
+const null = -1
+
+const (
+	filteredValue = -5 // fails `where`
+	poisonValue   = 13 // makes `where` throw
+)
+
+type row struct {
+	id, day, version, value int
+	bad                     bool
+}
+
+// upload is one generation of one object.
+type upload struct {
+	name string
+	// folder is the day of the month in its dt=, or zero in a flat source.
+	folder int
+	// order is its place among all uploads, and so its upload time.
+	order      int
+	rows       []row
+	unreadable bool
+}
+
+type pipeline struct {
+	mode string
+	// keyHasDay puts the partition column in the key, and keyHasFolder dt.
+	flat, keyHasDay, keyHasFolder bool
+}
+
+func drawPipeline(random *rand.Rand) pipeline {
+	p := pipeline{mode: []string{"merge", "merge", "append", "mirror"}[random.IntN(4)], flat: random.IntN(4) == 0, keyHasDay: random.IntN(3) > 0}
+	p.keyHasFolder = !p.flat && random.IntN(4) == 0
+	return p
+}
+
+// configuration is the pipeline after some schema changes: first a new column, then a wider type.
+func (p pipeline) configuration(changes int) string {
+	text := fmt.Sprintf("sources:\n  s:\n    prefix: raw/\n    mode: %s\n    partition_by: day\n", p.mode)
+	text += fmt.Sprintf("    where: IF(value = %d, ERROR('poison'), value != %d)\n", poisonValue, filteredValue)
+	text += "    columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: version, type: INT64}, " + []string{
+		"{name: value, type: INT64}]\n",
+		"{name: value, type: INT64}, {name: extra, type: STRING}]\n",
+		"{name: value, type: NUMERIC}, {name: extra, type: STRING}]\n",
+	}[changes]
+	if p.flat {
+		text += "    layout: flat\n"
+	}
+	if p.mode == "merge" {
+		key := "id"
+		if p.keyHasDay {
+			key += ", day"
+		}
+		if p.keyHasFolder {
+			key += ", dt"
+		}
+		text += "    key: [" + key + "]\n    order_by: [version]\n"
+	}
+	return text
+}
+
+// drawUpload uses few keys and versions, so that files collide and tie.
+func (p pipeline) drawUpload(random *rand.Rand, order int) upload {
+	u := upload{name: fmt.Sprintf("raw/file-%d", random.IntN(4)), order: order, unreadable: random.IntN(12) == 0}
+	if !p.flat {
+		u.folder = []int{1, 9, 10}[random.IntN(3)] // The first is older than a sweep's recent folders.
+		u.name = fmt.Sprintf("raw/dt=2026-10-%02d/file-%d", u.folder, random.IntN(2))
+	}
+	for line := range random.IntN(5) {
+		r := row{id: random.IntN(4) - 1, day: random.IntN(3) - 1, version: random.IntN(3) - 1, value: 1000*(order+1) + line}
+		switch random.IntN(30) {
+		case 0:
+			r.value = poisonValue
+		case 1, 2:
+			r.value = filteredValue
+		case 3, 4, 5:
+			r.bad = true
+		}
+		u.rows = append(u.rows, r)
+	}
+	return u
+}
+
+func spell(n int, format, ifNull string) string {
+	if n == null {
+		return ifNull
+	}
+	return fmt.Sprintf(format, n+1)
+}
+
+func (u upload) content() string {
+	if u.unreadable {
+		return "[{}]"
+	}
+	var text strings.Builder
+	for _, r := range u.rows {
+		if r.bad {
+			text.WriteString("{\"id\":\"bad\"}\n")
+			continue
+		}
+		fmt.Fprintf(&text, `{"id":%s,"day":%s,"version":%s,"value":%d}`+"\n",
+			spell(r.id, "%d", "null"), spell(r.day, `"2026-01-0%d"`, "null"), spell(r.version, "%d", "null"), r.value)
+	}
+	return text.String()
+}
+
+func (u upload) refused() bool {
+	return u.unreadable || slices.ContainsFunc(u.rows, func(r row) bool { return !r.bad && r.value == poisonValue })
+}
+
+// stored is a row with where it came from.
+type stored struct {
+	row
+	from upload
+	line int
+}
+
+// expected returns the lake's rows and the open error records, given the uploads that were read
+// and the names that are deleted in the end.
+func (p pipeline) expected(uploads []upload, deleted map[string]bool) (lake, openErrors []string) {
+	current := map[string]int{}
+	for _, u := range uploads {
+		if !u.refused() {
+			current[u.name] = u.order + 1
+		}
+	}
+	var rows []stored
+	for _, u := range uploads {
+		isCurrent, gone := current[u.name] == u.order+1, p.mode == "mirror" && deleted[u.name]
+		if u.refused() && u.order >= current[u.name] && !gone {
+			openErrors = append(openErrors, u.name+" NULL")
+		}
+		if u.refused() || gone {
+			continue
+		}
+		for i, r := range u.rows {
+			switch {
+			case r.bad && isCurrent:
+				openErrors = append(openErrors, fmt.Sprint(u.name, " ", i+1))
+			case !r.bad && r.value != filteredValue && (isCurrent || p.mode == "merge"):
+				rows = append(rows, stored{r, u, i + 1})
+			}
+		}
+	}
+	if p.mode == "merge" {
+		rows = p.newestPerKey(rows)
+	}
+	for _, r := range rows {
+		lake = append(lake, fmt.Sprint(spell(r.id, "%d", "NULL"), " ", spell(r.day, "2026-01-0%d", "NULL"), " ", r.value, " ", r.from.name, " ", r.line))
+	}
+	return lake, openErrors
+}
+
+func (p pipeline) newestPerKey(rows []stored) []stored {
+	slices.SortFunc(rows, func(a, b stored) int {
+		return cmp.Or(b.version-a.version, b.from.folder-a.from.folder, b.from.order-a.from.order, b.line-a.line)
+	})
+	seen := map[[3]int]bool{}
+	return slices.DeleteFunc(rows, func(r stored) bool {
+		key := [3]int{r.id}
+		if p.keyHasDay {
+			key[1] = r.day
+		}
+		if p.keyHasFolder {
+			key[2] = r.from.folder
+		}
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+}
