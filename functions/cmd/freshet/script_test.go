@@ -4,9 +4,12 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -17,7 +20,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"freshet": ma
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "../../../testdata/scripts",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "source": source},
 	})
 }
 
@@ -31,5 +34,23 @@ func exits(script *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		script.Fatalf("exit code %d, want %s", got, args[0])
+	}
+}
+
+// await waits until a file has content.
+func await(script *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if info, err := os.Stat(script.MkAbs(args[0])); err == nil && info.Size() > 0 {
+			return
+		}
+	}
+	script.Fatalf("%s did not appear", args[0])
+}
+
+// source reads a file of shell exports.
+func source(script *testscript.TestScript, _ bool, args []string) {
+	for line := range strings.Lines(script.ReadFile(args[0])) {
+		name, value, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(line, "export ")), "=")
+		script.Setenv(name, value)
 	}
 }
