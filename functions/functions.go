@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 
 	framework "github.com/GoogleCloudPlatform/functions-framework-go/functions"
@@ -41,7 +42,7 @@ func (c *connection) get(ctx context.Context) (*cloud.Env, error) {
 		return nil, fmt.Errorf("this is not Cloud Run and no sandbox is named; export %s and %s as `freshet dev` prints them, "+
 			"or set FRESHET_CLOUD=1 to use Google Cloud", cloud.RESTVariable, cloud.PubSubVariable)
 	}
-	cfg, err := config.Load(cmp.Or(os.Getenv("FRESHET_CONFIG"), defaultConfig()), config.Options{Getenv: os.Getenv, Sandbox: endpoints.Sandboxed()})
+	cfg, err := config.Load(configPath(), config.Options{Getenv: os.Getenv, Sandbox: endpoints.Sandboxed()})
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +50,12 @@ func (c *connection) get(ctx context.Context) (*cloud.Env, error) {
 	return c.env, err
 }
 
-func defaultConfig() string {
-	const deployed = "serverless_function_source_code/freshet.yaml" // The buildpack moves the upload there.
-	if _, err := os.Stat(deployed); err == nil {
-		return deployed
+// configPath takes a relative FRESHET_CONFIG from the root of the upload, wherever that now is.
+func configPath() string {
+	const upload = "serverless_function_source_code" // The buildpack moves the upload there.
+	path := cmp.Or(os.Getenv("FRESHET_CONFIG"), "freshet.yaml")
+	if _, err := os.Stat(upload); err == nil && !filepath.IsAbs(path) {
+		return filepath.Join(upload, path)
 	}
-	return "freshet.yaml"
+	return path
 }

@@ -39,8 +39,10 @@ func (s subscriptions) React(call any) (handled bool, reply any, err error) {
 			}))
 		}
 	}
+	landed := map[string]bool{} // Sources with one topic and one prefix share a subscription.
 	for _, source := range cfg.SourceList() {
-		if source.Topic != "" && request.Topic == cfg.TopicName(source.Topic) {
+		if source.Topic != "" && request.Topic == cfg.TopicName(source.Topic) && !landed[source.Prefix] {
+			landed[source.Prefix] = true
 			if err := s.land(cfg, source, request.Messages, now); err != nil {
 				return true, (*pubsubpb.PublishResponse)(nil), err
 			}
@@ -57,6 +59,6 @@ func (s subscriptions) land(cfg *config.Config, source *config.Source, messages 
 		lines.Write(message.Data)
 		lines.WriteByte('\n')
 	}
-	name := fmt.Sprintf("%s%s_%s.ndjson", landing.Folder(source, civil.DateOf(now)), now.Format("15_04_05"), rand.Text()[:6])
+	name := fmt.Sprintf("%s%sZ_%s.ndjson", landing.Folder(source, civil.DateOf(now)), now.Format("15_04_05"), rand.Text()[:6])
 	return s.Storage.Put(cfg.Bucket, name, &lines)
 }

@@ -1,0 +1,115 @@
+# freshet.yaml, read as shared/config reads it. The defaults here are held against that package's by
+# tests/fixtures/*.expected.json, which both Terraform's tests and Go's check.
+
+locals {
+  written = { for key, value in yamldecode(trimprefix(file(var.config_file), "\ufeff")) : key => value if !startswith(key, "x-") }
+
+  # Variables are expanded in the decoded values, never in descriptions, and only in the form ${WORD}.
+  # A doubled dollar sign keeps the reference as text.
+  undescribed = replace(jsonencode(local.written), "/\"description\":\"(?:[^\"\\\\]|\\\\.)*\"/", "\"description\":\"\"")
+  pieces      = regexall("\\$?\\$\\{\\w+\\}|[^$]+|\\$", local.undescribed)
+  references  = { for piece in distinct(local.pieces) : piece => trim(piece, "$${}") if startswith(piece, "$${") }
+  variables   = { for name in values(local.references) : name => lookup(var.config_variables, name, "") }
+  unset       = [for name, value in local.variables : name if value == ""]
+  config = jsondecode(join("", [for piece in local.pieces : (
+    contains(keys(local.references), piece)
+    ? regex("^\"(.*)\"$", jsonencode(coalesce(local.variables[local.references[piece]], "unset")))[0]
+    : length(piece) > 1 && startswith(piece, "$") ? substr(piece, 1, -1) : piece
+  )]))
+
+  # The placeholders let a plan get as far as the messages of terraform_data.config.
+  places      = ["project", "location", "region", "bucket", "work_bucket"]
+  project     = try(coalesce(tostring(local.config.project)), "unset")
+  location    = try(coalesce(tostring(local.config.location)), "unset")
+  region      = try(coalesce(tostring(local.config.region)), "unset")
+  bucket      = try(coalesce(tostring(local.config.bucket)), "unset")
+  work_bucket = try(coalesce(tostring(local.config.work_bucket)), "unset-work")
+  wake_topic  = try(coalesce(tostring(local.config.wake_topic)), "freshet-merge")
+  timezone    = try(coalesce(tostring(local.config.timezone)), "UTC")
+
+  unit_seconds = { d = 86400, h = 3600, m = 60, s = 1, ms = 0.001 }
+  durations = {
+    function = { text = try(local.config.timeouts.function, null), default = 540 }
+    sweep    = { text = try(local.config.schedules.sweep, null), default = 900 }
+    backup   = { text = try(local.config.schedules.backup, null), default = 3600 }
+    watchdog = { text = try(local.config.schedules.watchdog, null), default = 900 }
+  }
+  written_seconds = { for key, duration in local.durations : key => ceil(sum(concat([0], [
+    for part in try(regexall("([0-9.]+)(ms|[dhms])", duration.text), []) : part[0] * local.unit_seconds[part[1]]
+  ]))) }
+  seconds = { for key, seconds in local.written_seconds : key => seconds > 0 ? seconds : local.durations[key].default }
+  cron = { for key, seconds in local.seconds : key => (
+    seconds < 3600 ? "*/${seconds / 60} * * * *" : seconds < 86400 ? "0 */${seconds / 3600} * * *" : "0 0 * * *"
+  ) if key != "function" }
+
+  items          = { for kind in ["sources", "marts", "declarations", "backups"] : kind => try(merge(local.config[kind], {}), {}) }
+  layer_datasets = { for layer in ["source", "lake", "mart"] : layer => try(coalesce(tostring(local.config.datasets[layer])), layer) }
+  table_name     = "^(?:(?P<project>.+)\\.)?(?P<dataset>\\w+)\\.(?P<table>[^.]+)$"
+
+  sources = { for name, source in local.items.sources : name => {
+    prefix         = try("${trimsuffix(coalesce(tostring(source.prefix)), "/")}/", "")
+    topic          = try(coalesce(tostring(source.topic)), null)
+    source_dataset = try(regex(local.table_name, source.source_table).dataset, local.layer_datasets.source)
+    lake_dataset   = try(regex(local.table_name, source.table).dataset, local.layer_datasets.lake)
+  } }
+  source_datasets = toset([for source in local.sources : source.source_dataset])
+  lake_datasets   = toset([for source in local.sources : source.lake_dataset])
+  mart_datasets   = toset([for mart in local.items.marts : try(regex(local.table_name, mart.table).dataset, local.layer_datasets.mart)])
+
+  declarations = [for declaration in local.items.declarations : regex(local.table_name, try(declaration.table, declaration))]
+
+  backups = { for name, backup in local.items.backups : name => {
+    from            = tostring(backup.from)
+    project         = try(coalesce(tostring(backup.to.project)), local.project)
+    dataset         = tostring(backup.to.dataset)
+    location        = try(coalesce(tostring(backup.to.location)), local.location)
+    billing         = upper(try(coalesce(backup.to.billing), "logical"))
+    overwrite       = try(contains(["true", "yes", "on", "y"], lower(backup.overwrite)), false)
+    service_account = try(coalesce(backup.service_account), null)
+    time_travel_hours = try(sum([
+      for part in regexall("([0-9.]+)(ms|[dhms])", backup.to.time_travel) : part[0] * local.unit_seconds[part[1]] if part[0] != "0"
+    ]) / 3600, 168)
+  } }
+
+  # Schema files and mart SQL, by their paths relative to freshet.yaml.
+  referenced_files = toset(compact(concat(
+    [for source in local.items.sources : try(tostring(source.columns), null)],
+    [for declaration in local.items.declarations : try(tostring(declaration.columns), null)],
+    [for mart in local.items.marts : try(tostring(mart.sql), null)],
+  )))
+
+  labels = { managed_by = "freshet", freshet_pipeline = var.name }
+}
+
+# Everything else waits for this, so that a faulty configuration changes nothing.
+# `freshet validate --cloud` checks the rest of the file.
+resource "terraform_data" "config" {
+  lifecycle {
+    precondition {
+      condition     = length(local.unset) == 0
+      error_message = "${var.config_file} uses ${join(", ", local.unset)}; give each a value in config_variables."
+    }
+    precondition {
+      condition     = alltrue([for key in local.places : can(coalesce(local.config[key]))])
+      error_message = "Google Cloud needs ${join(", ", local.places)}; add the missing ones to ${var.config_file}."
+    }
+    precondition {
+      condition     = local.bucket != local.work_bucket
+      error_message = "Freshet's own files would raise events in the landing bucket; make work_bucket a second bucket."
+    }
+    precondition {
+      condition     = local.seconds.function <= 540
+      error_message = "timeouts.function does not nest inside the trigger's 10m deadline; write 9m or less."
+    }
+    precondition {
+      condition = alltrue([for key in keys(local.cron) : (
+        local.seconds[key] % 60 == 0 && 3600 % local.seconds[key] == 0 || local.seconds[key] % 3600 == 0 && 86400 % local.seconds[key] == 0
+      )])
+      error_message = "Cron cannot keep one of the schedules; use minutes that divide an hour, or hours that divide a day."
+    }
+    precondition {
+      condition     = !contains([for source in local.sources : source.topic], local.wake_topic)
+      error_message = "${local.wake_topic} wakes Merge and cannot also be a source's topic; rename one."
+    }
+  }
+}

@@ -1,0 +1,226 @@
+mock_provider "google" {
+  source = "./tests/mocks"
+}
+
+variables {
+  config_file      = "tests/fixtures/full/freshet.yaml"
+  config_variables = { PROJECT_ID = "acme-data", STAGE = "prod", QUOTED = "say \"$${HI}\" \\\\ <b>", UNUSED = "private" }
+  alert_emails     = ["data@example.com"]
+  webhook_secret   = "hook"
+  gcloud           = "false"
+}
+
+run "configuration" {
+  command = plan
+
+  assert {
+    condition = jsondecode(file("tests/fixtures/full.expected.json")) == jsondecode(jsonencode({
+      variables = local.variables, wake_topic = google_pubsub_topic.wake.name, timezone = local.timezone, seconds = local.seconds
+      datasets  = keys(google_bigquery_dataset.pipeline), prefixes = { for name, source in local.sources : name => source.prefix }
+      backups = { for name, b in local.backups : name => {
+        project = b.project, location = b.location, billing = b.billing, time_travel_hours = b.time_travel_hours, overwrite = b.overwrite
+      } }
+    }))
+    error_message = "The module must read freshet.yaml as shared/config does."
+  }
+  assert {
+    condition = (
+      local.config.sources.clicks.where == "kind != '$${LITERAL}' AND kind != '${var.config_variables.QUOTED}'" &&
+      strcontains(local.config.marts.totals.checks[0].query, "$${ref(\"totals\")}")
+    )
+    error_message = "Only a reference to a word is expanded, once, and a doubled dollar sign escapes it."
+  }
+  assert {
+    condition = alltrue([for f in google_cloudfunctions2_function.function : f.service_config[0].environment_variables == tomap({
+      PROJECT_ID = "acme-data", STAGE = "prod", QUOTED = var.config_variables.QUOTED, FRESHET_CONFIG = "pipeline/in/freshet.yaml"
+    })])
+    error_message = "The functions must get the variables that the configuration uses, and no others."
+  }
+  assert {
+    condition = [for name in keys(local.bundle) : name if startswith(name, "pipeline/")] == [
+      "pipeline/in/freshet.yaml", "pipeline/in/marts/totals.sql", "pipeline/schemas/events.json",
+    ]
+    error_message = "The bundle must hold the configuration, its SQL and its schemas, in their relative places."
+  }
+  assert {
+    condition = alltrue([for f in google_cloudfunctions2_function.function :
+      f.build_config[0].source[0].storage_source[0].object == "${filesha256(data.archive_file.bundle.output_path)}.zip"
+    ])
+    error_message = "The functions' source must be named by its content, or a change would not reach them."
+  }
+}
+
+run "triggers_and_timeouts" {
+  command = plan
+
+  assert {
+    condition = { for name, f in google_cloudfunctions2_function.function : name => f.build_config[0].entry_point } == {
+      ingest = "Ingest", merge = "Merge", backup = "Backup", watchdog = "Watchdog"
+    }
+    error_message = "There must be a function for each target."
+  }
+  assert {
+    condition = [for t in google_cloudfunctions2_function.function["ingest"].event_trigger : [
+      t.event_type, t.trigger_region, t.retry_policy, one(t.event_filters).attribute, one(t.event_filters).value,
+    ]] == [["google.cloud.storage.object.v1.finalized", "asia-northeast1", "RETRY_POLICY_RETRY", "bucket", "acme-data-landing"]]
+    error_message = "Ingest must hear of each finalized object, in the bucket's location, with retries."
+  }
+  assert {
+    condition = [for t in google_cloudfunctions2_function.function["merge"].event_trigger : [t.event_type, t.pubsub_topic, t.retry_policy]] == [
+      ["google.cloud.pubsub.topic.v1.messagePublished", google_pubsub_topic.wake.id, "RETRY_POLICY_RETRY"]
+    ]
+    error_message = "Merge must hear the wake topic, with retries."
+  }
+  assert {
+    condition = alltrue([for f in google_cloudfunctions2_function.function : (
+      f.service_config[0].timeout_seconds == 270 && f.service_config[0].max_instance_count >= 1 &&
+      f.service_config[0].max_instance_request_concurrency >= 1 && endswith(f.service_config[0].available_memory, "i")
+    )])
+    error_message = "Each function must have the configured timeout and an explicit size."
+  }
+  assert {
+    condition = alltrue([for name in ["ingest", "merge"] : (
+      terraform_data.subscription[name].input.ACK_DEADLINE > 540 &&
+      terraform_data.subscription[name].input.DEAD_LETTER_TOPIC == google_pubsub_subscription.dead_letters.topic
+    )])
+    error_message = "Each trigger's deadline must cover the longest function, and its dead letters must be kept."
+  }
+  assert {
+    condition = [
+      google_cloud_scheduler_job.sweep.schedule, google_cloud_scheduler_job.sweep.time_zone,
+      google_cloud_scheduler_job.sweep.pubsub_target[0].topic_name, base64decode(google_cloud_scheduler_job.sweep.pubsub_target[0].data),
+    ] == ["*/5 * * * *", "Asia/Tokyo", google_pubsub_topic.wake.id, "{\"sweep\":true}"]
+    error_message = "The sweep must be published on schedule."
+  }
+  assert {
+    condition = { for name, job in google_cloud_scheduler_job.call : name => [job.schedule, job.time_zone, job.attempt_deadline, job.http_target[0].http_method] } == {
+      backup = ["0 0 * * *", "Asia/Tokyo", "300s", "POST"], watchdog = ["0 */2 * * *", "Asia/Tokyo", "300s", "POST"]
+    }
+    error_message = "Scheduler must call on schedule, even in a paused pipeline, and wait longer than the function runs."
+  }
+  assert {
+    condition = [for token in google_cloud_scheduler_job.call["watchdog"].http_target[0].oidc_token : [token.audience, "serviceAccount:${token.service_account_email}"]] == [
+      ["https://watchdog.example.com", google_cloud_run_v2_service_iam_member.invoker["watchdog"].member]
+    ]
+    error_message = "Scheduler must present a token for the service, from the account that may invoke it."
+  }
+  assert {
+    condition = [for s in google_pubsub_subscription.landing : [
+      s.topic, s.cloud_storage_config[0].bucket, "${s.cloud_storage_config[0].filename_prefix}${s.cloud_storage_config[0].filename_datetime_format}", s.expiration_policy[0].ttl,
+    ]] == [["projects/acme-data/topics/clicks", "acme-data-landing", "raw/$$cash$/clicks/dt=YYYY-MM-DD/hh_mm_ssZ", ""]]
+    error_message = "Messages must land once, under the source's dt= folders, through a subscription that never expires."
+  }
+}
+
+run "grants" {
+  command = plan
+
+  assert {
+    condition = sort(concat(
+      keys(google_project_iam_member.grant), keys(google_storage_bucket_iam_member.grant), keys(google_pubsub_topic_iam_member.grant),
+      keys(google_bigquery_dataset_access.grant), keys(google_bigquery_table_iam_member.grant),
+    )) == split("\n", trimspace(file("tests/fixtures/full.grants.txt")))
+    error_message = "The grants must be those that `freshet doctor` and the test of API calls work from."
+  }
+  assert {
+    condition = alltrue([for key, g in google_bigquery_dataset_access.grant : contains([
+      "${trimprefix(split("@", g.user_by_email)[0], "freshet-")} ${g.role} dataset ${g.project}.${g.dataset_id}",
+      "serviceAccount:${g.user_by_email} ${g.role} dataset ${g.project}.${g.dataset_id}",
+    ], key)])
+    error_message = "A dataset's grant must be what its key says."
+  }
+  assert {
+    condition = alltrue([for key, g in google_storage_bucket_iam_member.grant : key == join(" ", concat(
+      [regex("^serviceAccount:freshet-(\\w+)@", g.member)[0], g.role, "bucket", g.bucket],
+      [for c in g.condition : regex("^resource.name.startsWith\\(\"projects/_/buckets/${g.bucket}/objects/(.+)\"\\)$", c.expression)[0]],
+    ))])
+    error_message = "A bucket's grant must be what its key says, folder included."
+  }
+  assert {
+    condition = toset([for key in keys(google_project_iam_member.grant) : split(" ", key)[1]]) == toset([
+      "roles/bigquery.jobUser", "roles/bigquery.metadataViewer", "jobReader", "transferRunner",
+    ])
+    error_message = "Only roles that cannot be given lower down may be given on a project."
+  }
+  assert {
+    condition = alltrue([for name, f in google_cloudfunctions2_function.function : (
+      f.service_config[0].service_account_email == "freshet-${name}@acme-data.iam.gserviceaccount.com" &&
+      f.service_config[0].ingress_settings == "ALLOW_INTERNAL_ONLY" &&
+      google_cloud_run_v2_service_iam_member.invoker[name].member == "serviceAccount:${try(f.event_trigger[0].service_account_email, local.emails.scheduler)}"
+    )])
+    error_message = "Each function must run as itself, and be open to its own trigger alone."
+  }
+  assert {
+    condition = { for name, f in google_cloudfunctions2_function.function : name => [for s in f.service_config[0].secret_environment_variables : [s.key, s.secret]] } == {
+      ingest = [], merge = [], backup = [], watchdog = [["FRESHET_WEBHOOK_URL", "hook"]]
+    } && google_secret_manager_secret_iam_member.webhook[0].member == "serviceAccount:${local.emails.watchdog}"
+    error_message = "Only the Watchdog may read the webhook's URL."
+  }
+  assert {
+    condition     = [for g in google_service_account_iam_member.transfer_agent : g.service_account_id] == ["projects/acme-data/serviceAccounts/copier@acme-data.iam.gserviceaccount.com"]
+    error_message = "The transfer agent needs a grant on an account from another project, and on no other."
+  }
+}
+
+run "operators" {
+  command = plan
+
+  variables {
+    operators = ["group:data@example.com"]
+  }
+
+  assert {
+    condition     = google_bigquery_dataset_access.grant["group:data@example.com roles/bigquery.dataEditor dataset acme-data.lake_prod"].group_by_email == "data@example.com"
+    error_message = "A group must be granted a dataset as a group."
+  }
+  assert {
+    condition     = google_pubsub_topic_iam_member.grant["group:data@example.com roles/pubsub.publisher topic wake-up"].member == "group:data@example.com"
+    error_message = "An operator must be able to ask Merge for its configuration."
+  }
+}
+
+run "data_and_alerts" {
+  command = plan
+
+  assert {
+    condition = alltrue([for b in [google_storage_bucket.landing[0], google_storage_bucket.work, google_storage_bucket.source] :
+      b.uniform_bucket_level_access && b.public_access_prevention == "enforced" && length(b.lifecycle_rule) == 0
+    ])
+    error_message = "Buckets must be uniform, private and free of lifecycle rules."
+  }
+  assert {
+    condition = alltrue([
+      for r in concat(values(google_bigquery_dataset.pipeline), values(google_bigquery_dataset.backup), google_storage_bucket.landing, [google_storage_bucket.work]) :
+      r.deletion_policy == "PREVENT"
+    ])
+    error_message = "Data must be protected from destruction."
+  }
+  assert {
+    condition = { for name, c in google_bigquery_data_transfer_config.backup : c.display_name => [
+      c.project, c.location, c.service_account_name, c.params.source_dataset_id, c.params.overwrite_destination_table, c.schedule_options[0].disable_auto_scheduling,
+      ] } == {
+      freshet-nearby  = ["acme-data", "asia-northeast1", "freshet-transfer@acme-data.iam.gserviceaccount.com", "lake_prod", "false", true]
+      freshet-offsite = ["acme-vault", "us", "copier@acme-data.iam.gserviceaccount.com", "archive", "true", true]
+    }
+    error_message = "A transfer must live at its destination, run as a service account, and wait for the Backup function."
+  }
+  assert {
+    condition     = [for d in google_bigquery_dataset.backup : [d.max_time_travel_hours, d.storage_billing_model]] == [["168", "LOGICAL"], ["48", "PHYSICAL"]]
+    error_message = "A destination must have the configured time travel and billing."
+  }
+  assert {
+    condition = (
+      strcontains(google_logging_metric.heartbeat.filter, "jsonPayload.message=\"watchdog heartbeat\"") &&
+      google_monitoring_alert_policy.heartbeat.conditions[0].condition_prometheus_query_language[0].query ==
+      "(sum(increase(logging_googleapis_com:user_freshet_watchdog_heartbeat{monitored_resource=\"cloud_run_revision\"}[15000s])) or vector(0)) == 0"
+    )
+    error_message = "Two missed heartbeats, or none ever, must raise an alert."
+  }
+  assert {
+    condition = (
+      endswith(google_monitoring_alert_policy.log["stale"].conditions[0].condition_matched_log[0].filter, "AND jsonPayload.message=\"layer stale\"") &&
+      strcontains(google_monitoring_alert_policy.log["errors"].conditions[0].condition_matched_log[0].filter, "severity>=ERROR")
+    )
+    error_message = "Stale layers and lasting faults must raise alerts."
+  }
+}
