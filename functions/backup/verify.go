@@ -156,10 +156,11 @@ func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
 
 var stagingSuffix = regexp.MustCompile(`_rebuild_[a-z2-7]{8}$`)
 
-// isStaging goes by the name, as the rebuild may have begun or ended during the run.
+// isStaging reports whether the table is one that a lake table or a mart is rebuilt in. It goes by
+// the name, as the rebuild may have begun or ended during the run.
 func (v *verifier) isStaging(name string) bool {
 	lake := stagingSuffix.ReplaceAllString(name, "")
-	return lake != name && v.feeder(lake) != nil
+	return lake != name && v.feeder(lake) != nil || strings.HasSuffix(name, "_freshet_swap")
 }
 
 // onlyGrows reports whether merges never take rows from the table.

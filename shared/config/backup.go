@@ -69,12 +69,12 @@ func (b *Backup) TransferName() string { return "freshet-" + b.Name }
 
 // Prices are in US dollars: storage per GiB-month, transfer per GiB, queries per TiB.
 type Prices struct {
-	ActiveLogical    float64 `json:"active_logical,omitempty"`
-	LongTermLogical  float64 `json:"long_term_logical,omitempty"`
-	ActivePhysical   float64 `json:"active_physical,omitempty"`
-	LongTermPhysical float64 `json:"long_term_physical,omitempty"`
-	Transfer         float64 `json:"transfer,omitempty"`
-	Query            float64 `json:"query,omitempty"`
+	ActiveLogical    float64 `json:"active_logical,omitempty" jsonschema:"Per logical GiB and month"`
+	LongTermLogical  float64 `json:"long_term_logical,omitempty" jsonschema:"Per logical GiB and month, after 90 days unchanged"`
+	ActivePhysical   float64 `json:"active_physical,omitempty" jsonschema:"Per physical GiB and month, time travel and fail-safe included"`
+	LongTermPhysical float64 `json:"long_term_physical,omitempty" jsonschema:"Per physical GiB and month, after 90 days unchanged"`
+	Transfer         float64 `json:"transfer,omitempty" jsonschema:"Per physical GiB copied to another region"`
+	Query            float64 `json:"query,omitempty" jsonschema:"Per TiB that a query bills"`
 }
 
 // DefaultPrices are list prices in us-central1, with transfer inside North America.
@@ -109,9 +109,7 @@ func (l *loader) backup(name string, b *Backup) {
 	if err := CheckTimeTravel(b.To.TimeTravel); err != nil {
 		l.fail(at+".to.time_travel", "%v", err)
 	}
-	if b.MaxMonthlyUSD < 0 {
-		l.fail(at+".max_monthly_usd", "a budget cannot be negative; write dollars a month, or leave it out")
-	} else if b.BlockOverBudget && b.MaxMonthlyUSD == 0 {
+	if b.BlockOverBudget && b.MaxMonthlyUSD <= 0 {
 		l.fail(at+".block_over_budget", "there is no budget to pass; set max_monthly_usd")
 	}
 	switch {
