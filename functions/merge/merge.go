@@ -1,11 +1,12 @@
 // Package merge is the function that moves pending files into the lake: one MERGE per batch,
-// under a log that lets any number of instances act as a single writer.
+// under a log that lets any number of instances act as a single writer. It then builds the marts.
 package merge
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,10 +16,11 @@ import (
 	"github.com/freshet-data/freshet/shared/event"
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// Run answers a waking. One source's fault does not stop another.
+// Run answers a waking: it merges, then builds the marts that are due. One source's fault stops neither another nor the marts.
 func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
 	if waking.Describe {
 		return ledger.RecordDeployed(ctx, env)
@@ -31,18 +33,48 @@ func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
 		}
 		sources = []*config.Source{source}
 	}
+	merged := make(chan error, 1)
+	var handedOver atomic.Bool
+	go func() { merged <- mergeAll(ctx, env, sources, waking.Sweep, &handedOver) }()
+	var fault error
+	select {
+	case fault = <-merged:
+	case <-time.After(env.Config.Timeouts.Function.Std() / 2):
+		// A feed that never pauses must not keep the marts waiting for ever. Merging goes on meanwhile.
+		if err := mart.NewBuilder(env, occasion(waking, mart.DuringMerge)).Run(ctx); err != nil {
+			env.Log.Warn("the marts are left until merging ends", "error", err.Error())
+		}
+		fault = <-merged
+	}
+	if handedOver.Load() {
+		return fault // The next call builds. A second waking from here would double the calls each time.
+	}
+	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, occasion(waking, mart.AfterMerge)).Run(ctx), waking))
+}
+
+func occasion(waking event.Waking, otherwise mart.Occasion) mart.Occasion {
+	if waking.Sweep {
+		return mart.Sweep
+	}
+	return otherwise
+}
+
+func mergeAll(ctx context.Context, env *cloud.Env, sources []*config.Source, sweep bool, handedOver *atomic.Bool) error {
 	faults := make([]error, len(sources))
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i, source := range sources {
 		group.Go(func() error {
 			m := New(env, source)
-			if waking.Sweep {
+			if sweep {
 				faults[i] = m.Sweep(ctx)
 			} else {
 				faults[i] = m.Merge(ctx)
 			}
-			faults[i] = handOver(ctx, env, faults[i], event.Waking{Source: source.Name, Sweep: waking.Sweep})
+			if outOfTime(ctx, faults[i]) {
+				handedOver.Store(true)
+			}
+			faults[i] = handOver(ctx, env, faults[i], event.Waking{Source: source.Name, Sweep: sweep})
 			return nil
 		})
 	}
@@ -50,9 +82,13 @@ func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
 	return errors.Join(faults...)
 }
 
+func outOfTime(ctx context.Context, fault error) bool {
+	return cloud.Passing(fault) && errors.Is(ctx.Err(), context.DeadlineExceeded)
+}
+
 // handOver turns running out of time into a new waking: the work is sound, and the next call takes it up.
 func handOver(ctx context.Context, env *cloud.Env, fault error, waking event.Waking) error {
-	if !cloud.Passing(fault) || !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if !outOfTime(ctx, fault) {
 		return fault
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

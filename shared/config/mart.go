@@ -3,21 +3,22 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // Mart is a table or view derived from the lake by one SQL file.
 type Mart struct {
-	Kind        MartKind          `json:"kind,omitempty"`
+	Kind        MartKind          `json:"kind,omitempty" jsonschema:"How the SQL becomes a table; table by default"`
 	SQL         string            `json:"sql" jsonschema:"Path of the GoogleSQL file"`
 	Table       string            `json:"table,omitempty" jsonschema:"dataset.name of the result"`
-	Description string            `json:"description,omitempty"`
+	Description string            `json:"description,omitempty" jsonschema:"Written on the table"`
 	Columns     map[string]string `json:"columns,omitempty" jsonschema:"Descriptions, by column name"`
 	Key         []string          `json:"key,omitempty" jsonschema:"Columns that an incremental mart upserts by"`
-	PartitionBy string            `json:"partition_by,omitempty"`
+	PartitionBy string            `json:"partition_by,omitempty" jsonschema:"A DATE, DATETIME or TIMESTAMP column; extract_date by default in a snapshot"`
 	ClusterBy   []string          `json:"cluster_by,omitempty"`
-	Tags        []string          `json:"tags,omitempty"`
+	Tags        []string          `json:"tags,omitempty" jsonschema:"Groups that freshet build --tag selects"`
 	Checks      []Check           `json:"checks,omitempty"`
 
 	Name string         `json:"-"`
@@ -52,12 +53,12 @@ type Declaration struct {
 
 // Check is a condition that a table's rows must meet. Exactly one kind is set.
 type Check struct {
-	Name           string          `json:"name,omitempty"`
-	NotNull        []string        `json:"not_null,omitempty"`
+	Name           string          `json:"name,omitempty" jsonschema:"What reports and alerts call the check"`
+	NotNull        []string        `json:"not_null,omitempty" jsonschema:"Columns that must have a value"`
 	Unique         []string        `json:"unique,omitempty" jsonschema:"Columns that are unique together"`
 	AcceptedValues *AcceptedValues `json:"accepted_values,omitempty"`
 	Query          string          `json:"query,omitempty" jsonschema:"GoogleSQL that must return no rows"`
-	OnFailure      OnFailure       `json:"on_failure,omitempty"`
+	OnFailure      OnFailure       `json:"on_failure,omitempty" jsonschema:"stop, the default, holds back the marts downstream; warn only reports"`
 }
 
 // AcceptedValues lists what a column may hold besides NULL.
@@ -99,6 +100,12 @@ func (l *loader) mart(name string, m *Mart) {
 	if (m.Kind == ViewMart || m.Kind == ScriptMart) && (m.PartitionBy != "" || len(m.ClusterBy) > 0) {
 		l.fail(at, "Freshet does not lay out a %s; remove partition_by and cluster_by", m.Kind)
 	}
+	if m.Kind == ScriptMart && len(m.Columns) > 0 {
+		l.fail(at+".columns", "a script defines its own table; describe the columns in its CREATE TABLE")
+	}
+	if len(m.ClusterBy) > 4 {
+		l.fail(at+".cluster_by", "BigQuery clusters by at most 4 columns; keep those that queries filter by most")
+	}
 	l.checks(at, m.Checks)
 }
 
@@ -117,6 +124,9 @@ func (l *loader) checks(owner string, checks []Check) {
 	for i := range checks {
 		c, at := &checks[i], fmt.Sprintf("%s.checks[%d]", owner, i)
 		c.OnFailure = cmp.Or(c.OnFailure, Stop)
+		if c.Name != "" && slices.ContainsFunc(checks[:i], func(other Check) bool { return other.Name == c.Name }) {
+			l.fail(at+".name", "an earlier check is also named %q; choose another name", c.Name)
+		}
 		kinds := 0
 		for _, set := range []bool{len(c.NotNull) > 0, len(c.Unique) > 0, c.AcceptedValues != nil, c.Query != ""} {
 			if set {

@@ -97,7 +97,7 @@ func newQuery(cfg *config.Config, m *config.Mart) *Template {
 		return config.Problem{File: cfg.Beside(m.SQL), Line: line, Key: "marts." + m.Name, Message: message}
 	})
 	if m.Kind != config.ScriptMart {
-		query.mustBeOneStatement("write one query, or set kind: script")
+		query.mustBeQuery("write one query, or set kind: script")
 	}
 	for _, h := range query.holes {
 		if h.name == "" && (m.Kind == config.TableMart || m.Kind == config.ViewMart) {
@@ -126,7 +126,7 @@ func newChecks(cfg *config.Config, owner string, configured []config.Check) []Ch
 				}
 				return cfg.ProblemAt(check.Key+".query", "%s", message)
 			})
-			check.Template.mustBeOneStatement("write one query")
+			check.Template.mustBeQuery("write one query")
 		}
 		if c.Name != "" {
 			check.Title = c.Name
@@ -211,6 +211,9 @@ func (g *Graph) Upstream(names ...string) []*Node {
 	slices.Reverse(nodes)
 	return nodes
 }
+
+// Key is the node's place in the configuration.
+func (n *Node) Key() string { return string(n.Kind) + "s." + n.Name }
 
 // Problems lists the node's cycles, unknown names and malformed placeholders.
 func (n *Node) Problems() config.Problems {

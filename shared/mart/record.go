@@ -97,11 +97,13 @@ type step struct {
 	Node  string         `json:"node"`
 	Task  Task           `json:"task"`
 	Table schema.TableID `json:"table"`
-	// Jobs of a build run in order, each only if the one before succeeded.
-	Jobs []warehouse.Job `json:"jobs,omitempty"`
+	// Job is a build's statements. It is nil for a view that stays as it is, and with a refusal.
+	Job *warehouse.Job `json:"job,omitempty"`
 	// Refusal is why a build fails without a job.
 	Refusal string         `json:"refusal,omitempty"`
 	Checks  []plannedCheck `json:"checks,omitempty"`
+	// Author is the random name of the call that planned it.
+	Author string `json:"author"`
 	// AttendedUntil is the time until which its author waits for it, and then builds whatever else is due.
 	AttendedUntil time.Time `json:"attended_until,omitzero"`
 	Before        state     `json:"before,omitempty"`
@@ -142,8 +144,12 @@ func Position(ctx context.Context, env *cloud.Env) (int64, error) {
 		return 0, nil
 	}
 	h, err := openLog(env).Head(ctx)
+	return position(h), err
+}
+
+func position(h head) int64 {
 	if h.Open != nil {
-		h.Number--
+		return h.Number - 1
 	}
-	return h.Number, err
+	return h.Number
 }

@@ -19,8 +19,10 @@ type Status struct {
 	Marts []Standing
 	// FailedChecks holds those of sources and of marts.
 	FailedChecks []FailedCheck
-	// Busy says that a step is under way, or that a waking of Merge would start one.
-	Busy bool
+	// Running says that a step is under way. Busy says that too, or that a waking of Merge would start one.
+	Running, Busy bool
+	// Position is the number of the last step that has ended.
+	Position int64
 }
 
 // Standing is where one mart stands. Several of its troubles can hold at once; the most telling is
@@ -98,7 +100,7 @@ func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	status.Busy = h.Open != nil
+	status.Running, status.Busy, status.Position = h.Open != nil, h.Open != nil, position(h)
 	standings := map[string]Standing{}
 	for _, node := range active {
 		standing := Standing{Name: node.Name, Blocker: s.blocker(node), Paused: s.paused(node), FailedChecks: s.failedChecks(node)}

@@ -159,8 +159,10 @@ func (s *survey) obstacle(node *Node) *Blocker {
 			return &Blocker{Cause: StoppingCheck, Name: node.Name, Since: failed.Since, Reason: fmt.Sprintf("check %s of %s failed", failed.Check, node.Name)}
 		}
 	}
-	if node.Kind == SourceNode && s.lake(node.Name).Created.IsZero() {
-		return noTable(node)
+	for _, name := range reads(node, CheckTask) {
+		if needed := s.graph.Node(name); needed.Kind == SourceNode && s.lake(name).Created.IsZero() {
+			return noTable(needed)
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package mart
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -75,9 +76,13 @@ func (t *Template) fail(offset int, message string) {
 	t.Problems = append(t.Problems, t.At(1+strings.Count(t.text[:offset], "\n"), message))
 }
 
-// mustBeOneStatement refuses a second statement, which would run outside the one that Freshet wraps.
-func (t *Template) mustBeOneStatement(advice string) {
-	if at := strings.IndexByte(t.code, ';'); at >= 0 {
+var startsQuery = regexp.MustCompile(`(?i)^\s*(\(|SELECT\b|WITH\b|FROM\b|$)`)
+
+// mustBeQuery refuses any other statement, and a second one, which would run outside the one that Freshet wraps.
+func (t *Template) mustBeQuery(advice string) {
+	if !startsQuery.MatchString(t.code) {
+		t.fail(len(t.code)-len(strings.TrimLeft(t.code, " \t\n")), "this does not start with SELECT or WITH; "+advice)
+	} else if at := strings.IndexByte(t.code, ';'); at >= 0 {
 		t.fail(at, "a second statement follows this semicolon; "+advice)
 	}
 }
@@ -98,48 +103,44 @@ func (t *Template) fill(holes []hole) string {
 }
 
 // ReadsSelf reports whether the text holds ${self()}.
-func (t *Template) ReadsSelf() bool {
-	for _, h := range t.holes {
-		if h.name == "" {
-			return true
-		}
-	}
-	return false
+func (t *Template) ReadsSelf() bool { return t.readsSelf(0, len(t.text)) }
+
+func (t *Template) readsSelf(from, to int) bool {
+	return slices.ContainsFunc(t.holes, func(h hole) bool { return h.name == "" && from <= h.from && h.to <= to })
 }
 
-var endsInExists = regexp.MustCompile(`(?i)\bEXISTS\s*$`)
+// token matches a word, with the dot that would make a keyword a field's name, and what nests or ends a clause.
+var token = regexp.MustCompile(`\.\s*[A-Za-z_]\w*|\w+|\|>|[()]`)
 
-// Outline is SQL with NULL in place of each subquery that reads ${self()}. It tells the columns of
-// a table that has to exist before its own query can run.
+// Outline is SQL without the conditions that read ${self()}. Conditions have no bearing on a query's
+// columns, so it tells those of a table that has to exist before its own query can run.
 func (t *Template) Outline() string {
-	var holes []hole
-	for _, h := range t.holes {
-		if from, to := t.parenthesesAround(h); h.name == "" && from >= 0 {
-			for len(holes) > 0 && holes[len(holes)-1].from >= from {
-				holes = holes[:len(holes)-1]
+	holes := slices.Clone(t.holes)
+	// starts holds, for each depth of parentheses, where the condition under way began, or -1.
+	starts := []int{-1}
+	end := func(at int) {
+		if start := &starts[len(starts)-1]; *start >= 0 {
+			if t.readsSelf(*start, at) {
+				holes = append(holes, hole{from: *start, to: at, table: " "})
 			}
-			if h = (hole{from: from, to: to, table: "(NULL)"}); endsInExists.MatchString(t.code[:from]) {
-				h.table = "(SELECT NULL)"
-			}
+			*start = -1
 		}
-		holes = append(holes, h)
 	}
+	for _, span := range token.FindAllStringIndex(t.code, -1) {
+		switch strings.ToUpper(t.code[span[0]:span[1]]) {
+		case "(":
+			starts = append(starts, -1)
+		case ")":
+			end(span[0])
+			starts = starts[:max(1, len(starts)-1)]
+		case "WHERE", "HAVING", "QUALIFY":
+			end(span[0])
+			starts[len(starts)-1] = span[0]
+		case "GROUP", "WINDOW", "ORDER", "LIMIT", "UNION", "INTERSECT", "EXCEPT", "|>":
+			end(span[0])
+		}
+	}
+	end(len(t.code))
+	slices.SortFunc(holes, func(a, b hole) int { return a.from - b.from })
 	return t.fill(holes)
-}
-
-// parenthesesAround finds the innermost pair that encloses the hole. It starts at -1 if there is none.
-func (t *Template) parenthesesAround(h hole) (from, to int) {
-	var open []int
-	for at := range len(t.code) {
-		switch last := len(open) - 1; {
-		case t.code[at] == '(':
-			open = append(open, at)
-		case t.code[at] != ')' || last < 0:
-		case open[last] < h.from && at >= h.to:
-			return open[last], at + 1
-		default:
-			open = open[:last]
-		}
-	}
-	return -1, -1
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/mart"
 )
 
 // A build without cgo has no DuckDB, and so neither the sandbox nor its SQL analyzer.
@@ -21,3 +22,7 @@ func (a *app) openSandbox(context.Context, *config.Config, time.Time) (*session,
 func (a *app) dev(context.Context, int) error { return errNoSandbox }
 
 func checkWhere(*config.Config) config.Problems { return nil }
+
+func analyzeMarts(*config.Config, *mart.Graph, []*mart.Node) (problems, warnings config.Problems) {
+	return nil, nil
+}

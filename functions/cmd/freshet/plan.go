@@ -3,38 +3,53 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/mart"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "plan [SOURCE...]",
-		Short:             "Show the pending files, table changes, cost and exact SQL of a sync",
+		Use:               "plan [SOURCE|MART...]",
+		Short:             "Show the pending files, table changes, cost, marts and exact SQL of a sync",
 		Example:           "  freshet plan\n  freshet plan actual_daily --cloud",
-		ValidArgsFunction: a.completeFrom(sourceNames),
+		ValidArgsFunction: a.completeFrom(plannedNames),
 		RunE:              a.inSession(reads, a.plan),
 	}
 }
 
+func plannedNames(cfg *config.Config) []string {
+	return slices.Concat(sourceNames(cfg), martNames(cfg))
+}
+
 type plan struct {
 	Sources []merge.Preview `json:"sources"`
+	Marts   []martPlan      `json:"marts"`
+	Edges   []mart.Edge     `json:"edges"`
 }
 
 func (a *app) plan(ctx context.Context, s *session, names []string) error {
-	sources, err := s.sources(names)
-	if err != nil {
-		return err
+	for _, name := range names {
+		if known := plannedNames(s.Config); !slices.Contains(known, name) {
+			return usagef("%s has no source or mart %q; %s", s.Config.Path, name, config.Suggest(name, known))
+		}
 	}
+	chosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 	if problems := checkWhere(s.Config); len(problems) > 0 {
 		return usageError{problems}
 	}
 	result := plan{Sources: []merge.Preview{}}
 	var verdict error
-	for _, source := range sources {
+	merging := map[string]bool{}
+	for _, source := range s.Config.SourceList() {
+		if !chosen(source.Name) {
+			continue
+		}
 		preview, err := merge.New(s.Env, source).Preview(ctx)
 		if err != nil {
 			return fmt.Errorf("source %s: %w", source.Name, err)
@@ -42,6 +57,17 @@ func (a *app) plan(ctx context.Context, s *session, names []string) error {
 		if result.Sources = append(result.Sources, preview); preview.Stopped != "" {
 			verdict = errReported
 		}
+		merging[source.Name] = len(preview.Pending)+len(preview.Deleted) > 0
+	}
+	status, err := mart.ReadStatus(ctx, s.Env)
+	if err != nil {
+		return err
+	}
+	if result.Marts, err = planMarts(ctx, s, status, chosen, merging); err != nil {
+		return err
+	}
+	if result.Edges = status.Graph.Edges(); slices.ContainsFunc(result.Marts, func(m martPlan) bool { return m.Error != "" }) {
+		verdict = errReported
 	}
 	if a.json {
 		if err := printJSON(a, result); err != nil {
@@ -52,6 +78,7 @@ func (a *app) plan(ctx context.Context, s *session, names []string) error {
 	for _, preview := range result.Sources {
 		a.printPreview(s, preview)
 	}
+	a.printMartPlans(result.Marts)
 	return verdict
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
 )
 
 // merged is what the batches of one command did for one source.
@@ -41,12 +42,18 @@ type watch struct {
 	// misplaced holds objects of this command that the source must refuse.
 	misplaced []ledger.Trouble
 	fault     error
+	// lastStep is where the marts' log stood.
+	lastStep int64
 }
 
 func (s *session) watch(ctx context.Context, sources []*config.Source) ([]*watch, error) {
+	lastStep, err := mart.Position(ctx, s.Env)
+	if err != nil {
+		return nil, err
+	}
 	var watches []*watch
 	for _, source := range sources {
-		w := &watch{source: source, book: ledger.Open(s.Env, source.Name)}
+		w := &watch{source: source, book: ledger.Open(s.Env, source.Name), lastStep: lastStep}
 		head, err := w.book.Log.Head(ctx)
 		if err != nil {
 			return nil, err
@@ -105,15 +112,29 @@ func (w *watch) result(ctx context.Context, controls ledger.Controls) (merged, e
 type loadReport struct {
 	OK      bool     `json:"ok"`
 	Sources []merged `json:"sources"`
+	martReport
 }
 
-// report prints what happened since the watches began. It fails if anything was refused or stopped.
+// report prints what the functions have done since the watches began, once they are through with the marts.
 func (a *app) report(ctx context.Context, s *session, watches []*watch) error {
+	marts := noMarts()
+	if len(watches) > 0 {
+		status, err := s.awaitMarts(ctx)
+		if err != nil {
+			return err
+		}
+		marts = newMartReport(status, watches[0].lastStep, downstream(status.Graph, watches))
+	}
+	return a.reportWith(ctx, s, watches, marts)
+}
+
+// reportWith fails if anything was refused, failed or stopped.
+func (a *app) reportWith(ctx context.Context, s *session, watches []*watch, marts martReport) error {
 	controls, err := ledger.ReadControls(ctx, s.Env)
 	if err != nil {
 		return err
 	}
-	result := loadReport{OK: true, Sources: []merged{}}
+	result := loadReport{OK: true, Sources: []merged{}, martReport: marts}
 	var rows [][]string
 	for _, w := range watches {
 		m, err := w.result(ctx, controls)
@@ -126,17 +147,25 @@ func (a *app) report(ctx context.Context, s *session, watches []*watch) error {
 			rows = append(rows, []string{m.Table, count(m.Files), count(m.Rows), count(m.Inserted), count(m.Updated), count(m.Deleted), count(m.Rejected), count(m.Jobs)})
 		}
 	}
+	uneventful := result.OK
+	result.OK = result.OK && marts.ok()
 	switch {
 	case a.json:
 		err = printJSON(a, result)
 	case len(rows) > 0:
 		a.printTable(headings("TABLE", "#FILES", "#ROWS", "#INSERTED", "#UPDATED", "#DELETED", "#REJECTED", "#JOBS"), rows)
-	case result.OK:
+	case uneventful && marts.ranSteps:
+		a.printf("Nothing was merged.")
+	case uneventful:
 		a.printf("Nothing was merged, and no job ran.")
+	}
+	if !a.json {
+		a.printBuilt(marts)
 	}
 	for i, m := range result.Sources {
 		a.explain(watches[i].source, m)
 	}
+	a.explainMarts(marts)
 	if err == nil && !result.OK {
 		err = errReported
 	}

@@ -8,9 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/mart"
 )
 
-// merging makes the RunE of a command that has the Merge job work on the named sources, with no deadline.
+// merging makes the RunE of a command that has the Merge job work on the named sources, with no deadline,
+// and then builds the marts that are due.
 func (a *app) merging(work func(context.Context, *merge.Merger) error) func(*cobra.Command, []string) error {
 	return a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
 		return a.merge(ctx, s, names, work)
@@ -23,6 +25,10 @@ func (a *app) merge(ctx context.Context, s *session, names []string, work func(c
 		return err
 	}
 	watches, err := s.watch(ctx, sources)
+	if err != nil {
+		return err
+	}
+	lastStep, err := mart.Position(ctx, s.Env)
 	if err != nil {
 		return err
 	}
@@ -39,14 +45,20 @@ func (a *app) merge(ctx context.Context, s *session, names []string, work func(c
 		w.fault = work(ctx, merger)
 		_ = bar.Finish()
 	}
-	return a.report(ctx, s, watches)
+	graph := mart.NewGraph(s.Config)
+	shown := graph.Nodes
+	if len(names) > 0 {
+		shown = downstream(graph, watches)
+	}
+	marts := a.runBuilder(ctx, s, mart.NewBuilder(s.Env, mart.Sweep), lastStep, shown)
+	return a.reportWith(ctx, s, watches, marts)
 }
 
 func (a *app) syncCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "sync [SOURCE...]",
 		Short:             "Merge whatever in the bucket is not yet merged",
-		Long:              "List the whole bucket and merge whatever is not yet merged, newest folders first. It is safe to interrupt.",
+		Long:              "List the whole bucket and merge whatever is not yet merged, newest folders first.\nThen run the checks and build the marts that are due. It is safe to interrupt.",
 		Example:           "  freshet sync\n  freshet sync actual_daily --cloud",
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE:              a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Sync(ctx) }),

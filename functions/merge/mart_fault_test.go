@@ -1,0 +1,194 @@
+//go:build cgo
+
+package merge_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	bq "google.golang.org/api/bigquery/v2"
+
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
+	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/event"
+	"github.com/freshet-data/freshet/shared/mart"
+)
+
+// A script that appends shows every build, and so any that ran twice or out of turn.
+const journalMart = "marts:\n  journal: {kind: script, sql: journal.sql}\n"
+
+var journalFiles = map[string]string{"journal.sql": `CREATE TABLE IF NOT EXISTS ${self()} (amount INT64);
+	INSERT ${self()} SELECT SUM(amount) FROM ${ref("sales")}`}
+
+const journalRows = "SELECT amount FROM mart.journal ORDER BY amount"
+
+// mergeOnly merges a sale as a function would that then dies before it builds.
+func (r *martRig) mergeOnly(id, amount string) {
+	r.PutQuietly(r.file(id, amount))
+	r.Must(merge.New(r.Env(), r.Env().Config.Sources["sales"]).Sync(r.t.Context()))
+}
+
+type martHookKey struct{}
+
+// beforeCalls has hook run ahead of each REST call that is made under the context it returns.
+func beforeCalls(ctx context.Context, hook func()) context.Context {
+	return context.WithValue(ctx, martHookKey{}, hook)
+}
+
+type martHookTransport struct{ http.RoundTripper }
+
+func (h martHookTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if hook, ok := request.Context().Value(martHookKey{}).(func()); ok {
+		hook()
+	}
+	return h.RoundTripper.RoundTrip(request)
+}
+
+var martHooks = pipelinetest.Options{Transport: func(next http.RoundTripper) http.RoundTripper { return martHookTransport{next} }}
+
+func TestMartSweepMakesGoodACrashAfterTheMerge(t *testing.T) {
+	r := newMartRig(t, journalMart, journalFiles)
+	r.sell("1", "1")
+	r.Advance(time.Hour)
+	first := r.Env().Now()
+	for id := 2; id <= 5; id++ {
+		r.mergeOnly(strconv.Itoa(id), "1")
+		r.Advance(time.Hour)
+	}
+	if lag := r.standing("journal").BehindSince.Sub(first); lag < 0 || lag > 30*time.Minute {
+		t.Errorf("the mart is behind since %s after the first change that it lacks", lag)
+	}
+	r.Sweep()
+	r.Expect(journalRows, "1", "5")
+}
+
+// The builder stalls before its nth call, for each n, while others merge and build past it.
+func TestMartBuilderThatStallsDoesNoHarm(t *testing.T) {
+	r := newMartRig(t, journalMart, journalFiles, martHooks)
+	for n, stalled := int64(1), true; stalled; n++ {
+		r.mergeOnly(fmt.Sprint(2*n), "1")
+		var calls atomic.Int64
+		stalled = false
+		r.Must(mart.NewBuilder(r.Env(), mart.AfterMerge).Run(beforeCalls(t.Context(), func() {
+			if calls.Add(1) == n {
+				stalled = true
+				r.PutQuietly(r.file(fmt.Sprint(2*n+1), "1"))
+				r.Sweep()
+			}
+		})))
+		r.wantSound("journal")
+		if n > 100 {
+			t.Fatal("a build takes more than 100 calls")
+		}
+	}
+	// A job that was planned before the stall may read the later rows, but no job runs twice.
+	steps, err := mart.Position(t.Context(), r.Env())
+	r.Must(err)
+	r.Expect("SELECT COUNT(*), MAX(amount) FROM mart.journal", fmt.Sprint(steps, " ", r.files))
+}
+
+func TestMartBuilderThatDiesIsMadeGoodByTheNextWaking(t *testing.T) {
+	r := newMartRig(t, journalMart, journalFiles, martHooks)
+	var want []string
+	for n, died := int64(1), true; died; n++ {
+		r.mergeOnly(fmt.Sprint(n), "1")
+		ctx, die := context.WithTimeout(t.Context(), 5*time.Minute)
+		var calls atomic.Int64
+		died = mart.NewBuilder(r.Env(), mart.AfterMerge).Run(beforeCalls(ctx, func() {
+			if calls.Add(1) == n {
+				die()
+			}
+		})) != nil
+		die()
+		r.Must(merge.Run(t.Context(), r.Env(), event.Waking{Source: "sales"}))
+		want = append(want, fmt.Sprint(n))
+	}
+	r.Expect(journalRows, want...)
+}
+
+func TestMartSlowBuildHoldsUpNoMergeAndLosesNoWaking(t *testing.T) {
+	building, release := make(chan struct{}), make(chan struct{})
+	var once sync.Once
+	r := newMartRig(t, totalMart, map[string]string{"total.sql": totalSQL}, pipelinetest.Options{BeforeCommit: func(jobID string) *bq.ErrorProto {
+		if strings.HasPrefix(jobID, "freshet_mart_") {
+			once.Do(func() { close(building); <-release })
+		}
+		return nil
+	}})
+	r.Upload(t.Context(), "first.ndjson", strings.NewReader(`{"id": 0, "amount": 1}`))
+	<-building
+	for id := 1; id <= 4; id++ {
+		r.mergeOnly(strconv.Itoa(id), "1")
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		if err := mart.NewBuilder(r.Env(), mart.AfterMerge).Run(ctx); err != nil {
+			t.Errorf("a waking waited for another's build: %v", err)
+		}
+		cancel()
+	}
+	close(release)
+	r.Idle()
+	r.Expect("SELECT * FROM mart.total", "5")
+	if step := r.standing("total").Built.Step; step != 2 {
+		t.Errorf("four batches behind a running build took %d more builds, want 1", step-1)
+	}
+}
+
+func TestMartIsLeftToTheLastMergeOfABurst(t *testing.T) {
+	merging, release := make(chan struct{}), make(chan struct{})
+	var hold atomic.Bool
+	r := newMartRig(t, journalMart, journalFiles, pipelinetest.Options{BeforeCommit: func(string) *bq.ErrorProto {
+		if hold.Swap(false) {
+			close(merging)
+			<-release
+		}
+		return nil
+	}})
+	r.mergeOnly("1", "1")
+	hold.Store(true)
+	r.Upload(t.Context(), "last.ndjson", strings.NewReader(`{"id": 2, "amount": 1}`))
+	<-merging
+	err := mart.NewBuilder(r.Env(), mart.AfterMerge).Run(t.Context())
+	close(release)
+	r.Must(err)
+	r.Idle()
+	r.Expect(journalRows, "2")
+}
+
+func TestMartIsRetriedAfterAPassingFault(t *testing.T) {
+	var faults atomic.Int64
+	r := newMartRig(t, "    checks: [{not_null: [id]}]\n"+totalMart, map[string]string{"total.sql": totalSQL},
+		pipelinetest.Options{BeforeCommit: func(jobID string) *bq.ErrorProto {
+			if ours := strings.HasPrefix(jobID, "freshet_mart_") || strings.HasPrefix(jobID, "freshet_check_"); ours && faults.Add(1)%2 == 1 {
+				return &bq.ErrorProto{Reason: "backendError", Message: "Backend error"}
+			}
+			return nil
+		}})
+	r.sell("1", "10")
+	r.wantSound("total")
+	r.Expect("SELECT * FROM mart.total", "10")
+	if faults.Load() != 4 {
+		t.Errorf("%d jobs ran, want the check and the build twice each", faults.Load())
+	}
+}
+
+func TestMartIdleWakingTakesFewCalls(t *testing.T) {
+	r := newMartRig(t, totalMart+"  again: {sql: total.sql, checks: [{not_null: [amount]}]}", map[string]string{"total.sql": totalSQL}, martHooks)
+	r.sell("1", "10")
+	// Two calls for each log and one for the controls; a sweep also looks at each mart's table.
+	for occasion, want := range map[mart.Occasion]int64{mart.AfterMerge: 5, mart.Sweep: 7} {
+		var calls atomic.Int64
+		r.wantJobs(0, func() {
+			r.Must(mart.NewBuilder(r.Env(), occasion).Run(beforeCalls(t.Context(), func() { calls.Add(1) })))
+		})
+		if calls.Load() != want {
+			t.Errorf("occasion %d took %d calls, want %d", occasion, calls.Load(), want)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package mart
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// Occasion is why a builder runs, which decides how hard it looks and how long it waits.
+type Occasion int
+
+// The occasions.
+const (
+	// AfterMerge builds what the lake's changes call for. It leaves a mart whose sources are still
+	// merging to whoever merges last, and all the work to a builder that is already at it.
+	AfterMerge Occasion = iota
+	// DuringMerge is AfterMerge for a burst that will not end: it builds once from what there is.
+	DuringMerge
+	// Sweep also waits for a step that has begun, and looks at the declared tables and the marts' own.
+	Sweep
+	// OnDemand is a sweep that builds the wanted marts whether or not they are due, or paused.
+	OnDemand
+)
+
+// Builder does what is due, for one call.
+type Builder struct {
+	// Wanted names the marts and sources that OnDemand builds and checks. Of the others it
+	// touches only those upstream that are due or failing.
+	Wanted []string
+	// TakeOver lets the wanted marts have tables that Freshet did not create.
+	TakeOver bool
+
+	env       *cloud.Env
+	occasion  Occasion
+	graph     *Graph
+	log       store.Log[step, outcome]
+	warehouse warehouse.Client
+	name      string
+
+	// opened and declared are as in a survey; missing names the marts whose tables were then gone.
+	opened   int64
+	declared map[string]version
+	missing  map[string]bool
+	// rounds counts the passes over the graph, done the steps offered in this one, and retries those after a passing fault.
+	rounds        int
+	done, retries map[work]int
+	backoff       gax.Backoff
+}
+
+// work is a task on a node.
+type work struct {
+	node string
+	task Task
+}
+
+// NewBuilder returns a builder for one call of Run.
+func NewBuilder(env *cloud.Env, occasion Occasion) *Builder {
+	return &Builder{
+		env: env, occasion: occasion, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), name: rand.Text()[:8],
+		opened: -1, missing: map[string]bool{}, done: map[work]int{}, retries: map[work]int{},
+		backoff: gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3},
+	}
+}
+
+// Run builds and checks until nothing is due. A mart or check that fails for good is recorded, and is no error.
+//
+// No waking is lost. Run returns only after it has seen a settled log and then sources with nothing due,
+// or else has left the work to a call that is sure to look at the sources later than this one did.
+func (b *Builder) Run(ctx context.Context) error {
+	if len(b.graph.active()) == 0 {
+		return nil
+	}
+	var attended int64
+	err := b.drain(ctx, &attended)
+	if err == nil {
+		return nil
+	}
+	if attended > 0 {
+		b.leave(ctx, attended)
+	}
+	return fmt.Errorf("marts: %w", err)
+}
+
+// drain keeps in attended the number of a step that others may count on this call to finish.
+func (b *Builder) drain(ctx context.Context, attended *int64) error {
+	for {
+		h, err := b.log.Head(ctx)
+		if err != nil {
+			return err
+		}
+		if b.opened < 0 {
+			b.opened = h.Number
+		}
+		if open := h.Open; open != nil {
+			if open.Author != b.name && b.occasion < Sweep {
+				if mine, err := b.attend(ctx, *open); err != nil || !mine {
+					return err
+				}
+			}
+			*attended = open.Step
+			if err := b.settle(ctx, *open); err != nil {
+				return err
+			}
+			continue
+		}
+		*attended = 0
+		s, err := takeSurvey(ctx, b.env, b.graph, h)
+		if err == nil && b.occasion >= Sweep && b.declared == nil {
+			err = b.lookAround(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		s.opened, s.declared = b.opened, b.declared
+		next, err := b.next(ctx, s)
+		if next == nil && err == nil && len(b.done) > 0 {
+			b.rounds++
+			clear(b.done)
+			next, err = b.next(ctx, s)
+		}
+		if err != nil {
+			return err
+		} else if next == nil {
+			return b.unfinished(s)
+		}
+		*attended = h.Number + 1
+		if err := b.append(ctx, h, next); err != nil {
+			return err
+		}
+	}
+}
+
+// append gives the step's jobs their ids and offers it to the log, which takes the first offer.
+func (b *Builder) append(ctx context.Context, h head, next *step) error {
+	next.Step, next.Author, next.AttendedUntil, next.Before = h.Number+1, b.name, b.deadline(ctx), maps.Clone(h.Last.State)
+	maps.DeleteFunc(next.Before, func(name string, _ record) bool { return b.graph.Node(name) == nil })
+	identify := func(job *warehouse.Job, i int) {
+		job.ID = fmt.Sprintf("freshet_%s_%s_%d_%s_%d", next.Task, next.Node, next.Step, b.name, i)
+		job.Task, job.Subject = string(next.Task), next.Node
+	}
+	if next.Job != nil {
+		identify(next.Job, 0)
+	}
+	for i := range next.Checks {
+		identify(&next.Checks[i].Job, i)
+	}
+	return b.log.Append(ctx, next.Step, *next)
+}
+
+// scope lists, in order, the nodes that this call looks after.
+func (b *Builder) scope() []*Node {
+	if b.occasion == OnDemand {
+		return b.graph.Upstream(b.Wanted...)
+	}
+	return b.graph.active()
+}
+
+// unfinished asks for another call if a passing fault has outlasted this one's retries.
+func (b *Builder) unfinished(s *survey) error {
+	for _, node := range b.scope() {
+		for _, task := range []Task{BuildTask, CheckTask} {
+			if fault := s.fault(node, task); fault.passing && b.retries[work{node.Name, task}] >= maxRetries {
+				return fmt.Errorf("%s failed %d times in a row, and the next call will try again: %s", node.Name, maxRetries+1, fault.message)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Builder) wants(node *Node) bool {
+	return b.occasion == OnDemand && slices.Contains(b.Wanted, node.Name)
+}

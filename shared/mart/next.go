@@ -1,0 +1,226 @@
+package mart
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+	"github.com/googleapis/gax-go/v2"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+const (
+	// maxRetries is how often one call repeats a task after a passing fault.
+	maxRetries = 3
+	// retryLasting is how long a sweep leaves a failed job alone. Its cause may be a quota or a permission.
+	retryLasting = 6 * time.Hour
+	// maxRechecks is how often a round goes back to check a lake that changes under it.
+	maxRechecks = 3
+)
+
+// next plans the first task that is due. A round builds each mart once, so that under a steady
+// feed the first marts cannot keep the last from their turn.
+func (b *Builder) next(ctx context.Context, s *survey) (*step, error) {
+	held := map[string]bool{}
+	for _, node := range b.scope() {
+		held[node.Name] = s.blocker(node) != nil || b.occasion != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
+			slices.ContainsFunc(node.Inputs, func(name string) bool { return held[name] })
+		for _, task := range []Task{BuildTask, CheckTask} {
+			w, limit := work{node.Name, task}, 1
+			if task == CheckTask {
+				limit = maxRechecks
+			}
+			if held[node.Name] || !s.applies(node, task) {
+				continue
+			}
+			again := b.retry(s, node, task)
+			if !again && (b.done[w] >= limit || !b.calledFor(s, node, task)) {
+				continue
+			}
+			ready, err := b.ready(ctx, s, node, task)
+			if err != nil {
+				return nil, err
+			} else if held[node.Name] = !ready; !ready {
+				continue
+			}
+			if again && s.last(node, task).Step > b.opened {
+				b.retries[w]++
+				if err := gax.Sleep(ctx, b.backoff.Pause()); err != nil {
+					return nil, err
+				}
+			}
+			next, err := b.plan(ctx, s, node, task)
+			if next != nil || err != nil {
+				b.done[w]++
+				return next, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// fault is how a task's last attempt failed to run. A check that found rows has run.
+type fault struct {
+	message          string
+	passing, refused bool
+}
+
+func (s *survey) fault(node *Node, task Task) fault {
+	var found fault
+	if failure := s.state[node.Name].Failure; task == BuildTask && failure != nil {
+		found = fault{failure.Message, failure.Passing, failure.Refused}
+	}
+	for _, failed := range s.failedChecks(node) {
+		if task == CheckTask && failed.Error != "" && !found.passing {
+			found = fault{message: failed.Error, passing: failed.Passing}
+		}
+	}
+	return found
+}
+
+func (b *Builder) retry(s *survey, node *Node, task Task) bool {
+	return s.fault(node, task).passing && b.retries[work{node.Name, task}] < maxRetries
+}
+
+// calledFor reports whether the task is due, or the occasion gives another reason for it.
+func (b *Builder) calledFor(s *survey, node *Node, task Task) bool {
+	last := s.last(node, task)
+	if s.due(node, task) {
+		return true
+	} else if last.Step > b.opened || b.occasion < Sweep {
+		return false
+	}
+	fault := s.fault(node, task)
+	if b.occasion == OnDemand && (b.wants(node) || fault.message != "" || task == CheckTask && len(s.failedChecks(node)) > 0) {
+		return true
+	} else if fault.message != "" {
+		return fault.refused || b.env.Now().Sub(last.At) >= retryLasting
+	}
+	return task == BuildTask && b.missing[node.Name]
+}
+
+// ready reports whether the lake tables under the task are there and, if the call is patient, at rest.
+func (b *Builder) ready(ctx context.Context, s *survey, node *Node, task Task) (bool, error) {
+	patient := b.occasion == AfterMerge || b.occasion != OnDemand && b.rounds > 0
+	for _, source := range s.sourcesOf(node) {
+		if patient {
+			if merging, err := b.merging(ctx, s, source); merging || err != nil {
+				return false, err
+			}
+		}
+		if s.readsDirectly(reads(node, task), source) {
+			stored, err := b.warehouse.Table(ctx, source.Table)
+			if err != nil || s.lake(source.Name).Custody(source.Source, stored) != nil {
+				return false, err // The source says why it has stopped.
+			}
+		}
+	}
+	return true, nil
+}
+
+// readsDirectly reports whether the source is among the named nodes, or under a view that is.
+func (s *survey) readsDirectly(names []string, source *Node) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		input := s.graph.Node(name)
+		return input == source || input.Kind == MartNode && input.Mart.Kind == config.ViewMart && s.readsDirectly(input.Inputs, source)
+	})
+}
+
+// merging reports whether more batches are on their way. Whoever merges them builds afterwards.
+func (b *Builder) merging(ctx context.Context, s *survey, source *Node) (bool, error) {
+	if s.lake(source.Name).Rebuild != nil {
+		return false, nil
+	}
+	book := ledger.Open(b.env, source.Name)
+	if s.lakes[source.Name].Open == nil {
+		if pending, err := book.Markers(ctx, 1); len(pending) == 0 || err != nil {
+			return false, err
+		}
+	}
+	health, err := book.Health(ctx)
+	return health.Fault == "", err
+}
+
+// plan makes the task's step. It is nil if that would only repeat a refusal.
+func (b *Builder) plan(ctx context.Context, s *survey, node *Node, task Task) (*step, error) {
+	isDeclared := func(name string) bool { return s.graph.Node(name).Kind == DeclarationNode }
+	next := &step{Node: node.Name, Task: task, Table: node.Table, Attempt: s.attempt(node, task)}
+	for _, name := range slices.DeleteFunc(slices.Clone(reads(node, task)), func(name string) bool { return !isDeclared(name) }) {
+		var err error
+		if next.Inputs[name], err = b.declaredVersion(ctx, s.graph.Node(name)); err != nil {
+			return nil, err
+		}
+	}
+	if task == CheckTask {
+		next.Checks = planChecks(node)
+		return next, nil
+	}
+	record := s.state[node.Name]
+	p := planner{
+		warehouse: b.warehouse, node: node, day: next.Day, takeOver: b.TakeOver && b.wants(node),
+		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),
+	}
+	script, err := p.plan(ctx)
+	if err == nil && p.stored == nil {
+		err = b.warehouse.EnsureDataset(ctx, node.Table)
+	}
+	switch {
+	case cloud.Passing(err):
+		return nil, err
+	case err != nil && record.Failure != nil && record.Failure.Message == err.Error() && !s.due(node, task):
+		return nil, nil
+	case err != nil:
+		next.Refusal = err.Error()
+	case script != "":
+		next.Job = &warehouse.Job{SQL: script}
+	}
+	return next, nil
+}
+
+// lookAround finds what no merge announces: declared tables that have changed, and marts' tables that are gone.
+func (b *Builder) lookAround(ctx context.Context) error {
+	nodes := b.scope()
+	versions, missing := make([]version, len(nodes)), make([]bool, len(nodes))
+	err := store.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
+		if node.Kind == DeclarationNode {
+			versions[i], err = b.declaredVersion(ctx, node)
+		} else if node.Kind == MartNode && node.Mart.Kind != config.ScriptMart {
+			table, err := b.warehouse.Table(ctx, node.Table)
+			if missing[i] = table == nil && err == nil; cloud.Passing(err) {
+				return err
+			}
+		}
+		return err
+	})
+	b.declared = map[string]version{}
+	for i, node := range nodes {
+		b.declared[node.Name], b.missing[node.Name] = versions[i], missing[i]
+	}
+	return err
+}
+
+// declaredVersion reads a declared table's version from its metadata. That of a view or an external
+// table says nothing of its rows, so these count as changed once a day.
+func (b *Builder) declaredVersion(ctx context.Context, node *Node) (version, error) {
+	table, err := b.warehouse.Table(ctx, node.Table)
+	if cloud.Passing(err) {
+		return version{}, err
+	} else if table == nil {
+		return version{Mark: "missing or unreadable"}, nil
+	}
+	mark := fmt.Sprint(table.CreationTime.UnixMilli(), table.LastModifiedTime.UnixMilli(), table.NumRows)
+	if buffer := table.StreamingBuffer; buffer != nil {
+		mark += fmt.Sprintf(" +%d", buffer.EstimatedRows)
+	}
+	if table.Type != bigquery.RegularTable && table.Type != bigquery.Snapshot {
+		mark += " " + b.env.Config.Today(b.env.Now()).String()
+	}
+	return version{Mark: mark}, nil
+}

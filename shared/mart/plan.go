@@ -1,0 +1,273 @@
+package mart
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+const (
+	// kindLabel marks a table as a mart's, and says whether it holds rows that no query can bring back.
+	kindLabel = "freshet_mart"
+	// stagingSuffix names the table that holds a mart's rows while its layout changes.
+	stagingSuffix = "_freshet_swap"
+)
+
+func accumulates(kind config.MartKind) bool {
+	return kind == config.SnapshotMart || kind == config.IncrementalMart
+}
+
+// planner works out a build's statements from the table as it stands. It changes nothing.
+type planner struct {
+	warehouse warehouse.Client
+	node      *Node
+	day       civil.Date
+	// takeOver lets the mart have a table that Freshet did not create.
+	takeOver bool
+	// defined says that a view's last good build had the same recipe.
+	defined bool
+
+	stored *bigquery.TableMetadata
+	// result holds the query's columns, and wanted those of the table.
+	result, wanted schema.Schema
+	script         []string
+}
+
+// plan returns the statements as one script, which is empty when there is nothing to do.
+// A lasting error is the mart's failure.
+func (p *planner) plan(ctx context.Context) (string, error) {
+	m := p.node.Mart
+	if problems := p.node.Query.Problems; len(problems) > 0 {
+		return "", cloud.Lastingf("%s:%d: %s", m.SQL, problems[0].Line, problems[0].Message)
+	}
+	if m.Kind == config.ScriptMart {
+		return p.node.Query.SQL(), nil
+	}
+	var err error
+	if p.stored, err = p.warehouse.Table(ctx, m.ID); err != nil {
+		return "", err
+	}
+	if err := p.checkCustody(); err != nil {
+		return "", err
+	}
+	if err := p.analyse(ctx); err != nil {
+		return "", err
+	}
+	switch m.Kind {
+	case config.ViewMart:
+		p.replaceView()
+	case config.TableMart:
+		p.replaceTable()
+	default:
+		err = p.accumulate(ctx)
+	}
+	return strings.Join(p.script, ";\n\n"), err
+}
+
+func (p *planner) storedKind() config.MartKind {
+	if p.stored == nil || !warehouse.Managed(p.stored) {
+		return ""
+	}
+	return config.MartKind(p.stored.Labels[kindLabel])
+}
+
+func (p *planner) checkCustody() error {
+	switch m, kind := p.node.Mart, p.storedKind(); {
+	case p.stored == nil, p.takeOver:
+	case kind == "":
+		return cloud.Lastingf("%s exists, and Freshet did not create it as a mart; give the mart another table, or let it have this one with `freshet build %s --take-over`", m.ID, m.Name)
+	case accumulates(kind) && kind != m.Kind:
+		return cloud.Lastingf("%s holds the earlier rows of kind: %s, which kind: %s could lose; give the mart another table, or go ahead with `freshet build %s --take-over`", m.ID, kind, m.Kind, m.Name)
+	}
+	return nil
+}
+
+// analyse learns the query's columns from a dry run, which is free, and whose errors name the file's own lines.
+func (p *planner) analyse(ctx context.Context) (err error) {
+	m, sql, advice := p.node.Mart, p.node.Query.SQL(), "mend the query, or the table that it names"
+	if p.stored == nil && p.node.Query.ReadsSelf() {
+		sql, advice = p.node.Query.Outline(), "until the first build, ${self()} can stand only inside a WHERE, HAVING or QUALIFY condition"
+	}
+	p.result, err = p.warehouse.DryRun(ctx, warehouse.Job{SQL: sql, Task: string(BuildTask), Subject: m.Name})
+	if cloud.Passing(err) {
+		return err
+	} else if err != nil {
+		return cloud.Lastingf("%s: %w; %s", m.SQL, err, advice)
+	}
+	var misfits []Misfit
+	if p.wanted, misfits = Columns(m, p.result); len(misfits) > 0 {
+		return cloud.Lastingf("%s: %s", m.SQL, misfits[0].Message)
+	}
+	return nil
+}
+
+// definition is the mart's table as the configuration describes it. Labels that others added are kept.
+func (p *planner) definition() statement {
+	m := p.node.Mart
+	labels := map[string]string{}
+	if p.stored != nil {
+		maps.Copy(labels, p.stored.Labels)
+	}
+	labels["managed_by"], labels[kindLabel] = "freshet", string(m.Kind)
+	s := statement{
+		Table: m.ID.SQL(), Staging: m.ID.WithSuffix(stagingSuffix).SQL(), Description: m.Description, Day: p.day,
+		Partition: byDay(p.wanted, partitionColumn(m)), Cluster: named(p.wanted, m.ClusterBy...), Key: named(p.wanted, m.Key...),
+		Columns: columns(p.wanted),
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		s.Labels = append(s.Labels, label{key, labels[key]})
+	}
+	return s
+}
+
+// replacement is the definition with the query. It lists the columns only to describe them.
+func (p *planner) replacement() statement {
+	s := p.definition()
+	if s.Query = p.node.Query.SQL(); len(p.node.Mart.Columns) == 0 {
+		s.Columns = nil
+	}
+	return s
+}
+
+func (p *planner) add(file string, s statement) { p.script = append(p.script, render(file, s)) }
+
+func (p *planner) dropStored() {
+	kind := map[bigquery.TableType]string{
+		bigquery.ViewTable: "VIEW", bigquery.MaterializedView: "MATERIALIZED VIEW", bigquery.ExternalTable: "EXTERNAL TABLE", bigquery.Snapshot: "SNAPSHOT TABLE",
+	}[p.stored.Type]
+	p.add("drop.sql", statement{Type: cmp.Or(kind, "TABLE"), Table: p.node.Table.SQL()})
+}
+
+func (p *planner) replaceView() {
+	s := p.replacement()
+	switch s.Replace = p.stored != nil && p.stored.Type == bigquery.ViewTable; {
+	case s.Replace && p.defined && p.storedKind() == config.ViewMart && slices.Equal(schema.FromBigQuery(p.stored.Schema).Paths(), p.wanted.Paths()):
+		return
+	case p.stored != nil && !s.Replace:
+		p.dropStored()
+	}
+	p.add("create_view.sql", s)
+}
+
+var recursive = regexp.MustCompile(`(?i)^\s*WITH\s+RECURSIVE\b`)
+
+func (p *planner) replaceTable() {
+	s := p.replacement()
+	if (s.Partition != "" || len(s.Cluster) > 0) && !recursive.MatchString(p.node.Query.code) {
+		// BigQuery will not partition or cluster the result of an ORDER BY, nor nest a recursive query.
+		s.Query = "SELECT * FROM (\n" + s.Query + "\n)"
+	}
+	// Without OR REPLACE, a table that someone creates meanwhile is safe.
+	if s.Replace = p.stored != nil; s.Replace && !p.sameLayout() {
+		p.swapIn(s)
+	} else {
+		p.add("create_table.sql", s)
+	}
+}
+
+func (p *planner) sameLayout() bool {
+	m := p.node.Mart
+	wanted := &bigquery.TableMetadata{TimePartitioning: warehouse.Partitioning(partitionColumn(m), config.Daily)}
+	return p.stored.Type == bigquery.RegularTable && warehouse.PartitioningOf(p.stored) == warehouse.PartitioningOf(wanted) &&
+		slices.EqualFunc(warehouse.ClusterColumns(p.stored), m.ClusterBy, strings.EqualFold)
+}
+
+// swapIn replaces the stored table by one of another layout, which BigQuery will not do in one
+// statement. The old table goes only once the new one is complete.
+func (p *planner) swapIn(s statement) {
+	staged := s
+	staged.Table, staged.Replace = s.Staging, false
+	p.add("drop.sql", statement{Type: "TABLE", Table: s.Staging})
+	p.add("create_table.sql", staged)
+	p.dropStored()
+	p.add("move.sql", s)
+}
+
+// accumulate plans a snapshot or an incremental mart. The query runs first, so that its failure changes nothing.
+func (p *planner) accumulate(ctx context.Context) error {
+	m := p.node.Mart
+	if p.stored == nil {
+		staged, err := p.warehouse.Table(ctx, m.ID.WithSuffix(stagingSuffix))
+		if err != nil {
+			return err
+		}
+		if staged != nil && staged.Labels[kindLabel] == string(m.Kind) { // A swap was cut short.
+			p.stored = staged
+			p.add("move.sql", p.definition())
+		}
+	}
+	s := p.definition()
+	result := statement{Query: p.node.Query.SQL(), Key: s.Key}
+	switch kind := p.storedKind(); {
+	case p.stored == nil && p.node.Query.ReadsSelf():
+		p.add("create_table.sql", s)
+		p.add("result.sql", result)
+	case p.stored == nil:
+		p.add("result.sql", result)
+		p.add("create_table.sql", s)
+	case p.stored.Type != bigquery.RegularTable || kind == config.TableMart:
+		p.add("result.sql", result)
+		p.dropStored()
+		p.add("create_table.sql", s)
+	default:
+		p.add("result.sql", result)
+		if err := p.evolve(s); err != nil {
+			return err
+		}
+	}
+	if s.Columns = columns(p.result); m.Kind == config.SnapshotMart {
+		p.add("snapshot.sql", s)
+	} else {
+		p.add("upsert.sql", s)
+	}
+	return nil
+}
+
+// evolve brings a table whose rows must stay up to its definition. Columns that the query has lost stay too.
+func (p *planner) evolve(s statement) error {
+	m, all := p.node.Mart, schema.FromBigQuery(p.stored.Schema)
+	var added, described []column
+	for _, field := range p.wanted {
+		switch i := all.Index(field.Name); {
+		case i < 0:
+			added, all = append(added, column(field)), append(all, field)
+		case !fits(all[i], field):
+			return cloud.Lastingf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
+				m.SQL, field.Name, column(field).FullType(), m.ID, column(all[i]).FullType())
+		case field.Description != "" && field.Description != all[i].Description:
+			described, all[i].Description = append(described, column(field)), field.Description
+		}
+	}
+	if len(added) > 0 {
+		p.add("add_columns.sql", statement{Table: s.Table, Columns: added})
+	}
+	if !p.sameLayout() {
+		s.Columns, s.Query = columns(all), "SELECT * FROM "+s.Table
+		p.swapIn(s)
+		return nil
+	}
+	if len(described) > 0 {
+		p.add("describe_columns.sql", statement{Table: s.Table, Columns: described})
+	}
+	if p.storedKind() != m.Kind || m.Description != "" && m.Description != p.stored.Description {
+		p.add("describe_table.sql", s)
+	}
+	return nil
+}
+
+// Preview returns the script that would build the mart now. It runs no job and changes nothing.
+func Preview(ctx context.Context, env *cloud.Env, node *Node) (string, error) {
+	p := planner{warehouse: warehouse.New(env), node: node, day: env.Config.Today(env.Now())}
+	return p.plan(ctx)
+}

@@ -1,0 +1,169 @@
+package mart
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// settle carries out a step, or finishes what another instance began. Anyone may repeat it at any
+// later time: job ids are fixed, and the outcome can be written only once.
+func (b *Builder) settle(ctx context.Context, open step) error {
+	ended := outcome{Node: open.Node, Task: open.Task, State: state{}}
+	maps.Copy(ended.State, open.Before)
+	record := ended.State[open.Node]
+	finish := b.finishBuild
+	if open.Task == CheckTask {
+		finish = b.finishChecks
+	}
+	var err error
+	if ended.Jobs, err = finish(ctx, open, &record); err != nil {
+		return err
+	}
+	ended.State[open.Node] = record
+	ended, first, err := b.log.Settle(ctx, open.Step, ended)
+	if err == nil && first {
+		b.logOutcome(open.Step, ended)
+	}
+	return err
+}
+
+func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
+	var jobs []warehouse.Result
+	failure := &Failure{Message: open.Refusal, Refused: open.Refusal != ""}
+	if open.Job != nil {
+		result, err := b.warehouse.Run(ctx, *open.Job)
+		if err != nil {
+			return nil, err
+		}
+		if jobs = append(jobs, result); result.Error != nil {
+			failure.Passing = result.Error.Passing()
+			failure.Message = fmt.Sprintf("job %s failed: %s; %s", result.JobID, result.Error.Message, remedy(open.Node, result.Error))
+		}
+	}
+	open.At = b.env.Now().UTC()
+	if failure.Message != "" {
+		if failure.Attempt, failure.Since = open.Attempt, open.At; record.Failure != nil {
+			failure.Since = record.Failure.Since
+		}
+		record.Failure = failure
+		return jobs, nil
+	}
+	table, err := b.warehouse.Table(ctx, open.Table)
+	if cloud.Passing(err) {
+		return nil, err
+	}
+	record.Built, record.Failure = &Build{Attempt: open.Attempt}, nil
+	if table != nil && table.Type == bigquery.RegularTable {
+		record.Built.Rows = new(int64(table.NumRows))
+	}
+	return jobs, nil
+}
+
+func remedy(name string, fault *warehouse.JobError) string {
+	switch {
+	case fault.Passing():
+		return "it will be tried again"
+	case strings.Contains(fault.Message, "bytes billed"):
+		return fmt.Sprintf("have the query read less, or raise max_bytes_billed and run `freshet build %s`", name)
+	case fault.Reason == "timeout" || fault.Reason == "stopped":
+		return fmt.Sprintf("if the job ran out of time, raise timeouts.query and run `freshet build %s`", name)
+	}
+	return fmt.Sprintf("mend the SQL or the data, or run `freshet build %s` once the cause is gone", name)
+}
+
+func (b *Builder) finishChecks(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
+	jobs, failed, err := b.inspect(ctx, open.Checks)
+	open.At = b.env.Now().UTC()
+	since := map[string]time.Time{}
+	if record.Checked != nil {
+		for _, earlier := range record.Checked.Failed {
+			since[earlier.Check] = earlier.Since
+		}
+	}
+	for i := range failed {
+		if failed[i].Since = since[failed[i].Check]; failed[i].Since.IsZero() {
+			failed[i].Since = open.At
+		}
+	}
+	record.Checked = &inspection{open.Attempt, failed}
+	return jobs, err
+}
+
+// logOutcome leaves the sample rows out: those who read logs may have no right to the data.
+func (b *Builder) logOutcome(number int64, ended outcome) {
+	var processed, billed int64
+	var ids []string
+	for _, job := range ended.Jobs {
+		processed, billed, ids = processed+job.BytesProcessed, billed+job.BytesBilled, append(ids, job.JobID)
+	}
+	log := b.env.Log.With("table", ended.Node, "step", number, "job_id", strings.Join(ids, " "), "bytes_processed", processed, "bytes_billed", billed)
+	switch record := ended.State[ended.Node]; {
+	case ended.Task == CheckTask:
+		for _, failed := range record.Checked.Failed {
+			if failed.OnFailure == config.Stop && !failed.Passing {
+				log.Error("check failed; the marts downstream are stopped", "error", failed.String())
+			} else {
+				log.Warn("check failed", "error", failed.String())
+			}
+		}
+		log.Info("checks ran", "failed", len(record.Checked.Failed))
+	case record.Failure == nil:
+		log.Info("mart built")
+	case record.Failure.Passing:
+		log.Warn("mart failed and will be built again", "error", record.Failure.Message)
+	default:
+		log.Error("mart failed", "error", record.Failure.Message)
+	}
+}
+
+// attendance overrides a step's AttendedUntil. It is only advice, which keeps a burst of wakings from
+// all waiting for one job and so taking up the instances that merge. The log alone makes builders safe.
+type attendance struct {
+	Step  int64     `json:"step"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+const attendanceFile = "attendant.json"
+
+// deadline is when this call must end, on the pipeline's clock. It is zero for a command.
+func (b *Builder) deadline(ctx context.Context) time.Time {
+	if deadline, limited := ctx.Deadline(); limited {
+		return b.env.Now().Add(time.Until(deadline)).UTC()
+	}
+	return time.Time{}
+}
+
+// attend reports whether this call is the one to wait for another's step.
+func (b *Builder) attend(ctx context.Context, open step) (bool, error) {
+	current, generation, err := store.Read[attendance](ctx, folder(b.env), attendanceFile)
+	if current.Step < open.Step {
+		current = attendance{open.Step, open.AttendedUntil}
+	}
+	if err != nil || b.env.Now().Before(current.Until) {
+		return false, err
+	} else if current.Step > open.Step {
+		return true, nil // The step has ended meanwhile, and settling it again changes nothing.
+	}
+	return store.Write(ctx, folder(b.env), attendanceFile, attendance{open.Step, b.deadline(ctx)}, generation)
+}
+
+// leave lets the next waking take up a step at once. If that cannot be said, the sweep takes it up.
+func (b *Builder) leave(ctx context.Context, number int64) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_, _ = store.Update(ctx, folder(b.env), attendanceFile, func(current *attendance) bool {
+		overtaken := current.Step > number
+		*current = attendance{Step: number}
+		return !overtaken
+	})
+}

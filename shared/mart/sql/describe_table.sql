@@ -1,0 +1,1 @@
+ALTER TABLE {{.Table}} SET {{template "options" .}}

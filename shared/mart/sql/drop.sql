@@ -1,0 +1,1 @@
+DROP {{.Type}} IF EXISTS {{.Table}}

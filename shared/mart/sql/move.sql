@@ -1,0 +1,4 @@
+CREATE TABLE {{.Table}} COPY {{.Staging}}
+{{template "options" .}};
+
+DROP TABLE {{.Staging}}
