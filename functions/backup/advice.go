@@ -113,7 +113,7 @@ func (o *outlook) copyLessOften() backuplog.Finding {
 	now := *o.forecast
 	then := now.with(func(p *Plan) { p.Every = min(2*p.Every, config.Duration(rarestCopy)) })
 	return backuplog.Finding{
-		Code: backuplog.CopyLessOften, Severity: backuplog.Warning, Subject: idOf(o.dataset).String(),
+		Code: backuplog.CopyLessOften, Severity: backuplog.Warning, Subject: o.backup.Name,
 		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of history and saves %s a month; the copy is then up to %[2]s old",
 			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
 		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
@@ -130,14 +130,15 @@ func (o *outlook) switchBilling(to config.Billing, now, then float64) backuplog.
 			o.dataset.Dataset, verb, Dollars(now), 100*(now-then)/now, to, Dollars(then)))
 }
 
-// alter words a change to a dataset. That of a destination must reach the configuration too.
+// alter words a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
 func (o *outlook) alter(code backuplog.Code, option, setting, message string) backuplog.Finding {
-	id := idOf(o.dataset).String()
 	finding := backuplog.Finding{
-		Code: code, Severity: backuplog.Warning, Subject: id, Message: message,
-		Next: "run the statement", Statement: fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s)", schema.Quote(id), option),
+		Code: code, Severity: backuplog.Warning, Subject: o.dataset.Dataset, Message: message,
+		Next:      "run the statement in location " + o.dataset.Location,
+		Statement: fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s)", schema.Quote(idOf(o.dataset).String()), option),
 	}
 	if o.backup != nil {
+		finding.Subject = o.backup.Name
 		finding.Next += fmt.Sprintf(", and write `%s` in backups.%s.to so that Terraform keeps it", setting, o.backup.Name)
 	}
 	return finding

@@ -111,7 +111,7 @@ func TestAdviceComesBeforeTheBillAndItsStatementsRun(t *testing.T) {
 	f := start(t, perByte+withBackup(physical), transfer.Options{})
 	f.Query("CREATE TABLE lake.busy" + thousand)
 	findings := f.audit().Findings
-	f.expectFindings(findings, "shorten_window sandbox.kept", "copy_less_often sandbox.kept", "switch_billing sandbox.kept")
+	f.expectFindings(findings, "shorten_window main", "copy_less_often main", "switch_billing main")
 	f.expectText(findings[0].Message, "$56,000.00", "$20,000.00")                   // 14 copies at $4,000, of which 5 can go.
 	f.expectText(findings[1].Message+findings[1].Next, "$58,000.00", "`every: 2d`") // Half the history and half of 30 transfers.
 	f.expectText(findings[2].Message, "$60,000.00", "$8,000.00", "14 days")
@@ -120,7 +120,7 @@ func TestAdviceComesBeforeTheBillAndItsStatementsRun(t *testing.T) {
 	}
 
 	f.inCopyRegion(findings[0].Statement)
-	f.expectFindings(f.audit().Findings, "copy_less_often sandbox.kept", "switch_billing sandbox.kept")
+	f.expectFindings(f.audit().Findings, "copy_less_often main", "switch_billing main")
 	f.inCopyRegion(findings[2].Statement)
 	f.expectFindings(f.audit().Findings)
 }
@@ -131,7 +131,7 @@ func TestLogicalBillingRaisesNoAlarmOverHistory(t *testing.T) {
 	f.expectFindings(f.audit().Findings)
 	f.Advance(15 * day)
 	// A quiet lake compresses to less than it is billed for.
-	f.expectFindings(f.audit().Findings, "switch_billing sandbox.lake")
+	f.expectFindings(f.audit().Findings, "switch_billing lake")
 	for range 3 {
 		f.Query("UPDATE lake.busy SET n = n + 1 WHERE TRUE")
 		f.now()

@@ -49,7 +49,7 @@ func TestWhatARunDoesWithEachTable(t *testing.T) {
 				f.expectTables(second, map[string]string{"sales": "copied 2", "still": "unchanged 1", "own": "left_alone 3"})
 				return
 			}
-			f.expect(second, backup.Failed, "table_behind kept.sales")
+			f.expect(second, backup.Failed, "table_behind vault-project.kept.sales")
 			f.expectTables(second, map[string]string{"sales": "left_alone 1", "still": "left_alone 1", "own": "left_alone 3"})
 			if !second.CopiedAt.Equal(first.CopiedAt) {
 				t.Error("a copy that is behind counts as verified")
@@ -58,7 +58,7 @@ func TestWhatARunDoesWithEachTable(t *testing.T) {
 			f.expect(f.now(), backup.Done)
 
 			f.Query("UPDATE lake.still SET n = 8 WHERE TRUE")
-			f.expect(f.now(), backup.Failed, "table_behind kept.still")
+			f.expect(f.now(), backup.Failed, "table_behind vault-project.kept.still")
 		})
 	}
 }

@@ -47,6 +47,14 @@ func (id datasetID) table(name string) schema.TableID {
 	return schema.TableID{Project: id.project, Dataset: id.name, Table: name}
 }
 
+// nameCopy spells a table at a destination, whose dataset may have the source's name in another project.
+func nameCopy(cfg *config.Config, id schema.TableID) string {
+	if id.Project == cfg.Project {
+		return id.String()
+	}
+	return id.Project + "." + id.String()
+}
+
 // describe returns the dataset's settings without any bytes, or nil if it does not exist.
 func (id datasetID) describe(ctx context.Context, env *cloud.Env) (*backuplog.DatasetStorage, error) {
 	found, err := env.BigQuery.DatasetInProject(id.project, id.name).Metadata(ctx)

@@ -183,7 +183,7 @@ func (c *copier) checkCustody(ctx context.Context, s *setup) error {
 			return postponed(fmt.Sprintf("%s is being replaced; the next call looks again", source.LakeID))
 		}
 		cause, remedy, _ := strings.Cut(doubt.Error(), "; ")
-		finding := c.failure(backuplog.SourceInDoubt, fmt.Sprintf("%s, so copying has stopped to keep %s as it is", cause, copyID), remedy)
+		finding := c.failure(backuplog.SourceInDoubt, fmt.Sprintf("%s, so copying has stopped to keep %s as it is", cause, nameCopy(c.env.Config, copyID)), remedy)
 		if finding.Subject = source.LakeID.String(); table == nil && strings.EqualFold(c.backup.To.Location, c.env.Config.Location) {
 			finding.Statement = restoreStatement(source.LakeID, copyID)
 		}

@@ -144,12 +144,13 @@ func rows(n uint64) string {
 
 func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
 	id := destinationOf(v.backup).table(name)
+	subject := nameCopy(v.config, id)
 	finding := backuplog.Finding{
-		Code: code, Severity: backuplog.Failure, Subject: id.String(), Message: id.String() + " " + fmt.Sprintf(format, args...),
+		Code: code, Severity: backuplog.Failure, Subject: subject, Message: subject + " " + fmt.Sprintf(format, args...),
 		Next: "run `freshet backup " + v.backup.Name + "`",
 	}
 	if code != backuplog.TableMissing {
-		finding.Next, finding.Statement = "check that the source is sound, drop the copy, and "+finding.Next, "DROP TABLE "+id.SQL()
+		finding.Next, finding.Statement = "check that the source is sound, drop the copy in location "+v.backup.To.Location+", and "+finding.Next, "DROP TABLE "+id.SQL()
 	}
 	v.findings = append(v.findings, finding)
 }
