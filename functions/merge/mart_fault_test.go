@@ -69,48 +69,69 @@ func TestMartSweepMakesGoodACrashAfterTheMerge(t *testing.T) {
 	r.Expect(journalRows, "1", "5")
 }
 
-// The builder stalls before its nth call, for each n, while others merge and build past it.
-func TestMartBuilderThatStallsDoesNoHarm(t *testing.T) {
-	r := newMartRig(t, journalMart, journalFiles, martHooks)
-	for n, stalled := int64(1), true; stalled; n++ {
-		r.mergeOnly(fmt.Sprint(2*n), "1")
-		var calls atomic.Int64
-		stalled = false
-		r.Must(mart.NewBuilder(r.Env(), mart.AfterMerge).Run(beforeCalls(t.Context(), func() {
-			if calls.Add(1) == n {
-				stalled = true
-				r.PutQuietly(r.file(fmt.Sprint(2*n+1), "1"))
-				r.Sweep()
-			}
-		})))
-		r.wantSound("journal")
-		if n > 100 {
-			t.Fatal("a build takes more than 100 calls")
-		}
-	}
-	// A job that was planned before the stall may read the later rows, but no job runs twice.
-	steps, err := mart.Position(t.Context(), r.Env())
-	r.Must(err)
-	r.Expect("SELECT COUNT(*), MAX(amount) FROM mart.journal", fmt.Sprint(steps, " ", r.files))
-}
-
-func TestMartBuilderThatDiesIsMadeGoodByTheNextWaking(t *testing.T) {
-	r := newMartRig(t, journalMart, journalFiles, martHooks)
+// interruptEachCall makes the journal due, and runs a builder with interrupt ahead of its nth call,
+// for each n in turn. Each time, what follows must bring the journal up to date with exactly one entry.
+func interruptEachCall(t *testing.T, interrupt func(r *martRig, die context.CancelFunc), follow func(r *martRig)) {
+	const constant = "marts: {journal: {kind: script, sql: journal.sql}}"
+	r := newMartRig(t, "", nil, martHooks)
+	r.Query("CREATE SCHEMA mart; CREATE TABLE mart.journal (amount INT64)")
 	var want []string
-	for n, died := int64(1), true; died; n++ {
-		r.mergeOnly(fmt.Sprint(n), "1")
+	for n, reached := int64(1), true; reached; n++ {
+		r.WriteFile("journal.sql", fmt.Sprintf("INSERT ${self()} VALUES (%d)", n))
+		r.Configure(constant)
 		ctx, die := context.WithTimeout(t.Context(), 5*time.Minute)
 		var calls atomic.Int64
-		died = mart.NewBuilder(r.Env(), mart.AfterMerge).Run(beforeCalls(ctx, func() {
+		err := mart.NewBuilder(r.Env(), mart.AfterMerge).Run(beforeCalls(ctx, func() {
 			if calls.Add(1) == n {
-				die()
+				interrupt(r, die)
 			}
-		})) != nil
+		}))
+		if ctx.Err() == nil {
+			r.Must(err)
+		}
 		die()
-		r.Must(merge.Run(t.Context(), r.Env(), event.Waking{Source: "sales"}))
-		want = append(want, fmt.Sprint(n))
+		follow(r)
+		r.wantSound("journal")
+		reached, want = calls.Load() >= n, append(want, fmt.Sprint(n))
 	}
-	r.Expect(journalRows, want...)
+	if r.Expect(journalRows, want...); len(want) < 10 {
+		t.Errorf("only %d calls were interrupted", len(want))
+	}
+}
+
+func TestMartBuilderThatStallsWhileAnotherOvertakesDoesNoHarm(t *testing.T) {
+	interruptEachCall(t, func(r *martRig, _ context.CancelFunc) {
+		r.Must(mart.NewBuilder(r.Env(), mart.Sweep).Run(t.Context()))
+	}, func(*martRig) {})
+}
+
+func TestMartBuilderThatGivesUpIsMadeGoodByTheNextWaking(t *testing.T) {
+	interruptEachCall(t, func(_ *martRig, die context.CancelFunc) { die() }, func(r *martRig) {
+		r.Must(merge.Run(t.Context(), r.Env(), event.Waking{}))
+	})
+}
+
+func TestMartIsBuiltThoughMergingNeverPauses(t *testing.T) {
+	built := make(chan struct{})
+	var hold atomic.Bool
+	var once sync.Once
+	r := newMartRig(t, journalMart, journalFiles, pipelinetest.Options{BeforeCommit: func(jobID string) *bq.ErrorProto {
+		if strings.HasPrefix(jobID, "freshet_mart_") {
+			once.Do(func() { close(built) })
+		} else if hold.Swap(false) {
+			select {
+			case <-built:
+			case <-time.After(20 * time.Second):
+				t.Error("no build began while the merge was running")
+			}
+		}
+		return nil
+	}})
+	r.mergeOnly("1", "1")
+	r.Configure(martSource + journalMart + "timeouts: {function: 2s}")
+	hold.Store(true)
+	r.sell("2", "1")
+	r.Expect("SELECT COUNT(*), MAX(amount) FROM mart.journal", "2 2")
 }
 
 func TestMartSlowBuildHoldsUpNoMergeAndLosesNoWaking(t *testing.T) {

@@ -163,6 +163,7 @@ func (b *Builder) plan(ctx context.Context, s *survey, node *Node, task Task) (*
 		return next, nil
 	}
 	record := s.state[node.Name]
+	next.Descriptions = node.Mart.Columns
 	p := planner{
 		warehouse: b.warehouse, node: node, day: next.Day, takeOver: b.TakeOver && b.wants(node),
 		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),

@@ -237,7 +237,7 @@ func (p *planner) accumulate(ctx context.Context) error {
 // evolve brings a table whose rows must stay up to its definition. Columns that the query has lost stay too.
 func (p *planner) evolve(s statement) error {
 	m, all := p.node.Mart, schema.FromBigQuery(p.stored.Schema)
-	var added, described []column
+	var added []column
 	for _, field := range p.wanted {
 		switch i := all.Index(field.Name); {
 		case i < 0:
@@ -245,8 +245,6 @@ func (p *planner) evolve(s statement) error {
 		case !fits(all[i], field):
 			return cloud.Lastingf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
 				m.SQL, field.Name, column(field).FullType(), m.ID, column(all[i]).FullType())
-		case field.Description != "" && field.Description != all[i].Description:
-			described, all[i].Description = append(described, column(field)), field.Description
 		}
 	}
 	if len(added) > 0 {
@@ -256,9 +254,6 @@ func (p *planner) evolve(s statement) error {
 		s.Columns, s.Query = columns(all), "SELECT * FROM "+s.Table
 		p.swapIn(s)
 		return nil
-	}
-	if len(described) > 0 {
-		p.add("describe_columns.sql", statement{Table: s.Table, Columns: described})
 	}
 	if p.storedKind() != m.Kind || m.Description != "" && m.Description != p.stored.Description {
 		p.add("describe_table.sql", s)

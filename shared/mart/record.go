@@ -99,6 +99,8 @@ type step struct {
 	Table schema.TableID `json:"table"`
 	// Job is a build's statements. It is nil for a view that stays as it is, and with a refusal.
 	Job *warehouse.Job `json:"job,omitempty"`
+	// Descriptions are written on the columns afterwards, where the statements have not.
+	Descriptions map[string]string `json:"descriptions,omitempty"`
 	// Refusal is why a build fails without a job.
 	Refusal string         `json:"refusal,omitempty"`
 	Checks  []plannedCheck `json:"checks,omitempty"`

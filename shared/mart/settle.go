@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -59,14 +60,34 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 		return jobs, nil
 	}
 	table, err := b.warehouse.Table(ctx, open.Table)
+	if table != nil {
+		err = b.describe(ctx, open, table)
+	}
 	if cloud.Passing(err) {
 		return nil, err
+	} else if err != nil {
+		b.env.Log.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
 	record.Built, record.Failure = &Build{Attempt: open.Attempt}, nil
 	if table != nil && table.Type == bigquery.RegularTable {
 		record.Built.Rows = new(int64(table.NumRows))
 	}
 	return jobs, nil
+}
+
+// describe sets the columns' descriptions in one update. DDL takes a statement for each, and a table allows five in ten seconds.
+func (b *Builder) describe(ctx context.Context, open step, table *bigquery.TableMetadata) error {
+	fields, changed := schema.FromBigQuery(table.Schema), false
+	for name, description := range open.Descriptions {
+		if i := fields.Index(name); i >= 0 && fields[i].Description != description {
+			fields[i].Description, changed = description, true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	_, err := b.warehouse.Update(ctx, open.Table, bigquery.TableMetadataToUpdate{Schema: fields.Over(table.Schema)}, table.ETag)
+	return err
 }
 
 func remedy(name string, fault *warehouse.JobError) string {
