@@ -29,9 +29,9 @@ var journalFiles = map[string]string{"journal.sql": `CREATE TABLE IF NOT EXISTS 
 
 const journalRows = "SELECT amount FROM mart.journal ORDER BY amount"
 
-// mergeOnly merges a sale as a function would that then dies before it builds.
-func (r *martRig) mergeOnly(id, amount string) {
-	r.PutQuietly(r.file(id, amount))
+// mergeOnly merges a sale of 1 as a function would that then dies before it builds.
+func (r *martRig) mergeOnly(id string) {
+	r.PutQuietly(r.file(id, "1"))
 	r.Must(merge.New(r.Env(), r.Env().Config.Sources["sales"]).Sync(r.t.Context()))
 }
 
@@ -59,7 +59,7 @@ func TestMartSweepMakesGoodACrashAfterTheMerge(t *testing.T) {
 	r.Advance(time.Hour)
 	first := r.Env().Now()
 	for id := 2; id <= 5; id++ {
-		r.mergeOnly(strconv.Itoa(id), "1")
+		r.mergeOnly(strconv.Itoa(id))
 		r.Advance(time.Hour)
 	}
 	if lag := r.standing("journal").BehindSince.Sub(first); lag < 0 || lag > 30*time.Minute {
@@ -127,7 +127,7 @@ func TestMartIsBuiltThoughMergingNeverPauses(t *testing.T) {
 		}
 		return nil
 	}})
-	r.mergeOnly("1", "1")
+	r.mergeOnly("1")
 	r.Configure(martSource + journalMart + "timeouts: {function: 2s}")
 	hold.Store(true)
 	r.sell("2", "1")
@@ -146,7 +146,7 @@ func TestMartSlowBuildHoldsUpNoMergeAndLosesNoWaking(t *testing.T) {
 	r.Upload(t.Context(), "first.ndjson", strings.NewReader(`{"id": 0, "amount": 1}`))
 	<-building
 	for id := 1; id <= 4; id++ {
-		r.mergeOnly(strconv.Itoa(id), "1")
+		r.mergeOnly(strconv.Itoa(id))
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		if err := mart.NewBuilder(r.Env(), mart.AfterMerge).Run(ctx); err != nil {
 			t.Errorf("a waking waited for another's build: %v", err)
@@ -171,7 +171,7 @@ func TestMartIsLeftToTheLastMergeOfABurst(t *testing.T) {
 		}
 		return nil
 	}})
-	r.mergeOnly("1", "1")
+	r.mergeOnly("1")
 	hold.Store(true)
 	r.Upload(t.Context(), "last.ndjson", strings.NewReader(`{"id": 2, "amount": 1}`))
 	<-merging

@@ -223,6 +223,7 @@ func TestMartFailureSkipsOnlyWhatDependsOnIt(t *testing.T) {
 	})
 	r.sell("1", "10")
 	r.sell("2", "0")
+	r.wantFailure("bad", "division by zero")
 	since := r.standing("bad").Failure.Since
 	r.Advance(time.Hour)
 	r.sell("3", "7")
