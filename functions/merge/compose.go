@@ -120,6 +120,9 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 func (c *composer) note(file ledger.Screened) {
 	after := &c.batch.After
 	after.Unknown = union(after.Unknown, file.Unknown)
+	if file.Padded != "" && len(c.batch.Notes) == 0 {
+		c.batch.Notes = []string{"kept the spaces around values of " + file.Padded + "; set trim: true if they are padding, or trim: false if they belong"}
+	}
 	// After a replay or in a rebuild, the error table may hold records that no longer apply.
 	again := file.Replay > 0 || after.Rebuild != nil
 	if again {

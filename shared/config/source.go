@@ -45,6 +45,7 @@ type Reading struct {
 	Delimiter        string        `json:"delimiter,omitempty" jsonschema:"One ASCII character"`
 	Header           *bool         `json:"header,omitempty" jsonschema:"false matches columns by position"`
 	Quotes           *bool         `json:"quotes,omitempty" jsonschema:"false reads quotation marks as ordinary text"`
+	Trim             *bool         `json:"trim,omitempty" jsonschema:"Remove white space around STRING values; false keeps it without a warning"`
 	SkipLines        int           `json:"skip_lines,omitempty" jsonschema:"Lines to pass over before the header"`
 	Encoding         string        `json:"encoding,omitempty" jsonschema:"Character encoding, such as Shift_JIS"`
 	DateFormat       DateFormat    `json:"date_format,omitempty" jsonschema:"Spelling of dates, such as DD/MM/YYYY"`
@@ -60,6 +61,9 @@ func (r Reading) HasHeader() bool { return r.Header == nil || *r.Header }
 
 // HasQuotes reports whether delimited files may quote their cells.
 func (r Reading) HasQuotes() bool { return r.Quotes == nil || *r.Quotes }
+
+// Trims reports whether white space around STRING values is removed.
+func (r Reading) Trims() bool { return r.Trim != nil && *r.Trim }
 
 // Shape decides which rows a lake table holds and where. Changing it takes a rebuild.
 type Shape struct {

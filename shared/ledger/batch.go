@@ -101,7 +101,7 @@ type Batch struct {
 	// Jobs run in order, each only if the one before succeeded.
 	Jobs  []warehouse.Job `json:"jobs,omitempty"`
 	Files []Screened      `json:"files,omitempty"`
-	// Notes word what the batch does to the table, where that is not merging.
+	// Notes word what the batch does besides merging rows, for the user.
 	Notes []string `json:"notes,omitempty"`
 
 	// Before holds until the batch succeeds, and After from then on.

@@ -61,6 +61,7 @@ func (p *pass) readHeader(s *splitter) ([]heading, error) {
 			return nil, refuse("line %d: %s", header.number, p.garbledMessage())
 		}
 		p.header = string(header.text)
+		p.padded = len(s.cells) > 1 && !slices.ContainsFunc(s.cells[1:], func(c cell) bool { return !bytes.HasPrefix(c.text, []byte{' '}) })
 		headings := p.headings(s.cells)
 		if err != nil || matched(headings) < len(p.Source.Columns.Fields) {
 			if cause := p.diagnoseHeader(s, header.clone(), headings, err); cause != nil {
@@ -203,7 +204,7 @@ func (p *pass) cells(cells []cell, headings []heading) {
 		if h.column != nil {
 			p.row.known++
 		}
-		if h.column != nil && h.column.Type != schema.String {
+		if h.column != nil && h.column.Type != schema.String || (p.padded || p.values.trims) && !cells[i].quoted {
 			text = bytes.TrimSpace(text)
 		}
 		// Only quotes can make an empty text a value, and only of a type that has one.

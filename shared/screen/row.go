@@ -99,6 +99,9 @@ func (p *pass) open(c *column, stamp uint64) {
 }
 
 func (p *pass) scalar(c *column, v value) {
+	if n := len(v.text); c.Type == schema.String && n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && p.Source.Trim == nil && p.summary.Padded == "" {
+		p.summary.Padded = strings.Join(c.path, ".")
+	}
 	out, err := p.values.convert(p.row.out, &c.Field, v)
 	if err != nil {
 		p.fail(c.path, "%s %v", excerpt(v.text), err)

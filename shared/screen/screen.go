@@ -58,6 +58,8 @@ type Summary struct {
 	EventTime time.Time `json:"event_time,omitzero"`
 	// Unknown names the first fields that were ignored because they are not declared.
 	Unknown []string `json:"unknown,omitempty"`
+	// Padded names the first field that had spaces around a value, unless the source says what to do with them.
+	Padded string `json:"padded,omitempty"`
 	// Reasons explains the first rejected rows.
 	Reasons []string `json:"reasons,omitempty"`
 	// Discovered types the unknown fields, under `unknown_fields: add`.
@@ -134,6 +136,8 @@ type pass struct {
 	// suffix is the part of every good row that names its file.
 	suffix []byte
 	header string
+	// padded says that the header has a space after each delimiter, so the rows' spaces are layout too.
+	padded bool
 	row    row
 
 	days      map[[10]byte]struct{}

@@ -102,6 +102,9 @@ func TestOrdinaryFilesGiveTheCleanFilesRows(t *testing.T) {
 		"no final newline":     {"format: csv", strings.TrimSuffix(clean, "\n")},
 		"all quoted":           {"format: csv", "\"id\",\"full_name\"\n\"1\",\"壱\"\n\"2\", \"b\"\n"},
 		"padded, other case":   {"format: csv", " ID , Full Name \n 1 ,壱\n2,b\n"},
+		"space after commas":   {"format: csv", strings.ReplaceAll(clean, ",", ", ")},
+		"padded values":        {"format: csv, trim: true", "id,full_name\n1, 壱 \n2,\"b \"\n"},
+		"full-width digits":    {"format: csv", "id,full_name\n１,壱\n２,b\n"},
 		"trailing delimiter":   {"format: csv", "id,full_name,\n1,壱,\n2,b,\n"},
 		"gzip":                 {"format: csv", gzipped(clean)},
 		"gzip in two members":  {"format: csv", gzipped(clean[:16]) + gzipped(clean[16:])},
@@ -129,6 +132,15 @@ func TestHeaderIsMatchedByName(t *testing.T) {
 	got := screenText(t, source(t, people+", format: csv"), "extra,full_name,id\nx,a,1\n")
 	if diff := cmp.Diff([]string{`{"full_name":"a","id":1}`}, got.rows); diff != "" || !cmp.Equal(got.Unknown, []string{"extra"}) {
 		t.Errorf("unknown %q, rows (-want +got):\n%s", got.Unknown, diff)
+	}
+}
+
+func TestPaddingIsKeptAndReported(t *testing.T) {
+	for settings, want := range map[string]string{"": "full_name", "trim: false": ""} {
+		got := screenText(t, source(t, people+", format: csv, "+settings), "id,full_name\n1,a \n")
+		if got.rows[0] != `{"id":1,"full_name":"a "}` || got.Padded != want {
+			t.Errorf("%q: row %s, reported %q", settings, got.rows[0], got.Padded)
+		}
 	}
 }
 

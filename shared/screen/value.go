@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/width"
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -31,10 +32,11 @@ type spelling struct {
 	zone        *time.Location
 	decimalMark config.DecimalMark
 	nullMarkers []string
+	trims       bool
 }
 
 func newSpelling(r config.Reading) spelling {
-	return spelling{r.DateFormat.Layout(), r.TimestampZone.Location(), r.DecimalSeparator, r.NullMarkers}
+	return spelling{r.DateFormat.Layout(), r.TimestampZone.Location(), r.DecimalSeparator, r.NullMarkers, r.Trims()}
 }
 
 func (s *spelling) isNullMarker(text []byte) bool {
@@ -44,6 +46,9 @@ func (s *spelling) isNullMarker(text []byte) bool {
 // convert appends the canonical JSON of v. Its errors read on from the quoted value.
 func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error) {
 	if f.Type == schema.String {
+		if s.trims {
+			v.text = bytes.TrimSpace(v.text)
+		}
 		if f.MaxLength > 0 && utf8.RuneCount(v.text) > int(f.MaxLength) {
 			return nil, fmt.Errorf("is longer than %s allows; raise maxLength", f.TypeName())
 		}
@@ -53,6 +58,9 @@ func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error)
 		return appendString(out, v.text), nil
 	}
 	v.text = bytes.TrimSpace(v.text)
+	if len(v.text) > 0 && v.text[0] >= utf8.RuneSelf {
+		v.text = width.Fold.Bytes(v.text) // Full-width digits, as Japanese input methods type them.
+	}
 	out, err := s.convertTyped(out, f, v)
 	if err != nil && slices.Contains(nullWords, strings.ToLower(string(v.text))) {
 		return nil, fmt.Errorf("is not a value of type %s; if it means NULL, list it in null_markers", f.Type)
