@@ -1,13 +1,18 @@
 package merge_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/shared/ledger"
 )
 
@@ -174,4 +179,72 @@ func TestABackfillDoesNotStarveTodaysFiles(t *testing.T) {
 	if strings.Join(midway, "") != "1 today" {
 		t.Errorf("before the backfill ended, the lake held %q", midway)
 	}
+}
+
+// forbidden refuses downloads of one object, as an object-level permission or a customer's key would.
+type forbidden struct {
+	http.RoundTripper
+	name string
+}
+
+func (f forbidden) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Path == "/landing/"+f.name {
+		return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody}, nil
+	}
+	return f.RoundTripper.RoundTrip(r)
+}
+
+func TestAFileThatMayNotBeReadHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	const locked = "raw/dt=2026-10-10/locked"
+	p := pipelinetest.New(t, pipeline("key: [id]"), pipelinetest.Options{
+		Transport: func(next http.RoundTripper) http.RoundTripper { return forbidden{next, locked} },
+	})
+	p.PutQuietly(locked, rows("1 - a"))
+	p.PutQuietly("raw/dt=2026-10-10/b", rows("2 - b"))
+	p.PutQuietly("raw/dt=2020-01-01/c", rows("3 - c"))
+	p.Sweep()
+	p.Expect(lake, "2 b", "3 c")
+	wantFault(t, p, locked)
+}
+
+// refusesMerges answers as BigQuery does to a request that it will not make a job of.
+type refusesMerges struct {
+	http.RoundTripper
+	refusing *atomic.Bool
+}
+
+func (f refusesMerges) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/jobs") && f.refusing.Load() {
+		body, err := io.ReadAll(r.Body)
+		if err != nil || bytes.Contains(body, []byte("MERGE")) {
+			refusal := `{"error":{"code":400,"message":"request too large"}}`
+			return &http.Response{StatusCode: http.StatusBadRequest, Body: io.NopCloser(strings.NewReader(refusal))}, err
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return f.RoundTripper.RoundTrip(r)
+}
+
+func TestARefusedRequestDoesNotBlockTheLog(t *testing.T) {
+	t.Parallel()
+	var refusing atomic.Bool
+	refusing.Store(true)
+	p := pipelinetest.New(t, pipeline("mode: append"), pipelinetest.Options{
+		Transport: func(next http.RoundTripper) http.RoundTripper { return refusesMerges{next, &refusing} },
+	})
+	p.Put("raw/dt=2026-10-10/a", rows("1 - a"))
+	wantFault(t, p, "request too large")
+	if head, err := ledger.Open(p.Env(), "s").Log.Head(t.Context()); err != nil || head.Open != nil {
+		t.Errorf("the batch is still open, error %v", err)
+	}
+	refusing.Store(false)
+	p.Sweep()
+	p.Expect(lake, "1 a")
+}
+
+func TestALaterFormatIsRefusedNotMisread(t *testing.T) {
+	p := start(t, "key: [id]")
+	p.Must(p.Sandbox.Storage.Put(p.Env().Config.WorkBucket, "sources/s/added.json", strings.NewReader(`{"version":2,"data":{}}`)))
+	wantError(t, merger(p).Merge(t.Context()), "has format version 2")
 }

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -72,9 +73,9 @@ func (m *Merger) survey(ctx context.Context, everything bool, cursor *string, no
 		return nil, err
 	}
 	listings := []landing.Listing{listing}
-	found, err := m.catchUp(ctx, state, listing, notes)
+	found, fault := m.catchUp(ctx, state, listing, notes)
 	// A slice with new files suggests a backfill, so the sweep goes on to the next.
-	for more := recent.From != ""; more && !cloud.Passing(err); more = found > 0 && *cursor != "" {
+	for more := recent.From != ""; more; more = found > 0 && *cursor != "" {
 		if listing, err = m.Landing.List(ctx, m.Source, landing.Span{From: min(*cursor, recent.From), Before: recent.From}, sliceSize); err != nil {
 			return nil, err
 		}
@@ -83,11 +84,9 @@ func (m *Merger) survey(ctx context.Context, everything bool, cursor *string, no
 			*cursor = ""
 		}
 		found, err = m.catchUp(ctx, state, listing, notes)
+		fault = cmp.Or(fault, err)
 	}
-	if err == nil {
-		err = m.drain(ctx)
-	}
-	return listings, err
+	return listings, cmp.Or(m.drain(ctx), fault)
 }
 
 // unscreened returns the listed files that are neither done nor pending, newest first.
@@ -106,7 +105,8 @@ func (m *Merger) unscreened(ctx context.Context, state ledger.State, listing lan
 }
 
 // catchUp screens a listing's new files, merging as it goes so that an interruption loses little.
-// A stopped source still has its files screened: they are then safe from being overwritten.
+// A stopped source still has its files screened, so that they are safe from being overwritten, and a
+// file that cannot be read holds up no other: the first such fault is returned at the end.
 func (m *Merger) catchUp(ctx context.Context, state ledger.State, listing landing.Listing, notes []ledger.Note) (int, error) {
 	files, err := m.unscreened(ctx, state, listing)
 	if err != nil {
@@ -116,6 +116,7 @@ func (m *Merger) catchUp(ctx context.Context, state ledger.State, listing landin
 		files = slices.DeleteFunc(files, func(file landing.File) bool { return noted(notes, ledger.Oversize, file.Object) })
 	}
 	var mutex sync.Mutex
+	var fault error
 	done := 0
 	for chunk := range slices.Chunk(files, takeSize) {
 		err := inParallel(ctx, chunk, func(ctx context.Context, file landing.File) error {
@@ -127,8 +128,8 @@ func (m *Merger) catchUp(ctx context.Context, state ledger.State, listing landin
 			}
 			return err
 		})
-		if err != nil {
-			return 0, err
+		if fault = cmp.Or(fault, err); ctx.Err() != nil {
+			return 0, ctx.Err()
 		}
 		if done < len(files) {
 			if err := m.drainFiles(ctx); cloud.Passing(err) {
@@ -136,7 +137,7 @@ func (m *Merger) catchUp(ctx context.Context, state ledger.State, listing landin
 			}
 		}
 	}
-	return len(files), nil
+	return len(files), fault
 }
 
 // drainFiles merges what is pending, without going on to finish a rebuild.
