@@ -91,7 +91,6 @@ func Connect(ctx context.Context, cfg *config.Config, endpoints Endpoints, log *
 	if err != nil {
 		return nil, fmt.Errorf("connect to Google Cloud: %w; sign in with `gcloud auth application-default login`", err)
 	}
-	env.BigQuery.Location = cfg.Location
 	// Every write that Freshet makes is conditional or repeatable.
 	env.Storage.SetRetry(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(6),
 		storage.WithBackoff(gax.Backoff{Initial: 100 * time.Millisecond, Max: 10 * time.Second, Multiplier: 3}))

@@ -23,6 +23,9 @@ import (
 // InputTable is the name under which a job's SQL reads its Input. No column can share it.
 const InputTable = "_source_batch"
 
+// WhereItsTablesAre is the Location of a job without an ID that BigQuery should place by itself.
+const WhereItsTablesAre = "*"
+
 // Job is a complete request, so that anyone who reads it from a log submits the very same job.
 type Job struct {
 	// ID is empty for a query that may safely run twice.
@@ -113,10 +116,13 @@ func (c Client) query(job Job) *bigquery.Query {
 }
 
 func (c Client) location(job Job) string {
-	if job.Location != "" {
-		return job.Location
+	switch job.Location {
+	case "":
+		return c.config.Location
+	case WhereItsTablesAre:
+		return ""
 	}
-	return c.config.Location
+	return job.Location
 }
 
 // Run submits the job, or joins it if its id exists, and waits until it is DONE. An error means

@@ -50,7 +50,7 @@ func (a *app) query(ctx context.Context, s *session, sql, format string) error {
 		}
 		sql = string(text)
 	}
-	result, err := warehouse.New(s.Env).Read(ctx, warehouse.Job{SQL: sql, Task: "query"})
+	result, err := warehouse.New(s.Env).Read(ctx, warehouse.Job{SQL: sql, Task: "query", Location: warehouse.WhereItsTablesAre})
 	if err != nil {
 		return err
 	}
