@@ -1,0 +1,137 @@
+package config
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/civil"
+)
+
+func parse(text string, sandbox bool) (*Config, error) {
+	variables := map[string]string{"PROJECT_ID": "acme", "TRICKY": "a\nb: [c"}
+	return Parse("freshet.yaml", []byte(text), Options{Getenv: func(name string) string { return variables[name] }, Sandbox: sandbox})
+}
+
+func TestEveryProblemIsReportedWithItsLineAndFix(t *testing.T) {
+	_, err := parse(`timeouts: {function: 20m}
+timezone: Mars/Olympus
+sources:
+  weather:
+    prefx: raw/
+    format: cvs
+    fresh_within: 26
+    columns:
+      - {name: dt, type: DATE}
+      - {name: lat, type: FLOAT}
+      - {name: city, type: STRNG}
+      - {name: _file_name, type: STRING}
+    key: [lat, citty]
+    partition_by: lat
+  sales:
+    table: lake.weather
+    mode: mirror
+    key: id
+    columns: [{name: id, type: INT64}]
+    where: id > ${LIMIT}
+backups:
+  copy: {from: lake, to: {dataset: lake_backup}, every: 6h}
+`, true)
+	problems, _ := errors.AsType[Problems](err)
+	want := []struct {
+		line int
+		text string
+	}{
+		{1, "does not nest"}, {2, "IANA name"}, {4, "already used by sources.sales.table"}, {5, `did you mean "prefix"`}, {6, `did you mean "csv"`}, {7, "a number and a unit"},
+		{9, "dt comes from the dt= folder"}, {11, `did you mean "STRING"`}, {12, "reserved"}, {13, "cannot partition a window by"},
+		{13, `did you mean "city"`}, {14, "choose a DATE"}, {17, "key and order_by would do nothing"}, {20, "LIMIT is not set"}, {22, "at least 12h"},
+	}
+	if len(problems) != len(want) {
+		t.Fatalf("got %d problems, want %d:\n%v", len(problems), len(want), err)
+	}
+	for i, p := range problems {
+		if p.Line != want[i].line || !strings.Contains(p.Message, want[i].text) {
+			t.Errorf("got %s, want line %d with %q", p, want[i].line, want[i].text)
+		}
+	}
+}
+
+func TestWarningsAndWhatEachKeyKeeps(t *testing.T) {
+	const columns = "columns: [{name: day, type: DATE}, {name: id, type: INT64}, {name: fetched_at, type: TIMESTAMP}]"
+	for _, tc := range []struct{ settings, warning, keeps string }{
+		{"key: [day, id], order_by: [dt, fetched_at], partition_by: day", "", "one row per (day, id), with no earlier versions; the greatest dt, then fetched_at wins"},
+		{"key: [day, id, dt]", "", "one row per (day, id) for each fetch day"},
+		{"key: [id, fetched_at]", "every rerun adds rows", "one row per (id, fetched_at)"},
+		{"key: [id], layout: flat", "a backfill of old files would overwrite", "the latest upload wins"},
+		{"key: [id], partition_by: day", "every merge scans the whole table", "the latest dt wins"},
+		{"where: day < CURRENT_DATE()", "depend on when a file was merged", "every file's rows, once"},
+	} {
+		cfg, err := parse("sources: {s: {"+columns+", "+tc.settings+"}}", true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := cfg.Warnings.Error(); !strings.Contains(got, tc.warning) || (got == "") != (tc.warning == "") {
+			t.Errorf("%s: warnings %q, want %q", tc.settings, got, tc.warning)
+		}
+		if got := cfg.Sources["s"].History(); !strings.Contains(got, tc.keeps) {
+			t.Errorf("%s: keeps %q, want %q", tc.settings, got, tc.keeps)
+		}
+	}
+}
+
+func TestVariables(t *testing.T) {
+	const text = `project: ${PROJECT_ID}
+bucket: ${BUCKET}
+sources:
+  s:
+    description: Costs ${PRICE}
+    null_markers: ["${TRICKY}", "$${KEPT}", NULL]
+    columns: [{name: id, type: INT64}]`
+	cfg, err := parse(text, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := cfg.Sources["s"]
+	if cfg.Project != "acme" || cfg.Bucket != "landing" || s.Description != "Costs ${PRICE}" || strings.Join(s.NullMarkers, "|") != "a\nb: [c|${KEPT}|NULL" {
+		t.Errorf("project %q, bucket %q, description %q, markers %q", cfg.Project, cfg.Bucket, s.Description, s.NullMarkers)
+	}
+	_, err = parse(text, false)
+	for _, want := range []string{"BUCKET is not set", "work_bucket: Google Cloud needs this setting"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("for Google Cloud, got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestMalformedYAML(t *testing.T) {
+	for text, want := range map[string]string{
+		"sources:\n  s:\n\tprefix: a": "freshet.yaml:3: not valid YAML",
+		"sources:\n  s: {}\n  s: {}":  "already defined",
+		"sources: [a]":                "expected `key: value` pairs",
+		"sources: {s: {columns: &c [{name: a, type: RECORD, fields: *c}]}}": "refers to itself",
+		"sources:\n  s:": "no column is declared",
+	} {
+		if _, err := parse(text, true); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{"90s": 90 * time.Second, "26h": 26 * time.Hour, "7d": 168 * time.Hour, "1d2h": 26 * time.Hour, "10h30m": 630 * time.Minute} {
+		var d, again Duration
+		if err := errors.Join(d.UnmarshalText([]byte(text)), again.UnmarshalText([]byte(Duration(want).String()))); err != nil || d.Std() != want || again != d {
+			t.Errorf("%s: got %s and %s, error %v", text, d, again, err)
+		}
+	}
+}
+
+func TestCalendar(t *testing.T) {
+	saturday := civil.Date{Year: 2026, Month: time.January, Day: 31}
+	for days, want := range map[DeliveryDay]bool{"weekdays": false, "sat": true, "31": true, "last": true, "1": false} {
+		if got := (Calendar{days}).Has(saturday); got != want {
+			t.Errorf("%s: got %v", days, got)
+		}
+	}
+}
