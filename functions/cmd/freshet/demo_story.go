@@ -39,6 +39,10 @@ func (d *demo) story() {
 	d.say("Once the configuration says what \"n/a\" means, the row is replayed.")
 	d.edit("    prefix: raw/weather/", "    null_markers: [n/a]")
 	d.run(exitOK, "replay", "weather")
+
+	d.martStory()
+	d.backupStory()
+	d.watchdogStory()
 }
 
 // weather makes up one fetch: three days in two cities. Each later fetch revises a day a little.

@@ -39,8 +39,10 @@ type Instance struct {
 // Handlers returns the functions by target.
 func (in Instance) Handlers() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
-		Ingest: onEvent(in, Ingest, event.DecodeFinalized, ingest.Run),
-		Merge:  onEvent(in, Merge, event.DecodeWaking, merge.Run),
+		Ingest:   onEvent(in, Ingest, event.DecodeFinalized, ingest.Run),
+		Merge:    onEvent(in, Merge, event.DecodeWaking, merge.Run),
+		Backup:   in.backup,
+		Watchdog: in.watchdog,
 	}
 }
 

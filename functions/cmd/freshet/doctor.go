@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/functions/internal/doctor"
+	"github.com/freshet-data/freshet/shared/cloud"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var name string
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a deployment, and print the fix for each miss",
+		Long: `Check a deployment against the configuration: the locations of buckets and datasets, the storage view,
+transfers, topics, functions, the retries and deadlines of triggers, schedules and permissions.
+It also asks Merge for the configuration that it runs with, which shows that a message gets through.
+
+Without --cloud, it checks what the sandbox has and lists what it skipped.`,
+		Example: "  freshet doctor --cloud\n  freshet doctor --cloud --name sales-feed --json",
+		Args:    cobra.NoArgs,
+		RunE: a.inSession(reads, func(ctx context.Context, s *session, _ []string) error {
+			return a.doctor(ctx, s, name)
+		}),
+	}
+	command.Flags().StringVar(&name, "name", "freshet", "the Terraform module's `name`, which starts the functions' names")
+	return command
+}
+
+func (a *app) doctor(ctx context.Context, s *session, name string) error {
+	var admin *doctor.Admin
+	if a.cloud {
+		var err error
+		if admin, err = doctor.Connect(ctx, cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)}); err != nil {
+			return err
+		}
+	}
+	findings := doctor.Examine(ctx, s.Env, admin, name)
+	if a.cloud {
+		findings = append(findings, a.examineDeployed(ctx, s, findings, name))
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	failed := slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool { return !f.Failed() })
+	var err error
+	if a.json {
+		err = printJSON(a, struct {
+			OK       bool             `json:"ok"`
+			Findings []doctor.Finding `json:"findings"`
+		}{len(failed) == 0, findings})
+	} else {
+		a.printExam(findings, failed)
+	}
+	if err == nil && len(failed) > 0 {
+		return errReported
+	}
+	return err
+}
+
+// examineDeployed asks Merge for its configuration, unless it is known that no answer can come.
+func (a *app) examineDeployed(ctx context.Context, s *session, known []doctor.Finding, name string) doctor.Finding {
+	finding := doctor.Finding{Check: doctor.Configuration, Subject: a.configPath, Verdict: doctor.OK, Detail: "Merge answers, and runs with it"}
+	if slices.ContainsFunc(known, func(f doctor.Finding) bool {
+		return f.Verdict == doctor.Miss && (f.Check == doctor.Functions && f.Subject == name+"-merge" || f.Check == doctor.Topics && f.Subject == s.Config.WakeTopic)
+	}) {
+		finding.Verdict, finding.Detail, finding.Fix = doctor.Unknown, "Merge was not asked for its own", "mend Merge and its topic first"
+		return finding
+	}
+	err := a.checkDeployed(ctx, s)
+	if _, differs := err.(usageError); differs { //nolint:errorlint // It is never wrapped.
+		_, difference, _ := strings.Cut(err.Error(), "\n")
+		finding.Verdict, finding.Detail = doctor.Miss, "the functions run with another"
+		finding.Fix = "run `terraform apply`, or check out the deployed configuration\n" + difference
+	} else if err != nil {
+		finding.Verdict, finding.Fix = doctor.Unknown, "read the Merge function's log; a new trigger takes two minutes to work"
+		finding.Detail, _, _ = strings.Cut(err.Error(), "; `freshet doctor")
+	}
+	return finding
+}
+
+func (a *app) printExam(findings, failed []doctor.Finding) {
+	var rows [][]string
+	skipped := 0
+	for _, f := range findings {
+		if f.Verdict == doctor.Skipped {
+			skipped++
+		}
+		if !f.Failed() {
+			rows = append(rows, []string{string(f.Verdict), string(f.Check), f.Subject, f.Detail})
+		}
+	}
+	a.printTable(headings("RESULT", "CHECK", "SUBJECT", "DETAIL"), rows)
+	for _, f := range failed {
+		a.printf("\n%s: %s, %s: %s\n  fix: %s", f.Verdict, f.Check, f.Subject, f.Detail, f.Fix)
+	}
+	a.printf("\n%d passed, %d failed, %d skipped.", len(rows)-skipped, len(failed), skipped)
+}

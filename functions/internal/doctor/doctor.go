@@ -1,0 +1,149 @@
+// Package doctor checks a deployment against its configuration. It only reads.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"google.golang.org/api/googleapi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+)
+
+// Check is a group of findings.
+type Check string
+
+// The checks.
+const (
+	Location      Check = "location"
+	Buckets       Check = "buckets"
+	StorageView   Check = "storage view"
+	Transfers     Check = "transfers"
+	Topics        Check = "topics"
+	Functions     Check = "functions"
+	Triggers      Check = "triggers"
+	Schedules     Check = "schedules"
+	Permissions   Check = "permissions"
+	Configuration Check = "configuration"
+)
+
+// Verdict is how a check came out.
+type Verdict string
+
+// The verdicts.
+const (
+	OK      Verdict = "ok"
+	Miss    Verdict = "miss"
+	Unknown Verdict = "unknown" // the check could not be made, which is not healthy
+	Skipped Verdict = "skipped" // the sandbox has no such thing
+)
+
+// Finding is one check's result for one subject.
+type Finding struct {
+	Check   Check   `json:"check"`
+	Subject string  `json:"subject"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+	Fix     string  `json:"fix,omitempty"`
+}
+
+// Failed reports whether the finding needs attention.
+func (f Finding) Failed() bool { return f.Verdict == Miss || f.Verdict == Unknown }
+
+// Examine checks the deployment of the given name. Without admin, it checks what a sandbox can show.
+func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []Finding {
+	e := &exam{env: env, cfg: env.Config, admin: admin, name: name, accounts: map[string]string{}, policies: map[string]policyResult{}}
+	e.data(ctx)
+	if admin == nil {
+		for _, skip := range []Finding{
+			{Check: Buckets, Subject: "access and lifecycle rules"},
+			{Check: Functions, Subject: "state, timeouts and public access"},
+			{Check: Triggers, Subject: "retries, deadlines and dead letters"},
+			{Check: Schedules, Subject: "Cloud Scheduler's jobs"},
+			{Check: Permissions, Subject: "the accounts' roles"},
+		} {
+			skip.Verdict, skip.Detail = Skipped, "the sandbox has none; use --cloud"
+			e.findings = append(e.findings, skip)
+		}
+		return e.findings
+	}
+	e.functions(ctx)
+	e.permissions(ctx)
+	return e.findings
+}
+
+type exam struct {
+	env   *cloud.Env
+	cfg   *config.Config
+	admin *Admin
+	name  string
+
+	// accounts holds the address that each deployed function runs as.
+	accounts map[string]string
+	policies map[string]policyResult
+	findings []Finding
+}
+
+const apply = "run `terraform apply`"
+
+// subject gathers one check's findings about one thing.
+type subject struct {
+	*exam
+	check  Check
+	title  string
+	faulty bool
+}
+
+func (e *exam) about(check Check, title string) *subject {
+	return &subject{exam: e, check: check, title: title}
+}
+
+func (s *subject) add(verdict Verdict, detail, fix string) {
+	finding := Finding{s.check, s.title, verdict, detail, fix}
+	if s.faulty = s.faulty || finding.Failed(); !slices.Contains(s.findings, finding) {
+		s.findings = append(s.findings, finding)
+	}
+}
+
+// require records a miss unless the condition holds.
+func (s *subject) require(holds bool, fix, format string, args ...any) bool {
+	if !holds {
+		s.add(Miss, fmt.Sprintf(format, args...), fix)
+	}
+	return holds
+}
+
+// done says what is so, if nothing was amiss.
+func (s *subject) done(format string, args ...any) {
+	if !s.faulty {
+		s.add(OK, fmt.Sprintf(format, args...), "")
+	}
+}
+
+// read reports whether a look-up succeeded. What is absent is a miss, and what is hidden is unknown.
+func (s *subject) read(err error, what, fixIfAbsent string) bool {
+	code, message := cloud.StatusCode(err), fmt.Sprint(err)
+	if api, ok := errors.AsType[*googleapi.Error](err); ok && api.Message != "" {
+		message = api.Message
+	}
+	switch {
+	case err == nil:
+		return true
+	case code == http.StatusNotFound || status.Code(err) == codes.NotFound:
+		s.add(Miss, what+" does not exist", fixIfAbsent)
+	case code == http.StatusForbidden && strings.Contains(err.Error(), "SERVICE_DISABLED"):
+		s.add(Miss, "its API is not enabled: "+message, apply)
+	case code == http.StatusForbidden || status.Code(err) == codes.PermissionDenied:
+		s.add(Unknown, "you may not read "+what+": "+message, "add yourself to the module's operators, and "+apply)
+	default:
+		s.add(Unknown, "could not read "+what+": "+message, "run `freshet doctor` again")
+	}
+	return false
+}
