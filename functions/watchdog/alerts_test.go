@@ -3,7 +3,9 @@
 package watchdog_test
 
 import (
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,11 +19,9 @@ import (
 	"github.com/freshet-data/freshet/shared/notify"
 )
 
-const slowSchedules = "schedules: {sweep: 24h, watchdog: 12h}\n"
-
 func TestNinetyDaysOfADeadFeedAreOneIncident(t *testing.T) {
 	t.Parallel()
-	w := watch(t, slowSchedules+feed, pipelinetest.Options{})
+	w := watch(t, "schedules: {sweep: 24h, watchdog: 12h}\n"+feed, pipelinetest.Options{})
 	due := w.Put(w.today("data.ndjson"), w.rows(1)).Created.Add(26 * time.Hour)
 	var alerts []notify.Alert
 	for range 90 {
@@ -61,18 +61,18 @@ func TestNinetyDaysOfADeadFeedAreOneIncident(t *testing.T) {
 
 func TestNinetyHealthyDaysRaiseNothing(t *testing.T) {
 	t.Parallel()
-	w := watch(t, slowSchedules+feed+"    delivers: [weekdays]\n    event_time: seen\nmarts: {totals: {sql: totals.sql}}\n"+backups, pipelinetest.Options{})
+	const twiceAWeek = "    delivers: [mon, tue]\n    event_time: seen\nmarts: {totals: {sql: totals.sql}}\n"
+	w := watch(t, "schedules: {sweep: 24h, watchdog: 24h}\n"+feed+twiceAWeek+strings.Replace(backups, "24h", "7d", 1), pipelinetest.Options{})
 	w.Advance(day) // To a Monday.
-	for range 90 {
-		if weekday := w.Env().Now().UTC().Weekday(); weekday != time.Saturday && weekday != time.Sunday {
+	for i := range 90 {
+		if i%7 < 2 {
 			w.deliver()
 		}
-		w.Sweep()
-		w.call(target.Backup)
-		for range 2 {
-			w.Advance(12 * time.Hour)
-			w.expectAlerts()
+		if w.Sweep(); i%7 == 0 {
+			w.call(target.Backup)
 		}
+		w.Advance(day) // The feed and the backup are now as late as they ever get.
+		w.expectAlerts()
 	}
 	if findings := w.expectStates().Row(landing).Findings; len(findings) > 0 || len(w.logged("layer stale")) > 0 {
 		t.Errorf("findings %+v, log %+v", findings, w.logged("layer stale"))
@@ -106,6 +106,29 @@ func TestDelivery(t *testing.T) {
 	if strings.Contains(w.Log(), "secret-token") || len(w.logged("alert not delivered; the next run tries again")) != 2 {
 		t.Error("the log must have both failures, and never the URL")
 	}
+}
+
+func TestAFloodIsOneSlackMessage(t *testing.T) {
+	t.Parallel()
+	configuration := "sources:\n"
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		configuration += "  " + name + ": {prefix: " + name + "/, columns: [{name: id, type: INT64}]}\n"
+	}
+	w := watch(t, configuration, pipelinetest.Options{})
+	w.control(func(c *ledger.Controls) { c.MutedUntil["c"] = w.Env().Now().Add(day) })
+	bodies := make(chan []byte, 10)
+	slack := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+	}))
+	defer slack.Close()
+	for range 2 {
+		w.Must(watchdog.Run(t.Context(), w.Env(), slack.URL))
+	}
+	if len(bodies) != 1 {
+		t.Fatalf("got %d messages, want 1", len(bodies))
+	}
+	w.expectText(string(<-bodies), `Likewise for 3 more: b, d, e\nNext: freshet sync a`)
 }
 
 func TestARunThatDiesLosesItsTurn(t *testing.T) {

@@ -11,20 +11,13 @@ import (
 )
 
 func (c *checker) judgeBackups(ctx context.Context) []Row {
-	if len(c.Config.Backups) == 0 {
-		return nil
-	}
-	audit, auditErr := within(ctx, func(ctx context.Context) (backuplog.Audit, error) { return backuplog.ReadAudit(ctx, c.Env) })
 	return inParallel(c.Config.BackupList(), func(backup *config.Backup) Row {
 		row := Row{ID: ID{Backup, backup.Name}, Inputs: c.layersIn(backup.From)}
 		record, err := within(ctx, func(ctx context.Context) (backuplog.Record, error) { return backuplog.Read(ctx, c.Env, backup.Name) })
 		if err != nil {
 			c.unknown(&row, err)
-			return row
-		}
-		c.judgeBackup(&row, backup, record, audit)
-		if auditErr != nil && row.State == Fresh {
-			c.unknown(&row, auditErr)
+		} else {
+			c.judgeBackup(&row, backup, record)
 		}
 		return row
 	})
@@ -46,16 +39,12 @@ func (c *checker) layersIn(dataset string) []ID {
 	return layers
 }
 
-func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.Record, audit backuplog.Audit) {
-	findings := record.Findings()
-	for _, found := range audit.Findings {
-		repeats := func(f backuplog.Finding) bool { return f.Code == found.Code && f.Subject == found.Subject }
-		if (found.Subject == backup.Name || found.Subject == backup.To.Dataset) && !slices.ContainsFunc(findings, repeats) {
-			findings = append(findings, found)
-		}
-	}
-	for _, found := range findings {
+func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.Record) {
+	for _, found := range record.Findings() {
 		finding := Finding{Code: Code(found.Code), Message: c.relay(found.Message + "; " + found.Next), Next: c.command("backup", backup.Name)}
+		if found.Statement != "" {
+			finding.Message += " (" + found.Statement + ")"
+		}
 		switch {
 		case found.Severity != backuplog.Failure:
 			finding.Next = ""
@@ -64,6 +53,9 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 		case row.fault == nil:
 			if record.Last != nil && slices.Contains(record.Last.Findings, found) {
 				finding.Since = record.Last.Ended
+			}
+			if found.Code == backuplog.SourceInDoubt { // It outlives its cause until Backup's next call.
+				finding.symptom, finding.patience = true, c.backupSlack()
 			}
 			row.setFault(Stale, finding)
 			continue

@@ -3,89 +3,87 @@
 package watchdog_test
 
 import (
-	"context"
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/googleapis/gax-go/v2/callctx"
-
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/watchdog"
-	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/intake"
 	landingbucket "github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/sandbox/gcs"
 	"github.com/freshet-data/freshet/shared/sourcetable"
-	"github.com/freshet-data/freshet/shared/store"
 )
 
-// meter counts REST calls, and can make each as slow as a real one.
-type meter struct{ reads, writes, delay atomic.Int64 }
+// meter counts REST calls and what Cloud Storage answers, and can make each call as slow as a real one.
+type meter struct{ reads, writes, storageBytes, delay atomic.Int64 }
 
-func (m *meter) see(r *http.Request) bool {
-	if time.Sleep(time.Duration(m.delay.Load())); r.Method == http.MethodGet {
-		m.reads.Add(1)
-	} else {
-		m.writes.Add(1)
-	}
-	return false
+func (m *meter) wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		if time.Sleep(time.Duration(m.delay.Load())); r.Method == http.MethodGet {
+			m.reads.Add(1)
+		} else {
+			m.writes.Add(1)
+		}
+		response, err := next.RoundTrip(r)
+		if err != nil || strings.HasPrefix(r.URL.Path, "/bigquery/") {
+			return response, err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		m.storageBytes.Add(int64(len(body)))
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		return response, err
+	})
 }
 
-// withHistory starts sources that have each had a file a day. Today's is merged. Each earlier one is put
-// in the bucket, the ledger and the Source table directly, as merging them all would take far longer.
+// withHistory starts sources that share a file a day. Today's is merged. The earlier ones are put in the
+// ledgers and the Source tables directly, as merging them all would take far longer.
 func withHistory(t testing.TB, sources, days int, m *meter) *watched {
 	configuration := "sources:\n"
 	for i := range sources {
-		configuration += fmt.Sprintf("  s%d: {prefix: s%[1]d/, columns: [{name: id, type: INT64}], key: [id], fresh_within: 26h}\n", i)
+		configuration += fmt.Sprintf("  s%d: {prefix: feed/, columns: [{name: id, type: INT64}], key: [id], fresh_within: 26h}\n", i)
 	}
-	w := watch(t, configuration, intercept(m.see))
-	env := w.Env()
-	today := env.Config.Today(env.Now())
+	w := watch(t, configuration, pipelinetest.Options{Transport: m.wrap})
+	w.deliver()
+	env, edits := w.Env(), ledger.Edits{}
+	for age := 1; age < days; age++ {
+		folder := "dt=" + env.Config.Today(env.Now()).AddDays(-age).String()
+		file := w.PutQuietly("feed/"+folder+"/data.ndjson", w.rows(1))
+		version := ledger.Version{Generation: file.Generation, Uploaded: file.Created, Fate: ledger.Merged, Rows: 1}
+		edits.Set(folder, file.Name, ledger.Record{}.With(version))
+	}
 	for _, source := range env.Config.SourceList() {
-		w.Put(landingbucket.Folder(source, today)+"data.ndjson", `{"id":0}`)
+		in := intake.New(env, source)
+		w.Must(in.Book.Ledger(0).Apply(t.Context(), 1, edits))
+		listing, err := in.Landing.List(t.Context(), source, landingbucket.Span{}, 0)
+		w.Must(err)
+		w.Must(sourcetable.Of(in).Refresh(t.Context(), listing))
 	}
-	quietly := callctx.SetHeaders(t.Context(), gcs.NoEventHeader, "1")
-	w.Must(store.Each(quietly, env.Config.SourceList(), func(ctx context.Context, _ int, source *config.Source) error {
-		in, edits := intake.New(env, source), ledger.Edits{}
-		for age := 1; age < days; age++ {
-			date := today.AddDays(-age)
-			file := w.Upload(ctx, landingbucket.Folder(source, date)+"data.ndjson", strings.NewReader(fmt.Sprintf(`{"id":%d}`, age)))
-			version := ledger.Version{Generation: file.Generation, Uploaded: file.Created, Fate: ledger.Merged, Rows: 1}
-			edits.Set(landingbucket.Shard(file.Name, date), file.Name, ledger.Record{}.With(version))
-		}
-		if err := in.Book.Ledger(0).Apply(ctx, 1, edits); err != nil {
-			return err
-		}
-		listing, err := in.Landing.List(ctx, source, landingbucket.Span{}, 0)
-		if err != nil {
-			return err
-		}
-		return sourcetable.Of(in).Refresh(ctx, listing)
-	}))
-	w.expectStates()
 	return w
 }
 
-func TestACheckOnlyReadsAndNoMoreForALongHistory(t *testing.T) {
+func TestACheckOnlyReadsAndNoMoreForALongerHistory(t *testing.T) {
 	t.Parallel()
-	reads := map[int]int64{}
-	for _, days := range []int{10, 1095} {
+	measure := func(days int) (reads, bytes int64) {
 		var m meter
 		w := withHistory(t, 1, days, &m)
-		jobs := w.Jobs()
 		m.reads.Store(0)
 		m.writes.Store(0)
-		w.expectStates()
-		if reads[days] = m.reads.Load(); m.writes.Load() > 0 || w.Jobs() > jobs {
-			t.Errorf("a check made %d writes and %d jobs", m.writes.Load(), w.Jobs()-jobs)
+		m.storageBytes.Store(0)
+		if w.expectStates(); m.writes.Load() > 0 { // A job is a write too.
+			t.Errorf("a check made %d writes", m.writes.Load())
 		}
+		return m.reads.Load(), m.storageBytes.Load()
 	}
-	if reads[10] != reads[1095] {
-		t.Errorf("reads by days of history: %v", reads)
+	reads, bytes := measure(91)
+	if longReads, longBytes := measure(140); longReads != reads || longBytes > bytes*105/100 {
+		t.Errorf("91 days took %d reads of %d bytes, and 140 days %d of %d", reads, bytes, longReads, longBytes)
 	}
 }
 
@@ -95,6 +93,7 @@ func BenchmarkRun(b *testing.B) {
 		b.Run(fmt.Sprintf("days=%d", days), func(b *testing.B) {
 			var m meter
 			w := withHistory(b, 100, days, &m)
+			w.expectStates()
 			for _, delay := range []time.Duration{0, 100 * time.Millisecond} {
 				b.Run(fmt.Sprint("latency=", delay), func(b *testing.B) {
 					m.delay.Store(int64(delay))

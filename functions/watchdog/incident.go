@@ -3,11 +3,7 @@ package watchdog
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
-
-	"github.com/freshet-data/freshet/shared/notify"
 )
 
 // incident is one fault, from the run that first saw it until its recovery has been announced.
@@ -82,53 +78,4 @@ func track(before map[string]incident, report Report) map[string]incident {
 		}
 	}
 	return after
-}
-
-// due returns the keys of the incidents that have a message to send, those never announced first.
-func (c *checker) due(incidents map[string]incident) []string {
-	// A run may come a moment early, and must not put a reminder off by a whole interval.
-	remindAfter := c.Config.Alerts.RemindEvery.Std() - min(time.Minute, c.secondRun())
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(incidents)), func(key string) bool {
-		switch open := incidents[key]; {
-		case c.controls.MutedUntil[open.Name].After(c.now):
-			return true
-		case !open.Recovered.IsZero():
-			return false
-		case open.Told.IsZero():
-			return c.now.Before(open.DueFrom)
-		default:
-			return c.now.Sub(open.Told) < remindAfter
-		}
-	})
-	slices.SortStableFunc(keys, func(a, b string) int { return incidents[a].Told.Compare(incidents[b].Told) })
-	return keys
-}
-
-func (c *checker) alert(open incident, report Report) notify.Alert {
-	local := func(t time.Time) time.Time { return t.In(c.Config.Timezone.Location()).Truncate(time.Second) }
-	alert := notify.Alert{
-		Incident: open.Label, Event: notify.Opened, Project: c.Config.Project, Layer: string(open.Layer), Name: open.Name,
-		Code: string(open.Code), Reason: open.Reason, Since: local(open.Since), At: local(c.now), Next: open.Next,
-		Title: fmt.Sprintf("Freshet: %s %s", open.ID, open.Alarm), State: string(Fresh),
-	}
-	row := report.Row(open.ID)
-	if row != nil {
-		alert.State = string(row.State)
-	}
-	switch {
-	case !open.Recovered.IsZero():
-		alert.Event, alert.At, alert.Next = notify.Recovered, local(open.Recovered), ""
-		if alert.Title = fmt.Sprintf("Freshet: %s has recovered", open.ID); row == nil {
-			alert.Title = fmt.Sprintf("Freshet: %s is no longer configured", open.ID)
-		}
-		return alert
-	case !open.Told.IsZero():
-		alert.Event, alert.Title = notify.Reminder, fmt.Sprintf("Freshet reminder: %s %s, for %s now", open.ID, open.Alarm, c.age(open.Since))
-	}
-	for _, behind := range report.Layers {
-		if behind.Cause == open.ID && row.Code == open.Code {
-			alert.Affected = append(alert.Affected, behind.String())
-		}
-	}
-	return alert
 }

@@ -30,14 +30,14 @@ func TestEachLayerIsNamedAsTheCause(t *testing.T) {
 		states          []string
 		next            string
 	}{
-		{name: "source dropped", harm: query("DROP TABLE source.feed"), states: []string{"source feed: source_missing"}, next: "sync feed"},
+		{name: "source dropped", harm: query("DROP TABLE source.feed"), states: []string{"source feed: source_table_missing"}, next: "sync feed"},
 		{
 			name: "source replaced", harm: query("DROP TABLE source.feed; CREATE TABLE source.feed (id INT64)"),
-			states: []string{"source feed: source_foreign"}, next: "adopt feed",
+			states: []string{"source feed: source_table_foreign"}, next: "adopt feed",
 		},
 		{
 			name: "source lacks a folder", denied: "/datasets/source/", harm: func(w *watched) { w.Put("feed/dt=2026-10-10/late.ndjson", w.rows(1)) },
-			states: []string{"source feed: source_differs"}, next: "sync feed",
+			states: []string{"source feed: source_table_differs"}, next: "sync feed",
 		},
 		{name: "lake dropped", harm: query("DROP TABLE lake.feed"), states: lakeIs("lake_stopped"), next: "rebuild feed"},
 		{name: "lake emptied", harm: query("DELETE FROM lake.feed WHERE TRUE"), states: lakeIs("lake_empty"), next: "rebuild feed"},
@@ -287,4 +287,19 @@ func TestBackupFindings(t *testing.T) {
 	w.call(target.Backup)
 	w.expectStates()
 	w.expectAlerts("opened backup copy over_budget")
+
+	w.Configure(feed + backups)
+	w.call(target.Backup)
+	w.expectAlerts("recovered backup copy over_budget")
+
+	// A backup that is held back for a lost lake table is part of the lake's incident.
+	w.Query("DROP TABLE lake.feed")
+	w.Advance(day)
+	w.call(target.Backup)
+	held := w.expectStates("lake feed: lake_stopped", "backup copy < lake feed")
+	w.expectFinding(held, watchdog.ID{Layer: watchdog.Backup, Name: "copy"}, "source_in_doubt", "lake.feed")
+	w.expectAlerts("opened lake feed lake_stopped")
+	w.Advance(4 * time.Hour)
+	w.PutQuietly(w.today("data.ndjson"), w.rows(1))
+	w.expectAlerts()
 }

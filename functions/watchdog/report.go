@@ -88,6 +88,8 @@ type Finding struct {
 	alarm string
 	// patience is how long the finding must last before anyone is told.
 	patience time.Duration
+	// symptom says that a stale layer upstream explains the finding, which is then no incident of its own.
+	symptom bool
 }
 
 // Code is the kind of a finding. Each has an entry in the runbook, as do Backup's own codes.
@@ -97,9 +99,9 @@ type Code string
 const (
 	NoData         Code = "no_data"
 	FeedQuiet      Code = "feed_quiet"
-	SourceMissing  Code = "source_missing"
-	SourceDiffers  Code = "source_differs"
-	SourceForeign  Code = "source_foreign"
+	SourceMissing  Code = "source_table_missing"
+	SourceDiffers  Code = "source_table_differs"
+	SourceForeign  Code = "source_table_foreign"
 	LakeStopped    Code = "lake_stopped"
 	LakeEmpty      Code = "lake_empty"
 	MergeFailing   Code = "merge_failing"
@@ -178,7 +180,9 @@ func blame(rows []Row) {
 		cause := causes[row.Inputs[behind]]
 		causes[row.ID] = cause
 		if row.fault != nil {
-			row.Findings = slices.Insert(row.Findings, 0, *row.fault)
+			if row.Findings = slices.Insert(row.Findings, 0, *row.fault); row.fault.symptom {
+				row.fault, row.provisional = nil, true
+			}
 		}
 		row.State, row.Cause, row.Since, row.Code, row.Next = StaleUpstream, cause.ID, cause.Since, "", ""
 		row.Reason = "behind " + cause.String()

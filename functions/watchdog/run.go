@@ -76,31 +76,3 @@ func (c *checker) logLayers(report Report) {
 		}
 	}
 }
-
-// announce sends what is due and returns how many alerts went out. What fails stays due for the next run.
-func (c *checker) announce(ctx context.Context, webhook notify.Webhook, report Report, done *memory) (sent int) {
-	var unreachable error
-	for _, key := range c.due(done.Incidents) {
-		open := done.Incidents[key]
-		alert := c.alert(open, report)
-		err := unreachable
-		if err == nil && webhook.URL != "" {
-			err = webhook.Send(ctx, alert)
-		}
-		log := c.Log.With("incident", alert.Incident, "event", alert.Event, "layer", alert.Layer, "name", alert.Name, "code", alert.Code, "reason", alert.Reason)
-		if open.Offered = true; err == nil {
-			open.Told, sent = report.At, sent+1
-			log.Warn("alert", "title", alert.Title, "next", alert.Next, "webhook", webhook.URL != "")
-		} else {
-			done.Undelivered = err.Error()
-			log.Error("alert not delivered; the next run tries again", "error", err.Error())
-			if !errors.Is(err, notify.ErrRejected) {
-				unreachable = err
-			}
-		}
-		if done.Incidents[key] = open; err == nil && alert.Event == notify.Recovered {
-			delete(done.Incidents, key)
-		}
-	}
-	return sent
-}

@@ -52,6 +52,8 @@ type Alert struct {
 	Next string `json:"next,omitempty"`
 	// Affected names the layers that are stale because of this one.
 	Affected []string `json:"affected,omitempty"`
+	// Likewise names the other layers that a Slack message stands for.
+	Likewise []string `json:"-"`
 }
 
 // bodyVersion is the format of the generic webhook's body.

@@ -17,7 +17,7 @@ type slackMessage struct {
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // maxReason keeps a message under the 4,000 characters at which Slack splits one.
-const maxReason = 1500
+const maxReason = 1000
 
 func forSlack(alert Alert) slackMessage {
 	const layout = "2006-01-02 15:04 MST"
@@ -29,6 +29,9 @@ func forSlack(alert Alert) slackMessage {
 	}
 	if len(alert.Affected) > 0 {
 		lines = append(lines, "Also stale: "+oneLine(strings.Join(alert.Affected, ", ")))
+	}
+	if len(alert.Likewise) > 0 {
+		lines = append(lines, fmt.Sprintf("Likewise for %d more: %s", len(alert.Likewise), oneLine(strings.Join(alert.Likewise, ", "))))
 	}
 	if alert.Next != "" {
 		lines = append(lines, "Next: "+alert.Next)

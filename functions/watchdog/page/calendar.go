@@ -45,7 +45,7 @@ func drawCalendar(row watchdog.Row) calendar {
 		most, total = max(most, day.Rows), total+day.Rows
 		kinds[day.Kind]++
 	}
-	c.Summary = fmt.Sprintf("%s rows in 13 weeks · %d missing · %d low", humanize.Comma(total), kinds[watchdog.MissingDay], kinds[watchdog.LowDay])
+	c.Summary = fmt.Sprintf("%s rows · %d missing · %d low", humanize.Comma(total), kinds[watchdog.MissingDay], kinds[watchdog.LowDay])
 
 	afterMonday := (int(row.Days[0].Date.Weekday()) + 6) % 7
 	for i, day := range row.Days {
