@@ -58,12 +58,16 @@ steps:
       [[ -n $STATE_BUCKET ]] || { echo "_STATE_BUCKET is empty; name the bucket for Terraform's state" >&2; exit 2; }
 
       read -ra pairs <<<"PROJECT_ID=$PROJECT_ID $VARIABLES"
-      variables=$(python3 -c 'import json, sys; print(json.dumps(dict(pair.split("=", 1) for pair in sys.argv[1:])))' "${pairs[@]}")
+      variables=
+      for pair in "${pairs[@]}"; do
+        value=$(sed 's/["\\]/\\&/g' <<<"${pair#*=}")
+        variables+="${variables:+,}\"${pair%%=*}\":\"$value\""
+      done
       config=$(realpath "$CONFIG")
 
       cd infra/example
       terraform init -backend-config="bucket=$STATE_BUCKET" -backend-config="prefix=$STATE_PREFIX"
-      terraform plan -lock-timeout=10m -out=/cache/plan -var="config_file=$config" -var="config_variables=$variables"
+      terraform plan -lock-timeout=10m -out=/cache/plan -var="config_file=$config" -var="config_variables={$variables}"
       if [[ $ACTION == apply ]]; then
         terraform apply -lock-timeout=10m /cache/plan
       fi

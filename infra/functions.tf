@@ -30,7 +30,6 @@ resource "google_cloudfunctions2_function" "function" {
     entry_point           = each.value.target
     service_account       = google_service_account.account["builder"].name
     docker_repository     = google_artifact_registry_repository.images.id
-    environment_variables = { CGO_ENABLED = "0" }
 
     source {
       storage_source {

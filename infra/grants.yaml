@@ -38,7 +38,7 @@ grants:
     why: record copies and audits
   - scope: work_bucket
     role: roles/storage.objectUser
-    folder: alerts/
+    folder: watchdog/
     accounts: [watchdog]
     why: record incidents
   - scope: work_bucket
@@ -57,7 +57,7 @@ grants:
 
   - scope: project
     role: roles/bigquery.jobUser
-    accounts: [merge, backup, watchdog, operator]
+    accounts: [merge, backup, operator]
     why: run jobs
   - scope: project
     role: jobReader
@@ -81,7 +81,7 @@ grants:
     accounts: [merge, operator]
     why: keep lake and error tables
   - scope: lake_datasets
-    role: roles/bigquery.dataViewer
+    role: roles/bigquery.metadataViewer
     accounts: [watchdog]
     why: look at lake tables
   - scope: mart_datasets
