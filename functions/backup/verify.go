@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -155,13 +154,11 @@ func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
 	v.findings = append(v.findings, finding)
 }
 
-var stagingSuffix = regexp.MustCompile(`_rebuild_[a-z2-7]{8}$`)
-
 // isStaging reports whether the table is one that a lake table or a mart is rebuilt in. It goes by
 // the name, as the rebuild may have begun or ended during the run.
 func (v *verifier) isStaging(name string) bool {
-	lake := stagingSuffix.ReplaceAllString(name, "")
-	return lake != name && v.feeder(lake) != nil || strings.HasSuffix(name, "_freshet_swap")
+	return slices.ContainsFunc(v.config.SourceList(), func(s *config.Source) bool { return s.IsStaging(name) }) ||
+		slices.ContainsFunc(v.config.MartList(), func(m *config.Mart) bool { return m.StagingID().Table == name })
 }
 
 // onlyGrows reports whether merges never take rows from the table.

@@ -2,9 +2,7 @@ package merge
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"cloud.google.com/go/bigquery"
 
@@ -57,7 +55,7 @@ func (m *Merger) planRebuild(ctx context.Context, head ledger.Head, allowLoss bo
 	}
 
 	batch := m.newBatch(head, ledger.RebuildBatch)
-	staging := m.Source.LakeID.WithSuffix("_rebuild_" + strings.ToLower(rand.Text()[:8]))
+	staging := m.Source.NewStagingID()
 	columns := m.Source.LakeColumns(added)
 	if _, err := m.warehouse.Create(ctx, staging, *m.metadata(columns)); err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (m *Merger) settle(ctx context.Context, batch ledger.Batch) error {
 		return err
 	}
 	m.logOutcome(outcome)
-	if totals.Error != nil {
+	if outcome.State.Failure != nil {
 		return nil
 	}
 	return m.tidy(ctx, batch)

@@ -73,9 +73,8 @@ func (m *Merger) survey(ctx context.Context, everything bool, cursor *string, no
 		return nil, err
 	}
 	listings := []landing.Listing{listing}
-	found, fault := m.catchUp(ctx, state, listing, notes)
-	// A slice with new files suggests a backfill, so the sweep goes on to the next.
-	for more := recent.From != ""; more; more = found > 0 && *cursor != "" {
+	_, fault := m.catchUp(ctx, state, listing, notes)
+	for more := recent.From != ""; more; {
 		if listing, err = m.Landing.List(ctx, m.Source, landing.Span{From: min(*cursor, recent.From), Before: recent.From}, sliceSize); err != nil {
 			return nil, err
 		}
@@ -83,8 +82,9 @@ func (m *Merger) survey(ctx context.Context, everything bool, cursor *string, no
 		if *cursor = listing.Span.Before; *cursor == recent.From {
 			*cursor = ""
 		}
-		found, err = m.catchUp(ctx, state, listing, notes)
-		fault = cmp.Or(fault, err)
+		found, err := m.catchUp(ctx, state, listing, notes)
+		// A slice with new files suggests a backfill, so the sweep goes on to the next.
+		fault, more = cmp.Or(fault, err), found > 0 && *cursor != ""
 	}
 	return listings, cmp.Or(m.drain(ctx), fault)
 }
@@ -199,7 +199,7 @@ func (m *Merger) reviseNotes(ctx context.Context, listings []landing.Listing, no
 		}
 	}
 	return store.Each(ctx, notes, func(ctx context.Context, _ int, note ledger.Note) (err error) {
-		outdated := false
+		var outdated bool
 		if note.Kind == ledger.Misplaced {
 			listed := slices.ContainsFunc(listings, func(l landing.Listing) bool { return l.Span.Has(note.Object.Name) })
 			outdated = listed && !misplaced[note.Object.ID()]

@@ -27,6 +27,9 @@ type Mart struct {
 	Text string `json:"-"`
 }
 
+// StagingID names the table that holds the mart's rows while its layout changes.
+func (m *Mart) StagingID() schema.TableID { return m.ID.WithSuffix("_freshet_swap") }
+
 // MartKind is how a mart's query becomes a table.
 type MartKind string
 

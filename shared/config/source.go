@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,6 +102,22 @@ func (s Shape) Prunes() bool {
 
 // ErrorsID names the table of rejected rows.
 func (s *Source) ErrorsID() schema.TableID { return s.LakeID.WithSuffix("_error_records") }
+
+const (
+	stagingInfix  = "_rebuild_"
+	stagingRandom = 8
+)
+
+// NewStagingID names a table for one rebuild to fill.
+func (s *Source) NewStagingID() schema.TableID {
+	return s.LakeID.WithSuffix(stagingInfix + strings.ToLower(rand.Text()[:stagingRandom]))
+}
+
+// IsStaging reports whether a table's name is one that NewStagingID gives.
+func (s *Source) IsStaging(table string) bool {
+	random, found := strings.CutPrefix(table, s.LakeID.Table+stagingInfix)
+	return found && len(random) == stagingRandom
+}
 
 // RowColumns are the declared columns, and dt in the hive layout.
 func (s *Source) RowColumns() schema.Schema {

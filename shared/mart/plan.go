@@ -17,12 +17,8 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-const (
-	// kindLabel marks a table as a mart's, and says whether it holds rows that no query can bring back.
-	kindLabel = "freshet_mart"
-	// stagingSuffix names the table that holds a mart's rows while its layout changes.
-	stagingSuffix = "_freshet_swap"
-)
+// kindLabel marks a table as a mart's, and says whether it holds rows that no query can bring back.
+const kindLabel = "freshet_mart"
 
 func accumulates(kind config.MartKind) bool {
 	return kind == config.SnapshotMart || kind == config.IncrementalMart
@@ -121,7 +117,7 @@ func (p *planner) definition() statement {
 	}
 	labels["managed_by"], labels[kindLabel] = "freshet", string(m.Kind)
 	s := statement{
-		Table: m.ID.SQL(), Staging: m.ID.WithSuffix(stagingSuffix).SQL(), Description: m.Description, Day: p.day,
+		Table: m.ID.SQL(), Staging: m.StagingID().SQL(), Description: m.Description, Day: p.day,
 		Partition: byDay(p.wanted, partitionColumn(m)), Cluster: named(p.wanted, m.ClusterBy...), Key: named(p.wanted, m.Key...),
 		Columns: columns(p.wanted),
 	}
@@ -198,7 +194,7 @@ func (p *planner) swapIn(s statement) {
 func (p *planner) accumulate(ctx context.Context) error {
 	m := p.node.Mart
 	if p.stored == nil {
-		staged, err := p.warehouse.Table(ctx, m.ID.WithSuffix(stagingSuffix))
+		staged, err := p.warehouse.Table(ctx, m.StagingID())
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
 )
 
 // awaitFiles waits for the sandbox to be idle or, in Google Cloud, for the ledger to show the files.
@@ -82,7 +83,11 @@ func (a *app) repeatEvents(ctx context.Context, s *session, files []parcel) erro
 		again, resultErr := w.result(ctx, ledger.Controls{})
 		jobs, err = jobs+again.Jobs, errors.Join(err, resultErr)
 	}
-	if err == nil {
+	step, positionErr := mart.Position(ctx, s.Env)
+	if len(watches) > 0 {
+		jobs += int(step - watches[0].lastStep)
+	}
+	if err = errors.Join(err, positionErr); err == nil {
 		a.notef("delivered %s again, which ran %s", counted(len(files), "event"), counted(jobs, "job"))
 	}
 	return err

@@ -46,7 +46,7 @@ func (a *app) dev(ctx context.Context, port int) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, l.close()) }()
+	defer func() { err = errors.Join(err, l.stop()) }()
 	l.Mux.HandleFunc("GET /{$}", a.statusPage(l))
 	if err := a.advertise(l, state, cfg); err != nil {
 		return err

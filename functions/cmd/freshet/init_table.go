@@ -58,7 +58,7 @@ func (a *app) draftFromTables(ctx context.Context, existing []byte, names []stri
 	}
 
 	source := &d.Source
-	if day, found := source.Columns.Fields.Find(schema.DayColumn); source.Layout == "" && !(found && day.Type == schema.Date) {
+	if day, _ := source.Columns.Fields.Find(schema.DayColumn); source.Layout == "" && day.Type != schema.Date {
 		source.Layout = config.Flat
 	}
 	source.Layout = cmp.Or(source.Layout, config.Hive)

@@ -44,11 +44,11 @@ func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbo
 		return nil, errors.Join(err, l.log.Close())
 	}
 	if l.env, err = cloud.Connect(ctx, options.Config, l.Endpoints(), a.logger(l.log)); err != nil {
-		return nil, errors.Join(err, l.Sandbox.Close(), l.log.Close())
+		return nil, errors.Join(err, l.Close(), l.log.Close())
 	}
 	l.env.Now = l.Clock.Now
 	if l.functions, err = host.Serve(target.Instance{Connect: l.connect, Log: l.env.Log, Getenv: os.Getenv}); err != nil {
-		return nil, errors.Join(err, l.close())
+		return nil, errors.Join(err, l.stop())
 	}
 	l.Route(l.functions.URL(target.Ingest), l.functions.URL(target.Merge))
 	l.Mux.HandleFunc("POST "+attachPath, controlled(l.attach))
@@ -57,9 +57,9 @@ func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbo
 	return l, nil
 }
 
-func (l *local) close() error {
+func (l *local) stop() error {
 	l.functions.Close()
-	return errors.Join(l.Sandbox.Close(), l.env.Close(), l.log.Close())
+	return errors.Join(l.Close(), l.env.Close(), l.log.Close())
 }
 
 // connect returns the functions' environment. A configuration that has been edited is deployed first.
@@ -130,7 +130,7 @@ func (a *app) openSandbox(ctx context.Context, cfg *config.Config, now time.Time
 	if err != nil {
 		return nil, errors.Join(err, state.release())
 	}
-	return &session{Env: l.env, sandbox: &control{l.Endpoints()}, close: func() error { return errors.Join(l.close(), state.release()) }}, nil
+	return &session{Env: l.env, sandbox: &control{l.Endpoints()}, close: func() error { return errors.Join(l.stop(), state.release()) }}, nil
 }
 
 func (a *app) attach(ctx context.Context, cfg *config.Config, now time.Time, running *control) (*session, error) {
