@@ -26,10 +26,10 @@ resource "google_cloudfunctions2_function" "function" {
   labels   = local.labels
 
   build_config {
-    runtime               = "go126"
-    entry_point           = each.value.target
-    service_account       = google_service_account.account["builder"].name
-    docker_repository     = google_artifact_registry_repository.images.id
+    runtime           = "go126"
+    entry_point       = each.value.target
+    service_account   = google_service_account.account["builder"].name
+    docker_repository = google_artifact_registry_repository.images.id
 
     source {
       storage_source {
