@@ -21,6 +21,8 @@ import (
 // Adopt takes over a lake table that Freshet did not create, or one restored from a backup, and
 // merges the files that it lacks. Files up to mergedThrough, if that is set, count as loaded.
 //
+// On a table that is already Freshet's, it reconciles the ledger with the rows, as after a restore in place.
+//
 // An adopted row has no provenance. It ranks by order_by and dt like any other, and loses every tie.
 func (m *Merger) Adopt(ctx context.Context, mergedThrough civil.Date) error {
 	rebuilds := false
@@ -37,7 +39,7 @@ func (m *Merger) Adopt(ctx context.Context, mergedThrough civil.Date) error {
 	}
 	if err = m.Sync(ctx); rebuilds && err != nil && !cloud.Passing(err) {
 		reason, _, _ := strings.Cut(err.Error(), cancelAdvice)
-		err = errors.Join(cloud.Lastingf("%s; %s was left as it was", reason, m.Source.LakeID), m.commit(ctx, m.planCancel))
+		err = errors.Join(cloud.Lastingf("%s; %s was left as it was", reason, m.Source.LakeID), m.cancel(ctx))
 	}
 	return err
 }
@@ -51,10 +53,13 @@ func (m *Merger) planAdoption(ctx context.Context, head ledger.Head, mergedThrou
 		return nil, err
 	case table == nil && !state.Created.IsZero():
 		return nil, cloud.Lastingf("there is no table %s to adopt; restore it first, or run `freshet rebuild %s`", id, m.Source.Name)
-	case state.Rebuild == nil && state.Custody(m.Source, table) == nil:
-		return nil, nil
+	case state.Custody(m.Source, table) == nil && (state.Created.IsZero() || len(m.reshaped(state)) > 0):
+		return nil, nil // Nothing is stored yet, or what is stored takes a rebuild.
 	case table == nil || table.Type != bigquery.RegularTable:
 		return nil, cloud.Lastingf("%s is not an ordinary table, so rows cannot be merged into it; set table to another name", id)
+	}
+	if err := m.checkReadable(table); err != nil {
+		return nil, err
 	}
 	added, err := m.Book.Added(ctx)
 	if err != nil {
@@ -94,7 +99,7 @@ func (m *Merger) planAdoption(ctx context.Context, head ledger.Head, mergedThrou
 	if _, err := m.warehouse.Update(ctx, id, plan.update, table.ETag); err != nil {
 		return nil, err
 	}
-	batch.Edits, batch.Notes = seeds, slices.Concat([]string{fmt.Sprintf("adopt the table with its %d rows", table.NumRows)}, plan.changes)
+	batch.Edits, batch.Notes = seeds, slices.Concat([]string{fmt.Sprintf("adopt the table with its %d rows", table.NumRows)}, plan.changes, batch.Notes)
 	batch.After.Table, batch.After.Created, batch.After.Columns = id, table.CreationTime.UTC(), plan.declared.Paths()
 	batch.After.Changed, batch.After.ChangedAt = batch.Number, batch.Time
 	return batch, m.ensureErrorTable(ctx)

@@ -47,7 +47,7 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 		byObject[key] = append(byObject[key], file)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(byObject), func(a, b recordKey) int { return cmp.Compare(a.name, b.name) }) {
-		deleted := work.present != nil && !work.present[key.name]
+		deleted := work.present != nil && work.present[key.name] == 0
 		c.object(key, work.shards[key.shard].Records[key.name], byObject[key], deleted)
 	}
 

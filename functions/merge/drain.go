@@ -61,7 +61,7 @@ func (m *Merger) drain(ctx context.Context) error {
 			switch {
 			case failure.Cause == ledger.LastingCause && (witnessed || cooling):
 				return cloud.Lastingf("%s", failure.Message)
-			case !witnessed || failure.Cause == ledger.DataCause:
+			case !witnessed || failure.Cause == ledger.DataCause || failure.Cause == ledger.SizeCause:
 			case retries == maxRetries:
 				return fmt.Errorf("%d batches in a row failed, and the next call will try again: %s", retries+1, failure.Message)
 			default:

@@ -29,6 +29,15 @@ func hasProvenance(table *bigquery.TableMetadata) bool {
 	return schema.FromBigQuery(table.Schema).Index(schema.FileColumn) >= 0
 }
 
+// checkReadable refuses a table that cannot be read whole.
+func (m *Merger) checkReadable(table *bigquery.TableMetadata) error {
+	if !table.RequirePartitionFilter && (table.TimePartitioning == nil || !table.TimePartitioning.RequirePartitionFilter) {
+		return nil
+	}
+	return cloud.Lastingf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)",
+		m.Source.LakeID, m.Source.LakeID.SQL())
+}
+
 // origins asks the lake table where its rows came from, by day of a column if one is named.
 func (m *Merger) origins(ctx context.Context, dayColumn string) ([]origin, error) {
 	statement := tableStatement{Table: m.Source.LakeID.SQL()}
@@ -46,19 +55,25 @@ func (m *Merger) query(task, sql string) warehouse.Job {
 // answer, since a rebuild would let the next backup overwrite the only copy of those rows.
 func (m *Merger) storedOrigins(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) ([]origin, error) {
 	if live != nil {
-		if !hasProvenance(live) {
-			return nil, nil
+		if err := m.checkReadable(live); err != nil || !hasProvenance(live) {
+			return nil, err
 		}
 		return m.origins(ctx, "")
+	}
+	if state.AdoptedRows {
+		return nil, cloud.Lastingf("%s is missing and held adopted rows, which the landed files may lack; restore it and run `freshet adopt %s`, "+
+			"or go ahead without them with `freshet rebuild %[2]s --allow-data-loss`", m.Source.LakeID, m.Source.Name)
 	}
 	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
 	var origins []origin
 	for _, shard := range shards {
 		for name, record := range shard.Records {
-			if version, found := record.Current(); found && version.Rows > 0 && !record.Deleted {
-				origins = append(origins, origin{
-					File: bigquery.NullString{StringVal: name, Valid: true}, Generation: bigquery.NullInt64{Int64: version.Generation}, Count: version.Rows,
-				})
+			for _, v := range record.Versions {
+				if v.Fate == ledger.Merged && (m.Source.Mode == config.Merge || slices.Contains(record.Holds, v.Generation)) {
+					origins = append(origins, origin{
+						File: bigquery.NullString{StringVal: name, Valid: true}, Generation: bigquery.NullInt64{Int64: v.Generation}, Count: v.Rows,
+					})
+				}
 			}
 		}
 	}
@@ -142,19 +157,25 @@ func (m *Merger) lossError(rows int64, which string) error {
 		rows, m.Source.LakeID, which, m.Source.Name)
 }
 
-// checkAdoptedRows looks for each row without provenance in the rebuilt table: by key, or else by content.
+// checkAdoptedRows looks for each row without provenance in the rebuilt table: under its key with at
+// least its rank, or without a key as often as it occurs.
 func (m *Merger) checkAdoptedRows(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
-	names := m.Source.Key
-	if m.Source.Mode != config.Merge {
-		names = m.Source.Columns.Fields.Names()
-	}
+	stored := schema.FromBigQuery(live.Schema)
+	sameType := slices.DeleteFunc(slices.Clone(m.Source.RowColumns()), func(declared schema.Field) bool {
+		have, found := stored.Find(declared.Name)
+		return !found || have.Type != declared.Type
+	})
 	statement := tableStatement{
-		Table: m.Source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(),
-		Columns: pick(schema.FromBigQuery(live.Schema), names), HasProvenance: hasProvenance(live),
+		Table: m.Source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(), HasProvenance: hasProvenance(live),
+		Columns: pick(stored, m.Source.RowColumns().Names()), Key: pick(stored, m.Source.Key), Rank: pick(sameType, rank(m.Source)),
+	}
+	file, identifies := "lost_rows.sql", len(statement.Columns) > 0
+	if m.Source.Mode == config.Merge {
+		file, identifies = "lost_keys.sql", len(statement.Key) > 0
 	}
 	lost := int64(live.NumRows)
-	if len(statement.Columns) > 0 {
-		counts, err := warehouse.Rows[struct{ Count int64 }](ctx, m.warehouse, m.query("origins", render("unmatched.sql", statement)))
+	if identifies {
+		counts, err := warehouse.Rows[struct{ Count int64 }](ctx, m.warehouse, m.query("origins", render(file, statement)))
 		if err != nil {
 			return err
 		}

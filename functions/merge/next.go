@@ -88,8 +88,8 @@ func (m *Merger) candidates(ctx context.Context, state ledger.State) (files []le
 type workload struct {
 	files  []ledger.Screened
 	shards ledger.Shards
-	// present holds the names in the bucket, in mirror mode only.
-	present map[string]bool
+	// present holds the live generation of each name, in mirror mode only.
+	present map[string]int64
 	// deleted lists the recorded objects that a mirror no longer finds.
 	deleted []recordKey
 }
@@ -98,6 +98,13 @@ type recordKey struct{ shard, name string }
 
 func (w *workload) record(file ledger.Screened) ledger.Record {
 	return w.shards[file.Shard()].Records[file.Name]
+}
+
+// done reports whether the file needs no batch. A mirror takes back a file that it let go while
+// the configuration did not match it.
+func (w *workload) done(file ledger.Screened) bool {
+	record := w.record(file)
+	return record.Done(file) && (!record.Deleted || w.present[file.Name] != file.Generation)
 }
 
 func (m *Merger) gather(ctx context.Context, state ledger.State, files []ledger.Screened, withDeletions bool) (*workload, error) {
@@ -114,9 +121,9 @@ func (m *Merger) gather(ctx context.Context, state ledger.State, files []ledger.
 			return nil, err
 		}
 		admitted := listing.With(landing.Admitted)
-		work.present = map[string]bool{}
+		work.present = map[string]int64{}
 		for _, file := range admitted {
-			work.present[file.Name] = true
+			work.present[file.Name] = file.Generation
 		}
 		difference, err := book.Compare(ctx, admitted, true)
 		if err != nil {
@@ -124,7 +131,7 @@ func (m *Merger) gather(ctx context.Context, state ledger.State, files []ledger.
 		}
 		for shard, content := range difference.Shards {
 			for name, record := range content.Records {
-				if withDeletions && !record.Deleted && !work.present[name] && len(work.deleted) < maxBatchFiles {
+				if withDeletions && !record.Deleted && work.present[name] == 0 && len(work.deleted) < maxBatchFiles {
 					work.deleted, shards = append(work.deleted, recordKey{shard, name}), append(shards, shard)
 				}
 			}
@@ -142,7 +149,7 @@ func (m *Merger) weed(ctx context.Context, state ledger.State, work *workload) e
 	copiesInDoubt := state.Failure != nil && state.Failure.Cause == ledger.CopyCause
 	var stale []ledger.Screened
 	err := store.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
-		if weeded[i] = work.record(file).Done(file); weeded[i] {
+		if weeded[i] = work.done(file); weeded[i] {
 			return m.Book.Unmark(ctx, []ledger.Screened{file})
 		}
 		if weeded[i] = file.Fingerprint != m.Source.Fingerprint(); !weeded[i] && copiesInDoubt {
@@ -151,7 +158,7 @@ func (m *Merger) weed(ctx context.Context, state ledger.State, work *workload) e
 		return err
 	})
 	for i, file := range work.files {
-		if weeded[i] && !work.record(file).Done(file) {
+		if weeded[i] && !work.done(file) {
 			stale = append(stale, file)
 		}
 	}

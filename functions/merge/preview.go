@@ -92,7 +92,7 @@ func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing lan
 	if err != nil {
 		return err
 	}
-	work.files = slices.DeleteFunc(work.files, func(file ledger.Screened) bool { return work.record(file).Done(file) })
+	work.files = slices.DeleteFunc(work.files, work.done)
 	for _, file := range work.files {
 		p.Pending = append(p.Pending, file.Object)
 	}

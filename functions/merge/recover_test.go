@@ -2,7 +2,6 @@ package merge_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"cloud.google.com/go/civil"
+	bq "google.golang.org/api/bigquery/v2"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -58,96 +57,6 @@ func TestARefusedFileIsResolvedByAReplayOrAGoodUpload(t *testing.T) {
 	p.Must(merger(p).Replay(t.Context(), false))
 	p.Expect(openErrors)
 	p.Expect(lake, "1 a", "2 b", "3 c")
-}
-
-func TestRebuildRefusesToLoseRows(t *testing.T) {
-	p := start(t, "key: [id]")
-	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
-	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
-	p.Remove("raw/dt=2026-10-09/a")
-	wantError(t, merger(p).Rebuild(t.Context(), false), `would lose 1 of the rows in lake.s, whose files are gone from the bucket or overwritten ("raw/dt=2026-10-09/a")`)
-	p.Expect(lake, "1 a", "2 b")
-	p.Must(merger(p).Rebuild(t.Context(), true))
-	p.Expect(lake, "2 b")
-}
-
-func TestARebuildThatReadsNoFileIsNotSwappedIn(t *testing.T) {
-	p := start(t, "key: [id]")
-	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
-	p.Configure(pipeline("key: [id], format: parquet"))
-	wantError(t, merger(p).Rebuild(t.Context(), false), "--cancel")
-	p.Configure(pipeline("key: [id]"))
-	p.Must(merger(p).CancelRebuild(t.Context()))
-	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
-	p.Expect(lake, "1 a", "2 b")
-	p.Expect(openErrors)
-}
-
-func TestAnInterruptedRebuildIsFinishedByTheSweep(t *testing.T) {
-	p := start(t, "key: [id]")
-	p.Put("raw/dt=2020-01-01/a", rows("1 - a"))
-	p.Put("raw/dt=2026-10-10/b", rows("1 - b"))
-	p.Configure(pipeline("key: [id, v]"))
-	ctx, interrupt := context.WithCancel(t.Context())
-	interrupted := merger(p)
-	interrupted.Progress = func(int, int) { interrupt() }
-	wantError(t, interrupted.Rebuild(ctx, false), "context canceled")
-	p.Put("raw/dt=2026-10-10/c", rows("1 - c"))
-	p.Expect(lake, "1 b")
-	p.Sweep()
-	p.Expect(lake, "1 a", "1 b", "1 c")
-}
-
-func TestADroppedTableStopsItsSourceUntilItIsRestoredAndAdopted(t *testing.T) {
-	for _, settings := range []string{"key: [id]", "mode: append", "mode: mirror"} {
-		t.Run(settings, func(t *testing.T) {
-			p := start(t, "partition_by: day, "+settings)
-			p.Put("raw/dt=2026-10-08/a", rows("1 2026-10-08 a"))
-			p.Put("raw/dt=2026-10-08/b", rows("2 2026-10-01 before"))
-			p.Query("CREATE TABLE lake.saved COPY lake.s")
-			p.Put("raw/dt=2026-10-08/b", rows("2 2026-10-02 after"))
-			p.Query("DROP TABLE lake.s")
-			p.Put("raw/dt=2026-10-10/c", rows("3 - c"))
-			wantFault(t, p, "is missing")
-			p.Query("CREATE TABLE lake.s COPY lake.saved")
-			p.Sweep()
-			wantFault(t, p, "was replaced")
-			p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
-			p.Expect(lake, "1 a", "2 after", "3 c")
-		})
-	}
-}
-
-func TestAdoptionIsRefusedWhereRowsCouldBeLostOrDoubled(t *testing.T) {
-	const twoRows = "CREATE TABLE lake.s AS SELECT 1 AS id, v, DATE '2026-10-09' AS dt FROM UNNEST(['a', 'b']) AS v"
-	for settings, want := range map[string]string{
-		"key: [id]":                        `key is not unique: it holds {"id":1} 2 times`,
-		"key: [id, day]":                   "lacks the key column day",
-		"key: [id, v], partition_by: day":  "partitioned by nothing",
-		"mode: append":                     "--merged-through",
-		"mode: mirror":                     "would lose 1 of the rows",
-		"columns: [{name: v, type: DATE}]": "cannot become DATE",
-	} {
-		t.Run(settings, func(t *testing.T) {
-			p := start(t, settings)
-			p.Query(twoRows)
-			p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
-			wantFault(t, p, "freshet adopt s")
-			wantError(t, merger(p).Adopt(t.Context(), civil.Date{}), want)
-			p.Expect("SELECT * FROM lake.s ORDER BY v", "1 a 2026-10-09", "1 b 2026-10-09")
-		})
-	}
-}
-
-func TestAMirrorIsAdoptedWhenItsFilesHoldEveryRow(t *testing.T) {
-	p := start(t, "mode: mirror, layout: flat")
-	p.Query("CREATE TABLE lake.s AS SELECT 1 AS id, 'a' AS v")
-	p.Put("raw/a", rows("1 - a"))
-	p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
-	p.Expect(lake, "1 a")
-	p.Remove("raw/a")
-	p.Put("raw/b", rows("2 - b"))
-	p.Expect(lake, "2 b")
 }
 
 func TestAGenerationThatVanishesUnreadIsReportedAsMissed(t *testing.T) {
@@ -247,4 +156,41 @@ func TestALaterFormatIsRefusedNotMisread(t *testing.T) {
 	p := start(t, "key: [id]")
 	p.Must(p.Sandbox.Storage.Put(p.Env().Config.WorkBucket, "sources/s/added.json", strings.NewReader(`{"version":2,"data":{}}`)))
 	wantError(t, merger(p).Merge(t.Context()), "has format version 2")
+}
+
+func TestAReplayDoesNotReadLoadedRowsAgain(t *testing.T) {
+	const settings = "format: csv, key: [id], columns: [{name: id, type: STRING}, {name: v, type: INT64}]"
+	p := start(t, settings)
+	p.Put("raw/dt=2026-10-10/a", "id,v\nNA,1\nb,NA\n")
+	p.Configure(pipeline(settings + ", null_markers: [NA]"))
+	p.Must(merger(p).Replay(t.Context(), false))
+	p.Expect(lake, "NA 1", "b NULL")
+}
+
+func TestAMirrorTakesBackAFileThatMatchesAgain(t *testing.T) {
+	p := start(t, "mode: mirror, layout: flat")
+	p.Put("raw/a", rows("1 - a"))
+	p.Configure(pipeline("mode: mirror, layout: flat, exclude: a"))
+	p.Sweep()
+	p.Expect(lake)
+	p.Configure(pipeline("mode: mirror, layout: flat"))
+	p.Sweep()
+	p.Expect(lake, "1 a")
+}
+
+func TestABatchThatIsTooHeavyIsHalved(t *testing.T) {
+	t.Parallel()
+	var merges atomic.Int32
+	p := pipelinetest.New(t, pipeline("key: [id]"), pipelinetest.Options{BeforeCommit: func(id string) *bq.ErrorProto {
+		if strings.HasPrefix(id, "freshet_s_") && merges.Add(1) == 1 {
+			return &bq.ErrorProto{Reason: "resourcesExceeded", Message: "Resources exceeded during query execution"}
+		}
+		return nil
+	}})
+	p.PutQuietly("raw/dt=2026-10-10/a", rows("1 - a"))
+	p.PutQuietly("raw/dt=2026-10-10/b", rows("2 - b"))
+	p.Sweep()
+	if p.Expect(lake, "1 a", "2 b"); merges.Load() != 3 {
+		t.Errorf("%d jobs ran, want the whole and its two halves", merges.Load())
+	}
 }

@@ -15,21 +15,35 @@ type troubledFile struct {
 	File       string
 	Generation int64
 	Uploaded   time.Time
-	Refused    bool
+	// Refused says that the records do not hold the file's rows.
+	Refused bool
 }
 
-// Replay screens every file with unresolved error records again, under the configuration as it is
-// now, and merges it. Rows keep their file's rank, so they win or lose as if they had loaded at first.
+// replayScope is what a replay reads again.
+type replayScope int
+
+const (
+	rejectedRows replayScope = iota
+	wholeFiles
+	nothing
+)
+
+// Replay screens rejected rows and refused files again, under the configuration as it is
+// now, and merges them. Rows keep their file's rank, so they win or lose as if they had loaded at first.
 // With dismiss, the records are marked resolved and nothing is loaded.
 func (m *Merger) Replay(ctx context.Context, dismiss bool) error {
 	m.thorough = true
 	if err := m.requireRunning(ctx); err != nil {
 		return m.record(ctx, err, nil)
 	}
-	return m.record(ctx, m.replay(ctx, dismiss), nil)
+	scope := rejectedRows
+	if dismiss {
+		scope = nothing
+	}
+	return m.record(ctx, m.replay(ctx, scope), nil)
 }
 
-func (m *Merger) replay(ctx context.Context, dismiss bool) error {
+func (m *Merger) replay(ctx context.Context, scope replayScope) error {
 	if err := m.drain(ctx); err != nil {
 		return err
 	}
@@ -45,7 +59,7 @@ func (m *Merger) replay(ctx context.Context, dismiss bool) error {
 		return err
 	}
 	err = inParallel(ctx, files, func(ctx context.Context, troubled troubledFile) error {
-		return m.replayFile(ctx, state, troubled, dismiss)
+		return m.replayFile(ctx, state, troubled, scope)
 	})
 	if err != nil {
 		return err
@@ -70,7 +84,7 @@ func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troub
 		for name, record := range shard.Records {
 			for _, v := range record.Versions {
 				if v.OpenErrors > 0 && !listed[v.Object(name).ID()] {
-					files = append(files, troubledFile{name, v.Generation, v.Uploaded, v.Fate == ledger.Refused})
+					files = append(files, troubledFile{name, v.Generation, v.Uploaded, true})
 				}
 			}
 		}
@@ -78,7 +92,7 @@ func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troub
 	return files, err
 }
 
-func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled troubledFile, dismiss bool) error {
+func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled troubledFile, scope replayScope) error {
 	file := landing.File{
 		Object:    landing.Object{Name: troubled.File, Generation: troubled.Generation, Uploaded: troubled.Uploaded.UTC()},
 		Placement: landing.Place(m.Env.Config, m.Source, troubled.File),
@@ -90,14 +104,15 @@ func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled tr
 	version, _ := record.Version(file.Generation)
 
 	var payloads []screen.Payload
-	if !dismiss {
+	if scope != nothing {
 		if file.Verdict != landing.Admitted {
 			return nil
 		}
 		object, exists, err := m.Landing.Stat(ctx, file.Name, file.Generation)
 		if err != nil {
 			return err
-		} else if exists {
+		} else if exists && (scope == wholeFiles || troubled.Refused || version.Rows == 0) {
+			// Rows that did load are otherwise left alone: new settings might read their keys differently.
 			file.Object = object
 			return m.take(ctx, file, version.Replay+1)
 		} else if troubled.Refused {

@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"cloud.google.com/go/bigquery"
@@ -35,7 +36,7 @@ func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.
 		unattributed = slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })
 		m.seedOrigins(batch, seeds, origins, earlier)
 	}
-	if !unattributed {
+	if batch.After.AdoptedRows = unattributed; !unattributed {
 		return seeds, nil
 	}
 	if m.Source.Mode == config.Mirror {
@@ -104,14 +105,23 @@ func (m *Merger) seedThrough(ctx context.Context, batch *ledger.Batch, seeds led
 	if err != nil {
 		return err
 	}
+	files := listing.With(landing.Admitted)
+	// A file that came after the table was last written cannot be in it. If all did, they were
+	// moved here from elsewhere, and their times say nothing.
+	isLate := func(file landing.File) bool { return file.Uploaded.After(table.LastModifiedTime) }
+	timesTell := slices.ContainsFunc(files, func(file landing.File) bool { return !isLate(file) })
 	var adopted []ledger.Screened
-	for _, file := range listing.With(landing.Admitted) {
+	for _, file := range files {
 		day := file.Day
 		if m.Source.Layout == config.Flat {
 			day = m.Env.Config.Today(file.Uploaded)
 		}
 		record := seeds[file.Shard()][file.Name]
 		if day.After(through) || loaded != nil && !loaded[day] || len(record.Versions)+len(record.Holds) > 0 {
+			continue
+		}
+		if timesTell && isLate(file) {
+			batch.Notes = append(batch.Notes, fmt.Sprintf("merge %q, which was uploaded after the table was last written", file.Name))
 			continue
 		}
 		seeds.Set(file.Shard(), file.Name, record.With(ledger.Version{

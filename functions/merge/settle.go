@@ -2,16 +2,12 @@ package merge
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/sourcetable"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // settle carries out a batch, or finishes what another instance began. Each step may be repeated
@@ -103,53 +99,6 @@ const keptNames = 50
 func union(a, b []string) []string {
 	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 	return names[:min(len(names), keptNames)]
-}
-
-// failed returns the state after a job's failure.
-func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError) (ledger.State, error) {
-	state, now := batch.Before, m.Env.Now().UTC()
-	failure := &ledger.Failure{Cause: ledger.LastingCause, Message: fault.Message, Since: now, At: now, Settings: batch.Settings}
-	if state.Failure != nil {
-		failure.Since = state.Failure.Since
-	}
-	state.Failure = failure
-
-	switch {
-	case fault.Passing():
-		failure.Cause = ledger.PassingCause
-	case job.Input != nil && strings.Contains(fault.Message, m.Book.Copies.URI("")) && fault.Reason == "notFound":
-		failure.Cause = ledger.CopyCause
-	case job.Input != nil && job.Task != ledger.ErrorsTask && (fault.Reason == "invalidQuery" || fault.Reason == "invalid"):
-		// A statement that BigQuery accepts in a dry run can only have failed on its rows.
-		_, err := m.warehouse.DryRun(ctx, job)
-		if cloud.Passing(err) {
-			return state, err
-		} else if err != nil {
-			break
-		}
-		failure.Cause, state.Suspects = ledger.DataCause, nil
-		for _, file := range batch.Files {
-			if file.RowsCopy != "" {
-				state.Suspects = append(state.Suspects, file.Marker())
-			}
-		}
-	}
-	if failure.Cause == ledger.LastingCause {
-		failure.Message = fmt.Sprintf("job %s failed: %s; %s", job.ID, fault.Message, m.remedy(batch, fault))
-	}
-	return state, nil
-}
-
-func (m *Merger) remedy(batch ledger.Batch, fault *warehouse.JobError) string {
-	switch {
-	case strings.Contains(fault.Message, "bytes billed"):
-		return "raise max_bytes_billed, or put the partition column in the key so that less is scanned"
-	case fault.Reason == "timeout" || fault.Reason == "stopped":
-		return "raise timeouts.query if the job ran out of time"
-	case batch.Kind == ledger.SchemaBatch:
-		return fmt.Sprintf("undo the change of type, or run `freshet rebuild %s`", m.Source.Name)
-	}
-	return "the files stay pending: mend the cause, then run `freshet sync`"
 }
 
 func (m *Merger) logOutcome(outcome ledger.Outcome) {

@@ -62,12 +62,12 @@ func pick(from schema.Schema, names []string) []column {
 
 // tableStatement is the data of a statement about whole tables.
 type tableStatement struct {
-	Table, Staging string
-	Key, Columns   []column
-	Column         column
-	Type           string
-	Partition      string
-	HasProvenance  bool
+	Table, Staging     string
+	Key, Rank, Columns []column
+	Column             column
+	Type               string
+	Partition          string
+	HasProvenance      bool
 }
 
 // rowsStatement is the data of a statement that writes a batch's rows.

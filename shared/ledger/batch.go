@@ -20,13 +20,15 @@ type State struct {
 	Columns []string `json:"columns,omitempty"`
 	// Restored names declared columns that someone dropped. Their old values are gone until a rebuild.
 	Restored []string `json:"restored,omitempty"`
+	// AdoptedRows says that the table came with rows that have no provenance.
+	AdoptedRows bool `json:"adopted_rows,omitempty"`
 
 	Epoch   int64    `json:"epoch,omitempty"`
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
 
 	// Failure is set while the last batch is a failed one.
 	Failure *Failure `json:"failure,omitempty"`
-	// Suspects names the markers among which one makes jobs fail on its data.
+	// Suspects names the markers of a batch that failed on its data or its size, which are tried in halves.
 	Suspects []string `json:"suspects,omitempty"`
 
 	Arrivals Arrivals `json:"arrivals,omitzero"`
@@ -66,6 +68,7 @@ type Cause string
 const (
 	PassingCause Cause = "passing" // the same batch may succeed
 	DataCause    Cause = "data"    // one of its files is to blame
+	SizeCause    Cause = "size"    // a smaller batch may succeed
 	CopyCause    Cause = "copy"    // a screened copy is missing
 	LastingCause Cause = "lasting" // someone has to mend something
 )

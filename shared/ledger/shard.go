@@ -267,7 +267,8 @@ func (l Ledger) Compare(ctx context.Context, files []landing.File, whole bool) (
 	for _, file := range files {
 		_, exists := tallies[file.Shard()]
 		shard, differs := difference.Shards[file.Shard()]
-		if _, done := shard.Records[file.Name].Version(file.Generation); !exists || differs && !done {
+		record := shard.Records[file.Name]
+		if _, done := record.Version(file.Generation); !exists || differs && (!done || record.Deleted) {
 			difference.New = append(difference.New, file)
 		}
 	}

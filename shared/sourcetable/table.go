@@ -6,6 +6,7 @@ package sourcetable
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -204,20 +205,12 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 	}
 	id, stored := t.source.SourceID, p.stored
 	t.env.Log.Info("updating the Source table", "table", id.String(), "changes", p.Changes)
+	if len(p.uris) == 0 {
+		return t.warehouse.Drop(ctx, id)
+	}
 	if p.replace {
-		if stored != nil {
-			if err := t.warehouse.Drop(ctx, id); err != nil {
-				return err
-			}
-		}
-		if len(p.uris) == 0 {
-			return nil
-		}
-		// The schema goes inside the definition: at the table's level, the Hive key can be lost.
-		external := t.definition(p.uris, p.gzip)
-		external.Schema = t.fileColumns(p.added).BigQuery()
 		var err error
-		if stored, err = t.warehouse.Create(ctx, id, bigquery.TableMetadata{Description: t.source.Description, ExternalDataConfig: external}); err != nil {
+		if stored, err = t.replace(ctx, p); err != nil {
 			return err
 		}
 		// Another instance may have created it first, from a listing of its own.
@@ -238,6 +231,28 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 	}
 	_, err := t.warehouse.Update(ctx, id, update, stored.ETag)
 	return err
+}
+
+// replace drops the old table only once BigQuery has accepted the new definition under another name.
+func (t Table) replace(ctx context.Context, p Plan) (*bigquery.TableMetadata, error) {
+	// The schema goes inside the definition: at the table's level, the Hive key can be lost.
+	table := bigquery.TableMetadata{Description: t.source.Description, ExternalDataConfig: t.definition(p.uris, p.gzip)}
+	table.ExternalDataConfig.Schema = t.fileColumns(p.added).BigQuery()
+	id := t.source.SourceID
+	if p.stored == nil {
+		return t.warehouse.Create(ctx, id, table)
+	}
+	trial := id.WithSuffix("_freshet_trial")
+	if _, err := t.warehouse.Create(ctx, trial, table); err != nil {
+		return nil, err
+	}
+	// A caller that runs out of time must not leave the name empty.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	if err := errors.Join(t.warehouse.Drop(ctx, trial), t.warehouse.Drop(ctx, id)); err != nil {
+		return nil, err
+	}
+	return t.warehouse.Create(ctx, id, table)
 }
 
 // Adopt makes an existing external table Freshet's, so that refreshes reach it.

@@ -10,16 +10,7 @@ ON {{with .Touched}}{{.On "stored."}}
   AND {{end}}
   {{- range $i, $c := .Key}}{{if $i}}
   AND {{end}}(stored.{{$c}} = incoming.{{$c}} OR (stored.{{$c}} IS NULL AND incoming.{{$c}} IS NULL)){{end}}
-WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
-  {{- range .Rank}}
-  {{- if .HasNaN}}
-  WHEN IS_NAN(stored.{{.}}) AND NOT IS_NAN(incoming.{{.}}) THEN TRUE
-  {{- end}}
-  WHEN incoming.{{.}} IS DISTINCT FROM stored.{{.}}
-    THEN incoming.{{.}} > stored.{{.}} OR stored.{{.}} IS NULL
-  {{- end}}
-  ELSE FALSE
-END THEN UPDATE SET
+WHEN MATCHED AND {{template "outranks.sql" .}} THEN UPDATE SET
   {{- range $i, $c := .Columns}}{{if $i}},{{end}}
   {{$c}} = incoming.{{$c}}
   {{- end}}
