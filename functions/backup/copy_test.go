@@ -166,6 +166,8 @@ func TestTheCopyOfALostTableIsKept(t *testing.T) {
 	f.expect(f.tick(), backup.Done)
 	f.Advance(day)
 
+	f.Query("TRUNCATE TABLE lake.sales")
+	f.expect(f.tick(), backup.Blocked, "source_in_doubt lake.sales")
 	f.Query("CREATE OR REPLACE TABLE lake.sales LIKE kept.sales")
 	f.expect(f.tick(), backup.Blocked, "source_in_doubt lake.sales")
 	f.Query("DROP TABLE lake.sales")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -147,7 +148,7 @@ func (c *copier) differences(transfer *datatransferpb.TransferConfig) (grave, sl
 	return grave, slight
 }
 
-// checkCustody keeps the copy of a lake table that is missing or replaced: it may be all that is left.
+// checkCustody keeps the copy of a lake table that is missing, replaced or emptied: it may be all that is left.
 func (c *copier) checkCustody(ctx context.Context, s *setup) error {
 	if !c.backup.Overwrite {
 		return nil
@@ -167,14 +168,17 @@ func (c *copier) checkCustody(ctx context.Context, s *setup) error {
 			return err
 		}
 		doubt := ledger.StateOf(head).Custody(source, table)
-		if doubt == nil {
+		emptied := doubt == nil && table != nil && table.NumRows == 0 && source.Mode != config.Mirror
+		if doubt == nil && !emptied {
 			continue
 		}
 		copyID := destinationOf(c.backup).table(source.LakeID.Table)
 		if kept, err := tables.Table(ctx, copyID); err != nil {
 			return err
-		} else if kept == nil {
+		} else if kept == nil || emptied && kept.NumRows == 0 {
 			continue
+		} else if emptied {
+			doubt = fmt.Errorf("table %s has become empty; restore it and run `freshet adopt %s`, or drop the copy if that is meant", source.LakeID, source.Name)
 		}
 		// A rebuild's swap replaces the table a moment before the log says so.
 		if again, err := log.Head(ctx); err != nil {

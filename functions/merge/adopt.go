@@ -25,23 +25,14 @@ import (
 //
 // An adopted row has no provenance. It ranks by order_by and dt like any other, and loses every tie.
 func (m *Merger) Adopt(ctx context.Context, mergedThrough civil.Date) error {
-	rebuilds := false
-	err := m.commit(ctx, func(head ledger.Head) (*ledger.Batch, error) {
-		batch, err := m.planAdoption(ctx, head, mergedThrough)
-		rebuilds = batch != nil && batch.After.Rebuild != nil
-		return batch, err
-	})
+	err := m.commit(ctx, func(head ledger.Head) (*ledger.Batch, error) { return m.planAdoption(ctx, head, mergedThrough) })
 	if err == nil {
 		err = sourcetable.Of(m.Intake).Adopt(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("source %s: %w", m.Source.Name, err)
 	}
-	if err = m.Sync(ctx); rebuilds && err != nil && !cloud.Passing(err) {
-		reason, _, _ := strings.Cut(err.Error(), cancelAdvice)
-		err = errors.Join(cloud.Lastingf("%s; %s was left as it was", reason, m.Source.LakeID), m.cancel(ctx))
-	}
-	return err
+	return m.Sync(ctx)
 }
 
 // planAdoption returns nil when the lake table needs no adopting.

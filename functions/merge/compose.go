@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 	batch := m.newBatch(head, ledger.MergeBatch)
 	batch.Files, batch.Edits, batch.PartialEdits = work.files, ledger.Edits{}, ledger.Edits{}
 	batch.After.Arrivals = batch.Before.Arrivals.With(m.Env.Config, m.Source, work.files)
+	batch.Notes = m.remarks(work.files)
 	c := composer{source: m.Source, copies: m.Book.Copies, batch: batch}
 
 	byObject := map[recordKey][]ledger.Screened{}
@@ -54,6 +56,20 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 	// Rows go first: until its error records have committed too, a file is not done.
 	batch.Jobs = append(c.rowJobs(target(m.Source, batch.Before), columns), c.errorJobs()...)
 	return batch
+}
+
+// remarks words what is odd about files that load all the same, each kind once.
+func (m *Merger) remarks(files []ledger.Screened) []string {
+	var remarks []string
+	if i := slices.IndexFunc(files, func(file ledger.Screened) bool { return file.Padded != "" }); i >= 0 {
+		remarks = append(remarks, "kept the spaces around values of "+files[i].Padded+"; set trim: true if they are padding, or trim: false if they belong")
+	}
+	early := func(file ledger.Screened) bool { return file.Day.After(m.Env.Config.Today(file.Uploaded).AddDays(1)) }
+	if i := slices.IndexFunc(files, early); i >= 0 && m.Source.Mode == config.Merge {
+		remarks = append(remarks, fmt.Sprintf("%q is dated in the future, so its rows outrank those of every file until then; "+
+			"if that is a mistake, delete it and run `freshet rebuild %s --allow-data-loss`", files[i].Name, m.Source.Name))
+	}
+	return remarks
 }
 
 // object accounts for all of one object's pending generations.
@@ -120,9 +136,6 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 func (c *composer) note(file ledger.Screened) {
 	after := &c.batch.After
 	after.Unknown = union(after.Unknown, file.Unknown)
-	if file.Padded != "" && len(c.batch.Notes) == 0 {
-		c.batch.Notes = []string{"kept the spaces around values of " + file.Padded + "; set trim: true if they are padding, or trim: false if they belong"}
-	}
 	// After a replay or in a rebuild, the error table may hold records that no longer apply.
 	again := file.Replay > 0 || after.Rebuild != nil
 	if again {

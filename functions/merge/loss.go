@@ -2,6 +2,7 @@ package merge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -127,12 +128,14 @@ func (m *Merger) checkLossAtSwap(ctx context.Context, state ledger.State, live *
 		err = m.checkAdoptedRows(ctx, state, live)
 	}
 	if err != nil && !cloud.Passing(err) {
-		return cloud.Lastingf("%w%s `freshet rebuild %s --cancel`", err, cancelAdvice, m.Source.Name)
+		return cloud.Lastingf("%w: %w", errSwapRefused, err)
 	}
 	return err
 }
 
-const cancelAdvice = ", or give the rebuild up with"
+// errSwapRefused ends a rebuild. Left under way, it would keep new rows from the lake table, and
+// might pass its check later for the wrong reason.
+var errSwapRefused = errors.New("the rebuild was given up and the table left as it was")
 
 func (m *Merger) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {
 	var rows int64

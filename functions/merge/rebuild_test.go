@@ -6,6 +6,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/shared/ledger"
 )
 
@@ -24,12 +25,21 @@ func TestARebuildThatReadsNoFileIsNotSwappedIn(t *testing.T) {
 	p := start(t, "key: [id]")
 	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
 	p.Configure(pipeline("key: [id], format: parquet"))
-	wantError(t, merger(p).Rebuild(t.Context(), false), "--cancel")
+	wantError(t, merger(p).Rebuild(t.Context(), false), "the rebuild was given up")
 	p.Configure(pipeline("key: [id]"))
-	p.Must(merger(p).CancelRebuild(t.Context()))
 	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
 	p.Expect(lake, "1 a", "2 b")
+	p.Must(merger(p).Replay(t.Context(), false))
 	p.Expect(openErrors)
+}
+
+func interruptRebuild(t *testing.T, p *pipelinetest.Pipeline) {
+	t.Helper()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	interrupted := merger(p)
+	interrupted.Progress = func(int, int) { interrupt() }
+	wantError(t, interrupted.Rebuild(ctx, false), "context canceled")
 }
 
 func TestAnInterruptedRebuildIsFinishedByTheSweep(t *testing.T) {
@@ -37,10 +47,7 @@ func TestAnInterruptedRebuildIsFinishedByTheSweep(t *testing.T) {
 	p.Put("raw/dt=2020-01-01/a", rows("1 - a"))
 	p.Put("raw/dt=2026-10-10/b", rows("1 - b"))
 	p.Configure(pipeline("key: [id, v]"))
-	ctx, interrupt := context.WithCancel(t.Context())
-	interrupted := merger(p)
-	interrupted.Progress = func(int, int) { interrupt() }
-	wantError(t, interrupted.Rebuild(ctx, false), "context canceled")
+	interruptRebuild(t, p)
 	p.Put("raw/dt=2026-10-10/c", rows("1 - c"))
 	p.Expect(lake, "1 b")
 	p.Sweep()
@@ -71,9 +78,8 @@ func TestRebuildRefusesToLoseOrRegressAdoptedRows(t *testing.T) {
 
 func TestCancellingARebuildReportsWhatOnlyItHeld(t *testing.T) {
 	p := start(t, "key: [id]")
-	p.Query("CREATE TABLE lake.s AS SELECT 9 AS id")
-	p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
-	wantError(t, merger(p).Rebuild(t.Context(), false), "--cancel")
+	p.Put("raw/dt=2026-10-09/a", rows("9 - -"))
+	interruptRebuild(t, p)
 	first := p.Put("raw/dt=2026-10-10/b", rows("1 - first"))
 	p.Put("raw/dt=2026-10-10/b", rows("2 - second"))
 	p.Must(merger(p).CancelRebuild(t.Context()))

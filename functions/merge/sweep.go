@@ -50,6 +50,15 @@ func (m *Merger) sweep(ctx context.Context, everything bool) error {
 		return m.record(ctx, err, nil)
 	}
 	listings, fault := m.survey(ctx, everything, &health.Cursor, notes)
+	if errors.Is(fault, errSwapRefused) {
+		if err := m.cancel(ctx); err != nil {
+			return m.record(ctx, err, nil)
+		}
+		// What came meanwhile goes to the lake table after all, unless the new settings stop the source.
+		if _, err := m.survey(ctx, true, &health.Cursor, notes); cloud.Passing(err) {
+			fault = err
+		}
+	}
 	if !cloud.Passing(fault) && len(listings) > 0 {
 		if err := m.keepHouse(ctx, listings, notes); err != nil {
 			fault = err

@@ -216,6 +216,13 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	if len(ignored) > 0 {
 		row.note(Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
 	}
+	changed := cmp.Or(state.ChangedAt, state.Created)
+	if within := e.Source.FreshWithin.Std(); e.Source.Where != "" && within > 0 && state.Arrivals.At.Sub(changed) > within && !e.rebuilding() {
+		row.note(Finding{
+			Code: RowsFiltered, Since: changed, Next: c.trace(state.Arrivals.File), alarm: "gets no new rows",
+			Message: "files keep arriving, but for longer than fresh_within none of their rows has passed `where`",
+		})
+	}
 	if len(state.Restored) > 0 {
 		row.note(Finding{
 			Code: RestoredColumns, Next: c.command("rebuild", name),

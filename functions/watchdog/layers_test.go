@@ -206,6 +206,19 @@ func TestLandingIsJudgedWithoutMerge(t *testing.T) {
 	}
 }
 
+func TestAFeedWhoseRowsAreAllFilteredIsAnnounced(t *testing.T) {
+	t.Parallel()
+	w := watch(t, feed+"    where: id < 0\n", pipelinetest.Options{})
+	for days := range 3 {
+		if w.Put(w.today("data.ndjson"), w.rows(2)); days < 2 {
+			w.expectAlerts()
+			w.Advance(day)
+		}
+	}
+	w.expectFinding(w.expectStates(), lake, watchdog.RowsFiltered, "none of their rows has passed `where`")
+	w.expectAlerts("opened lake feed rows_filtered")
+}
+
 func TestFindingsLeaveALayerFresh(t *testing.T) {
 	t.Parallel()
 	w := watch(t, feed+"    checks: [{not_null: [seen], on_failure: warn}]\n", pipelinetest.Options{})

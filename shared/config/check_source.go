@@ -55,6 +55,9 @@ func (l *loader) routing(at string, s *Source) {
 		return
 	}
 	l.matches(at+".topic", s.Topic, topicName, "a topic's short name")
+	if s.Topic == l.WakeTopic {
+		l.fail(at+".topic", "%s is the topic that wakes Merge; use another", s.Topic)
+	}
 	if s.Layout != Hive || cmp.Or(s.Format, NDJSON) != NDJSON || s.Match != "" {
 		l.fail(at+".topic", "messages land as NDJSON files under dt= folders; remove layout, format and match")
 	}

@@ -3,6 +3,7 @@ package screen
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -179,6 +180,9 @@ func Infer(reading config.Reading, content Content, size int64) (columns schema.
 		if top, _, _ := strings.Cut(name, "."); columns.Index(top) < 0 {
 			unusable = append(unusable, name)
 		}
+	}
+	if i := strings.IndexAny(p.header, ",;\t|"); len(columns) == 0 && i >= 0 && p.header[i:i+1] != reading.Delimiter {
+		return nil, nil, fmt.Errorf("its cells are separated by %q", p.header[i:i+1])
 	}
 	if len(columns) == 0 {
 		return nil, nil, errors.New("it has no rows with fields that can be columns; give a sample with a header and data, in UTF-8")

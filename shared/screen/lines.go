@@ -41,6 +41,8 @@ type lines struct {
 	number  int64
 	size    int64
 	unread  []line
+	// Of the lines that a decoder read, asUTF8 counts those beyond ASCII that are also valid UTF-8, and other the rest.
+	asUTF8, other int
 }
 
 var (
@@ -133,6 +135,11 @@ func (in *lines) next() (line, bool) {
 		l.text, l.garbled = bytes.TrimPrefix(raw, utf8BOM), !utf8.Valid(raw)
 		return l, true
 	}
+	if !utf8.Valid(raw) {
+		in.other++
+	} else if utf8.RuneCount(raw) < len(raw) {
+		in.asUTF8++
+	}
 	text, err := in.decoder.Bytes(raw)
 	l.text, l.garbled = text, err != nil || bytes.ContainsRune(text, utf8.RuneError) || bytes.HasPrefix(raw, utf8BOM)
 	return l, true
@@ -145,6 +152,8 @@ func (in *lines) err() error {
 		return refuse("line %d is longer than %s; write one record per line, and check the format", in.number+1, humanize.IBytes(maxRecordBytes))
 	case err != nil:
 		return damaged(err)
+	case in.asUTF8 > 0 && in.other == 0: // Text in another encoding is next to never valid UTF-8 throughout.
+		return refuse("it is UTF-8, which this source's encoding would turn into other characters; remove encoding, or have the producer keep to one")
 	case in.size > maxFileBytes:
 		return refuse("it holds more than %s of text; split it into smaller files", humanize.IBytes(maxFileBytes))
 	}

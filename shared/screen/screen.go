@@ -4,6 +4,7 @@ package screen
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -83,7 +84,7 @@ func (j Job) Run(content Content) (Summary, error) {
 	}
 	summary, err := p.finish(err)
 	if err == nil {
-		err = p.checkBadShare()
+		err = cmp.Or(p.checkKeyWasSeen(), p.checkBadShare())
 	}
 	return summary, err
 }
@@ -219,6 +220,19 @@ func (p *pass) finish(err error) (Summary, error) {
 		return *s, err
 	}
 	return *s, errors.Join(p.rows.Flush(), p.rejects.Flush())
+}
+
+// checkKeyWasSeen catches a key field that the producer has renamed, which would fold all rows into one.
+func (p *pass) checkKeyWasSeen() error {
+	if p.Source.Format.Delimited() || p.summary.Rows == 0 || len(p.summary.Unknown) == 0 {
+		return nil
+	}
+	for _, c := range p.root.columns {
+		if c.seen == 0 && slices.Contains(p.Source.Key, c.Name) {
+			return refuse("no record has the key field %s, though they have undeclared ones such as %q; mend its spelling, or write it as null", c.Name, p.summary.Unknown[0])
+		}
+	}
+	return nil
 }
 
 func (p *pass) checkBadShare() error {

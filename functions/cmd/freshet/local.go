@@ -130,6 +130,9 @@ func (a *app) openSandbox(ctx context.Context, cfg *config.Config, now time.Time
 	if err != nil {
 		return nil, errors.Join(err, state.release())
 	}
+	if newest := l.Storage.Newest(cfg.Bucket); newest.Sub(l.Clock.Now()) > time.Hour {
+		a.notef("warning: the clock is behind the newest upload (%s), and upload times never go back; pass a later --now", newest.Format(time.RFC3339))
+	}
 	return &session{Env: l.env, sandbox: &control{l.Endpoints()}, close: func() error { return errors.Join(l.stop(), state.release()) }}, nil
 }
 

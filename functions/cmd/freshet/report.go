@@ -29,6 +29,8 @@ type merged struct {
 	Problems      []ledger.Trouble `json:"problems,omitempty"`
 	UnknownFields []string         `json:"unknown_fields,omitempty"`
 	Paused        bool             `json:"paused,omitempty"`
+	// Rebuilding says that rows went to the table of a rebuild under way.
+	Rebuilding bool `json:"rebuilding,omitempty"`
 	// Error says why the source is not merging.
 	Error string `json:"error,omitempty"`
 }
@@ -81,6 +83,7 @@ func (w *watch) result(ctx context.Context, controls ledger.Controls) (merged, e
 	if err != nil {
 		return m, err
 	}
+	m.Rebuilding = ledger.StateOf(head).Rebuild != nil
 	outcomes, err := w.book.Log.Outcomes(ctx, w.first, head.Number)
 	if err != nil {
 		return m, err
@@ -173,8 +176,14 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watch, mart
 }
 
 func (a *app) explain(source *config.Source, m merged) {
-	for _, change := range m.Changes {
+	for _, change := range slices.Compact(m.Changes) {
 		a.notef("%s: %s", m.Table, change)
+	}
+	if source.Where != "" && m.Rows > 0 && m.Inserted+m.Updated == 0 {
+		a.notef("%s: no row changed; `where` filtered them out, or newer ones are stored", m.Table)
+	}
+	if m.Rebuilding {
+		a.notef("%s: a rebuild is under way, and new rows show only once `freshet rebuild %s` has finished it", m.Table, m.Source)
 	}
 	if len(m.UnknownFields) > 0 {
 		a.notef("warning: %s ignored fields that are not declared: %s; to load them, declare them and run `freshet rebuild %[1]s`",

@@ -127,6 +127,13 @@ func (s *Server) Objects(bucket, prefix string) []Object {
 	return objects
 }
 
+// Newest is the time of the bucket's latest upload, which the next one will follow whatever the clock says.
+func (s *Server) Newest(bucket string) time.Time {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return s.newest[bucket]
+}
+
 // Path is the immutable file that holds an object's bytes.
 func (s *Server) Path(object Object) string { return s.blobs.path(object.Blob) }
 
