@@ -1,8 +1,10 @@
 package screen
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -100,21 +102,27 @@ func (c *cursor) key() []byte {
 	return name
 }
 
-// needsEscape marks the bytes that cannot stand as they are in a JSON string.
-var needsEscape = func() (table [256]bool) {
-	for b := range ' ' {
-		table[b] = true
+// plainLength counts the bytes before the first quote, backslash or control character, eight at a time.
+func plainLength(data []byte) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	n := 0
+	for ; n+8 <= len(data); n += 8 {
+		word := binary.LittleEndian.Uint64(data[n:])
+		quotes, backslashes := word^('"'*ones), word^('\\'*ones)
+		// Subtracting sets a byte's top bit where the byte is zero, or below a space.
+		if found := ((quotes - ones) | (backslashes - ones) | (word - ' '*ones)) &^ word & tops; found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
 	}
-	table['"'], table['\\'] = true, true
-	return table
-}()
+	for n < len(data) && data[n] >= ' ' && data[n] != '"' && data[n] != '\\' {
+		n++
+	}
+	return n
+}
 
 func (c *cursor) text() value {
 	data, start := c.data, c.at
-	end := start + 1
-	for end < len(data) && !needsEscape[data[end]] {
-		end++
-	}
+	end := start + 1 + plainLength(data[start+1:])
 	if end < len(data) && data[end] == '"' {
 		c.at = end + 1
 		return value{text: data[start+1 : end], plain: true}

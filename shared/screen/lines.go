@@ -26,16 +26,19 @@ type line struct {
 	garbled bool
 }
 
-func (l line) blank() bool { return len(bytes.TrimSpace(l.text)) == 0 }
+func (l *line) blank() bool {
+	return len(l.text) == 0 || l.text[0] != '{' && len(bytes.TrimSpace(l.text)) == 0
+}
 
-func (l line) clone() line {
-	l.raw, l.text = bytes.Clone(l.raw), bytes.Clone(l.text)
-	return l
+func (l *line) clone() line {
+	return line{l.number, bytes.Clone(l.raw), bytes.Clone(l.text), l.ending, l.garbled}
 }
 
 // lines reads a text file. A line is valid until the next call.
 type lines struct {
 	scanner *bufio.Scanner
+	// searched is how much of a long line has no ending, so that it is not searched again with each read.
+	searched int
 	// decoder works line by line, so that a rejected row keeps its stored bytes. It is nil for Unicode.
 	decoder *encoding.Decoder
 	number  int64
@@ -51,7 +54,7 @@ var (
 )
 
 func openLines(stored io.Reader, encodingName string) (*lines, error) {
-	buffered := bufio.NewReader(stored)
+	buffered := bufio.NewReaderSize(stored, 64<<10)
 	var plain io.Reader = buffered
 	if head, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(head, gzipMagic) {
 		var err error
@@ -77,10 +80,10 @@ func payloadLines(payload Payload, encodingName string) *lines {
 }
 
 func newLines(plain io.Reader, encodingName string) *lines {
-	scanner := bufio.NewScanner(plain)
-	scanner.Buffer(nil, maxRecordBytes)
-	scanner.Split(splitLines)
-	return &lines{scanner: scanner, decoder: lineDecoder(encodingName)}
+	in := &lines{scanner: bufio.NewScanner(plain), decoder: lineDecoder(encodingName)}
+	in.scanner.Buffer(nil, maxRecordBytes)
+	in.scanner.Split(in.split)
+	return in
 }
 
 func lineDecoder(encodingName string) *encoding.Decoder {
@@ -91,22 +94,24 @@ func lineDecoder(encodingName string) *encoding.Decoder {
 	return charset.NewDecoder()
 }
 
-// splitLines cuts after LF, CRLF or a lone CR, and keeps the ending.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexByte(data, '\n') + 1
-	head := data
+// split cuts after LF, CRLF or a lone CR, and keeps the ending.
+func (in *lines) split(data []byte, atEOF bool) (int, []byte, error) {
+	rest := data[in.searched:]
+	end := bytes.IndexByte(rest, '\n') + 1
 	if end > 0 {
-		head = data[:end]
+		rest = rest[:end]
 	}
-	if cr := bytes.IndexByte(head, '\r'); cr >= 0 && cr+1 < len(head) && head[cr+1] != '\n' {
+	if cr := bytes.IndexByte(rest, '\r'); cr >= 0 && cr+1 < len(rest) && rest[cr+1] != '\n' {
 		end = cr + 1
 	}
 	if end == 0 && atEOF {
-		end = len(data)
+		end = len(rest)
 	}
 	if end == 0 {
+		in.searched = max(0, len(data)-1) // The last byte may be the CR of a CRLF.
 		return 0, nil, nil
 	}
+	end, in.searched = in.searched+end, 0
 	return end, data[:end], nil
 }
 
@@ -123,12 +128,15 @@ func (in *lines) next() (line, bool) {
 	in.number++
 	in.size += int64(len(raw))
 	l := line{number: in.number}
-	for _, ending := range [...]string{"\r\n", "\n", "\r"} {
-		if n := len(raw) - len(ending); n >= 0 && string(raw[n:]) == ending {
-			raw, l.ending = raw[:n], ending
-			break
-		}
+	switch last := len(raw) - 1; {
+	case raw[last] == '\n' && last > 0 && raw[last-1] == '\r':
+		l.ending = "\r\n"
+	case raw[last] == '\n':
+		l.ending = "\n"
+	case raw[last] == '\r':
+		l.ending = "\r"
 	}
+	raw = raw[:len(raw)-len(l.ending)]
 	l.raw = raw
 	if in.decoder == nil {
 		// Files joined with cat carry a BOM in the middle.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,12 +59,7 @@ func (s *spelling) isShort(v value) bool {
 	if n == 0 || n > shortNumber || !v.literal && (s.decimalMark == "," || numberLength(v.text) != n) {
 		return false
 	}
-	for _, b := range v.text {
-		if b > '9' {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(v.text, func(b byte) bool { return b > '9' })
 }
 
 func (s *spelling) integer(out []byte, v value) ([]byte, error) {

@@ -57,9 +57,10 @@ func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error)
 		}
 		return appendString(out, v.text), nil
 	}
-	v.text = bytes.TrimSpace(v.text)
-	if len(v.text) > 0 && v.text[0] >= utf8.RuneSelf {
-		v.text = width.Fold.Bytes(v.text) // Full-width digits, as Japanese input methods type them.
+	if n := len(v.text); n > 0 && (!isGraphicASCII(v.text[0]) || !isGraphicASCII(v.text[n-1])) {
+		if v.text = bytes.TrimSpace(v.text); len(v.text) > 0 && v.text[0] >= utf8.RuneSelf {
+			v.text = width.Fold.Bytes(v.text) // Full-width digits, as Japanese input methods type them.
+		}
 	}
 	out, err := s.convertTyped(out, f, v)
 	if err != nil && slices.Contains(nullWords, strings.ToLower(string(v.text))) {
@@ -67,6 +68,8 @@ func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error)
 	}
 	return out, err
 }
+
+func isGraphicASCII(b byte) bool { return b-'!' <= '~'-'!' }
 
 var nullWords = []string{"", "-", "--", `\n`, "null", "(null)", "nil", "none", "na", "n/a", "#n/a", "nan", "nat"}
 
@@ -89,7 +92,7 @@ func (s *spelling) convertTyped(out []byte, f *schema.Field, v value) ([]byte, e
 	case schema.Time:
 		return timeOfDay(out, v.text)
 	case schema.Bytes:
-		return binary(out, f, v.text)
+		return base64Bytes(out, f, v.text)
 	case schema.JSON:
 		return document(out, v.text)
 	case schema.Interval:
@@ -122,7 +125,7 @@ func boolean(out, text []byte) ([]byte, error) {
 
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/")
 
-func binary(out []byte, f *schema.Field, text []byte) ([]byte, error) {
+func base64Bytes(out []byte, f *schema.Field, text []byte) ([]byte, error) {
 	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(toStandardBase64.Replace(string(text)), "="))
 	if err != nil {
 		return nil, errors.New("is not base64, which is how files hold BYTES; encode it, or declare the field STRING")
