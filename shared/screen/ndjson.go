@@ -79,11 +79,17 @@ func (p *pass) members(c *cursor, r *record) {
 		if field.seen = stamp; r == p.root {
 			p.row.known++
 		}
-		if !p.jsonNull(c) {
+		switch first := c.peek(); {
+		case field.single && (isDigit(first) || first == '"' && len(p.values.nullMarkers) == 0): // Nearly every value.
+			p.open(field, stamp)
+			p.scalar(field, c.scalar())
+		case p.jsonNull(c):
+			continue
+		default:
 			p.open(field, stamp)
 			p.jsonValue(c, field)
-			p.row.out = append(p.row.out, ',')
 		}
+		p.row.out = append(p.row.out, ',')
 	}
 	p.checkRequired(r, stamp)
 }

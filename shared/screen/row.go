@@ -18,8 +18,10 @@ type column struct {
 	// path is the chain of names from the top level down to the field.
 	path []string
 	// key is `"name":`.
-	key         []byte
-	members     *record
+	key     []byte
+	members *record
+	// single says that a JSON string or number is a whole value of the field.
+	single      bool
 	partitions  bool
 	timesEvents bool
 	// seen and filled hold the stamp of the last record that named the field, and that gave it a value.
@@ -37,6 +39,7 @@ func compile(fields schema.Schema, path []string) *record {
 	r := &record{path: path, byName: map[string]int{}}
 	for i, f := range fields {
 		c := &column{Field: f, path: append(slices.Clone(path), f.Name), key: []byte(`"` + f.Name + `":`)}
+		c.single = f.Mode != schema.Repeated && f.Type != schema.Record && f.Type != schema.JSON
 		if f.Type == schema.Record {
 			c.members = compile(f.Fields, c.path)
 		}
@@ -99,7 +102,7 @@ func (p *pass) open(c *column, stamp uint64) {
 }
 
 func (p *pass) scalar(c *column, v value) {
-	if n := len(v.text); c.Type == schema.String && n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && p.Source.Trim == nil && p.summary.Padded == "" {
+	if n := len(v.text); n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && c.Type == schema.String && p.Source.Trim == nil && p.summary.Padded == "" {
 		p.summary.Padded = strings.Join(c.path, ".")
 	}
 	out, err := p.values.convert(p.row.out, &c.Field, v)

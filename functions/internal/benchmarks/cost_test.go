@@ -1,0 +1,118 @@
+package benchmarks
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
+	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// usualModel is the incremental model that dbt users write: the last 12 days of dt, against the whole target.
+const usualModel = `MERGE lake.by_hand AS t
+USING (
+  SELECT * FROM source.weather WHERE dt > DATE_SUB(DATE '2026-10-11', INTERVAL 12 DAY)
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY date, location_id ORDER BY dt DESC, fetched_at DESC) = 1
+) AS s ON t.date = s.date AND t.location_id = s.location_id
+WHEN MATCHED THEN UPDATE SET temperature_max = s.temperature_max, temperature_min = s.temperature_min, fetched_at = s.fetched_at, dt = s.dt
+WHEN NOT MATCHED THEN INSERT ROW`
+
+func BenchmarkBytesForADailyFile(b *testing.B) {
+	const locations = 1000
+	for _, days := range []int{110, 1100} {
+		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
+			p := pipelinetest.New(b, weatherPipeline, pipelinetest.Options{})
+			p.Put(folder(daysAgo(12))+"history", fetch(daysAgo(12), days-12, locations))
+			for age := 11; age > 0; age-- {
+				p.Put(folder(daysAgo(age))+"daily", fetch(daysAgo(age), 3, locations))
+			}
+			p.Query(`CREATE TABLE lake.by_hand PARTITION BY date CLUSTER BY location_id AS
+				SELECT date, location_id, temperature_max, temperature_min, fetched_at, dt FROM lake.weather`)
+
+			p.Put(folder(daysAgo(0))+"daily", fetch(daysAgo(0), 3, locations))
+			head, err := ledger.Open(p.Env(), "weather").Log.Head(b.Context())
+			must(b, err)
+			ours := head.Last.Totals()
+			client := warehouse.New(p.Env())
+			theirs, err := client.Run(b.Context(), warehouse.Job{ID: "usual", SQL: usualModel, Task: "baseline"})
+			if must(b, err); theirs.Error != nil || theirs.Inserted != locations || ours.Inserted != locations {
+				b.Fatalf("the two did not add the same rows: %+v and %+v", theirs, ours)
+			}
+			table, err := client.Table(b.Context(), p.Env().Config.Sources["weather"].LakeID)
+			must(b, err)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(table.NumBytes)/float64(table.NumRows), "B/lake-row")
+			b.ReportMetric(float64(ours.BytesProcessed)/1e6, "MB-processed")
+			b.ReportMetric(float64(theirs.BytesProcessed)/1e6, "MB-processed-baseline")
+			b.ReportMetric(float64(ours.BytesBilled)/1e6, "MB-billed")
+			b.ReportMetric(float64(theirs.BytesBilled)/1e6, "MB-billed-baseline")
+			b.ReportMetric(float64(theirs.BytesProcessed)/float64(ours.BytesProcessed), "x-fewer")
+		})
+	}
+}
+
+func BenchmarkBurstOfAThousandFiles(b *testing.B) {
+	const files = 1000
+	for _, folders := range []int{1, files} {
+		b.Run(fmt.Sprintf("folders=%d", folders), func(b *testing.B) {
+			p := pipelinetest.New(b, weatherPipeline+"sandbox: {job_latency: 3s}", pipelinetest.Options{EnforceQuotas: true})
+			for i := range files {
+				p.Upload(b.Context(), fmt.Sprint(folder(daysAgo(i%folders)), i), strings.NewReader(fetch(daysAgo(i), 1, 10)))
+			}
+			p.Idle()
+			b.StopTimer()
+			stats := p.Sandbox.BigQuery.Stats()
+			p.Expect("SELECT (SELECT COUNT(*) FROM lake.weather), (SELECT COUNT(*) FROM source.weather)", "10000 10000")
+			b.ReportMetric(float64(stats.Jobs["MERGE"]), "MERGE-jobs")
+			b.ReportMetric(files, "MERGE-jobs-baseline")
+			b.ReportMetric(float64(stats.TableUpdates), "table-updates")
+			b.ReportMetric(float64(stats.QuotaRefusals+p.Sandbox.Storage.Throttled()), "quota-refusals")
+		})
+	}
+}
+
+type storageCounter struct {
+	next  http.RoundTripper
+	calls *atomic.Int64
+}
+
+func (c storageCounter) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !strings.HasPrefix(r.URL.Path, "/bigquery/") {
+		c.calls.Add(1)
+	}
+	return c.next.RoundTrip(r)
+}
+
+func BenchmarkDoingNothing(b *testing.B) {
+	for _, days := range []int{110, 1100, 3300} {
+		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
+			var calls atomic.Int64
+			p := pipelinetest.New(b, weatherPipeline, pipelinetest.Options{
+				Transport: func(next http.RoundTripper) http.RoundTripper { return storageCounter{next, &calls} },
+			})
+			for age := days; age > 0; age-- {
+				p.PutQuietly(folder(daysAgo(age))+"daily", fetch(daysAgo(age), 1, 1))
+			}
+			must(b, merge.New(p.Env(), p.Env().Config.Sources["weather"]).Sync(b.Context()))
+			object := p.Put(folder(daysAgo(0))+"daily", fetch(daysAgo(0), 1, 1))
+
+			jobs := p.Jobs()
+			calls.Store(0)
+			p.Sandbox.Announce(object)
+			p.Idle()
+			b.ReportMetric(float64(calls.Swap(0)), "storage-calls/repeated-event")
+			const sweeps = 4
+			for range sweeps {
+				p.Sweep()
+			}
+			b.ReportMetric(float64(calls.Load())/sweeps, "storage-calls/idle-sweep")
+			b.ReportMetric(float64(p.Jobs()-jobs), "jobs")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
