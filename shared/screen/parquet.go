@@ -2,6 +2,7 @@ package screen
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +37,13 @@ func (p *pass) readParquet(content io.ReaderAt) (err error) {
 			err = unreadable(fmt.Errorf("%v", cause))
 		}
 	}()
+	// A damaged file may point outside itself, which must not pass for a failure of the storage,
+	// or claim a footer that the library would allocate gigabytes for.
+	content = io.NewSectionReader(content, 0, p.Object.Size)
+	var footerSize [4]byte
+	if _, err := content.ReadAt(footerSize[:], p.Object.Size-8); err != nil || int64(binary.LittleEndian.Uint32(footerSize[:])) > p.Object.Size {
+		return unreadable(errors.New("it does not end in a footer"))
+	}
 	buffer := min(1<<20, parquetBuffers/(1+len(p.Source.Columns.Fields.Paths())))
 	file, err := parquet.OpenFile(content, p.Object.Size,
 		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(buffer))
