@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // Day is one dt= folder in a source's calendar.
@@ -150,12 +151,12 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 				gaps, gapEnd = append(gaps, day.Date.String()), day.Date
 			}
 		case day.Kind == LowDay && i >= calendarDays-volumeDays:
-			low = append(low, fmt.Sprintf("dt=%s has %s (usually %s)", day.Date, counted(day.Rows, "row"), humanize.Comma(day.Usual)))
+			low = append(low, fmt.Sprintf("dt=%s has %s (usually %s)", day.Date, phrase.Counted(day.Rows, "row"), humanize.Comma(day.Usual)))
 		}
 		delivered = delivered || day.Kind != MissingDay && day.Kind != IdleDay
 	}
 	if missing > 0 {
-		row.note(Finding{Code: MissingDays, Message: counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)})
+		row.note(Finding{Code: MissingDays, Message: phrase.Counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)})
 	}
 	if len(low) > 0 {
 		row.note(Finding{Code: LowVolume, Message: few(low), Next: c.command("history", e.Source.Name)})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // judgeLake asks whether what has landed reaches the table.
@@ -29,7 +30,7 @@ func (c *checker) judgeLake(e *evidence) Row {
 	}
 	reason := "no table yet"
 	if e.table != nil {
-		reason = counted(int64(e.table.NumRows), "row")
+		reason = phrase.Counted(int64(e.table.NumRows), "row")
 	}
 	if changed := e.state.ChangedAt; !changed.IsZero() {
 		reason += ", changed " + c.age(changed) + " ago"
@@ -126,9 +127,9 @@ func (c *checker) waitingFiles(e *evidence) *Finding {
 
 func (e *evidence) countWaiting(waiting []ledger.Screened) string {
 	if e.moreWaiting {
-		return "at least " + counted(len(waiting), "file")
+		return "at least " + phrase.Counted(len(waiting), "file")
 	}
-	return counted(len(waiting), "file")
+	return phrase.Counted(len(waiting), "file")
 }
 
 // emptyTable notices a truncation. Only in merge mode does Freshet itself never remove a row.
@@ -200,13 +201,13 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	if last := state.LastRefusal; state.OpenRefusals > 0 {
 		row.note(Finding{
 			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File), alarm: "has refused files",
-			Message: fmt.Sprintf("%s, last %q: %s", counted(state.OpenRefusals, "refused file"), last.File, c.relay(last.Reason)),
+			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(state.OpenRefusals, "refused file"), last.File, c.relay(last.Reason)),
 		})
 	}
 	if last, rows := state.LastError, state.OpenErrors-state.OpenRefusals; rows > 0 {
 		row.note(Finding{
 			Code: RejectedRows, Since: last.At, Next: c.command("replay", name),
-			Message: fmt.Sprintf("%s in %s, last from %q: %s", counted(rows, "unresolved row"), e.Source.ErrorsID(), last.File, last.Reason),
+			Message: fmt.Sprintf("%s in %s, last from %q: %s", phrase.Counted(rows, "unresolved row"), e.Source.ErrorsID(), last.File, last.Reason),
 		})
 	}
 	declared := e.Source.RowColumns().Paths()

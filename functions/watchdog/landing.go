@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // judgeLanding asks whether the producer is alive, whatever has become of its files.
@@ -123,7 +124,7 @@ func (c *checker) noteStrays(row *Row, e *evidence) {
 		last := slices.MaxFunc(notes, byTime)
 		row.note(Finding{
 			Code: code, Since: slices.MinFunc(notes, byTime).At, Next: c.trace(last.Object.Name),
-			Message: fmt.Sprintf("%s, last %q: %s", counted(len(notes), what), last.Object.Name, last.Reason),
+			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(len(notes), what), last.Object.Name, last.Reason),
 		})
 	}
 	report(MisplacedObjects, "misplaced object", misplaced)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -74,7 +75,7 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, standing mart.Standing, m
 	summary := "not built yet"
 	if built := standing.Built; built != nil {
 		if builtAt, summary = built.At, "built "+c.age(built.At)+" ago"; built.Rows != nil {
-			summary = counted(*built.Rows, "row") + ", " + summary
+			summary = phrase.Counted(*built.Rows, "row") + ", " + summary
 		}
 	}
 	grace := c.grace()
@@ -121,7 +122,7 @@ func (c *checker) applyChecks(row *Row, failed []mart.FailedCheck) {
 			continue
 		}
 		finding := Finding{Code: DataCheckFails, Since: check.Since, Next: c.command("build")}
-		finding.Message = fmt.Sprintf("check %s found %s, such as %s", check.Check, counted(check.Rows, "row"), strings.Join(check.Samples[:min(len(check.Samples), 2)], ", "))
+		finding.Message = fmt.Sprintf("check %s found %s, such as %s", check.Check, phrase.Counted(check.Rows, "row"), strings.Join(check.Samples[:min(len(check.Samples), 2)], ", "))
 		if check.Error != "" {
 			finding.Message = fmt.Sprintf("check %s could not run: %s", check.Check, c.relay(check.Error))
 		}

@@ -6,11 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 var (
-	plainWord = regexp.MustCompile(`^[\w./=:@+-]+$`)
 	// quotedCommand matches a command that another function's message suggests. It takes plain words
 	// only, because such a message may also quote an object's name.
 	quotedCommand = regexp.MustCompile("`freshet((?: [\\w-]+)+)`")
@@ -21,23 +20,16 @@ func (c *checker) command(args ...string) string {
 	words := []string{"freshet"}
 	for _, arg := range args {
 		if arg != "--cloud" {
-			words = append(words, shellWord(arg))
+			words = append(words, phrase.ShellWord(arg))
 		}
 	}
 	if c.ConfigPath != "" {
-		words = append(words, "--config", shellWord(c.ConfigPath))
+		words = append(words, "--config", phrase.ShellWord(c.ConfigPath))
 	}
 	if c.Deployed {
 		words = append(words, "--cloud")
 	}
 	return strings.Join(words, " ")
-}
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // relay completes the commands in another function's message.
@@ -71,14 +63,6 @@ func span(d time.Duration) string {
 		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", hours, minutes%60), " 0m")
 	}
 	return fmt.Sprintf("%dm", minutes)
-}
-
-// counted is a count with its noun, such as "1 file" or "2 files".
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // few lists the first items, and counts the rest.

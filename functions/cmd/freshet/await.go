@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // awaitFiles waits for the sandbox to be idle or, in Google Cloud, for the ledger to show the files.
@@ -88,7 +89,7 @@ func (a *app) repeatEvents(ctx context.Context, s *session, files []parcel) erro
 		jobs += int(step - watches[0].lastStep)
 	}
 	if err = errors.Join(err, positionErr); err == nil {
-		a.notef("delivered %s again, which ran %s", counted(len(files), "event"), counted(jobs, "job"))
+		a.notef("delivered %s again, which ran %s", phrase.Counted(len(files), "event"), phrase.Counted(jobs, "job"))
 	}
 	return err
 }

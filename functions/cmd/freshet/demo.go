@@ -9,11 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 //go:embed demo
@@ -59,7 +60,7 @@ func (d *demo) play() error {
 	d.printf("This demo uses generated weather data. It runs the real functions against a local sandbox,\nand nothing leaves this machine. The pipeline is %s.", filepath.Join(d.dir, "freshet.yaml"))
 	d.story()
 	if d.err == nil {
-		d.printf("\nTry it yourself:\n\n  cd %s\n  freshet history\n  freshet query \"SELECT * FROM lake.weather\"", shellWord(d.dir))
+		d.printf("\nTry it yourself:\n\n  cd %s\n  freshet history\n  freshet query \"SELECT * FROM lake.weather\"", phrase.ShellWord(d.dir))
 	}
 	return d.err
 }
@@ -108,7 +109,7 @@ func (d *demo) run(wantExit int, args ...string) {
 	}
 	shown := make([]string, len(args))
 	for i, arg := range args {
-		if shown[i] = shellWord(arg); strings.HasPrefix(arg, "data/") {
+		if shown[i] = phrase.ShellWord(arg); strings.HasPrefix(arg, "data/") {
 			args[i] = filepath.Join(d.dir, arg)
 		}
 	}
@@ -124,14 +125,4 @@ func (d *demo) run(wantExit int, args ...string) {
 	if d.now = d.now.Add(time.Minute); exit != wantExit {
 		d.err = fmt.Errorf("`freshet %s` ended with exit code %d, and the demo expected %d", strings.Join(shown, " "), exit, wantExit)
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[\w./=:@+-]+$`)
-
-// shellWord quotes text for a POSIX shell, if it needs it.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

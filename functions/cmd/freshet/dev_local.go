@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/event"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/sandbox"
 )
 
@@ -135,7 +136,7 @@ func (a *app) advertise(l *local, state *stateFolder, cfg *config.Config) error 
 		return err
 	}
 	exports := fmt.Sprintf("export %s=%s\nexport %s=%s\nexport FRESHET_CONFIG=%s\n",
-		cloud.RESTVariable, endpoints.REST, cloud.PubSubVariable, endpoints.PubSub, shellWord(path))
+		cloud.RESTVariable, endpoints.REST, cloud.PubSubVariable, endpoints.PubSub, phrase.ShellWord(path))
 	addresses, err := json.Marshal(endpoints)
 	if err == nil {
 		err = errors.Join(os.WriteFile(state.file("dev.env"), []byte(exports), 0o600), os.WriteFile(state.file(devFile), addresses, 0o600))

@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
 )
@@ -182,7 +183,7 @@ func (a *app) writeDraft(d draft, existing []byte) error {
 		return printJSON(a, map[string]string{"config": a.configPath, "source": d.Source.Name})
 	}
 	a.printf("Wrote source %s, with %s, to %s. Check its key and types, then run:\n\n  freshet validate\n  %s",
-		d.Source.Name, counted(len(d.Source.Columns.Fields), "column"), a.configPath, d.Next)
+		d.Source.Name, phrase.Counted(len(d.Source.Columns.Fields), "column"), a.configPath, d.Next)
 	return nil
 }
 

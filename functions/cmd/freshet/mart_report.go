@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // martResult is what became of a mart during a command.
@@ -150,7 +151,7 @@ func (a *app) printBuilt(r martReport) {
 	var built []string
 	for _, m := range r.Marts {
 		if m.Result == martBuilt && m.Rows != nil {
-			built = append(built, fmt.Sprintf("%s (%s)", m.Table, counted(*m.Rows, "row")))
+			built = append(built, fmt.Sprintf("%s (%s)", m.Table, phrase.Counted(*m.Rows, "row")))
 		} else if m.Result == martBuilt {
 			built = append(built, fmt.Sprintf("%s (%s)", m.Table, m.Kind))
 		}

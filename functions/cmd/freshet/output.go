@@ -92,17 +92,6 @@ func (a *app) printTable(columns []heading, rows [][]string) {
 
 func count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
-// counted is a count with its noun, such as "1 file" or "2 files".
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	if strings.HasSuffix(noun, "ch") {
-		noun += "e"
-	}
-	return count(n) + " " + noun + "s"
-}
-
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 // moment spells a time in the pipeline's zone.

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -133,5 +134,5 @@ func (a *app) printPreview(s *session, p merge.Preview) {
 
 func describeEstimate(e merge.Estimate) string {
 	return fmt.Sprintf("%s (%s) in %s, billing about %s, or $%.2f",
-		counted(e.Files, "file"), size(e.Bytes), counted(e.Batches, "batch"), size(e.BilledBytes), e.USD)
+		phrase.Counted(e.Files, "file"), size(e.Bytes), phrase.Counted(e.Batches, "batch"), size(e.BilledBytes), e.USD)
 }

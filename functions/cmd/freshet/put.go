@@ -16,6 +16,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 type putOptions struct{ noEvent, repeatEvent bool }
@@ -118,7 +119,7 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 		return err
 	}
 	if options.noEvent && !a.json {
-		a.printf("Uploaded %s without an event; `freshet sync` finds what no event announced.", counted(len(files), "file"))
+		a.printf("Uploaded %s without an event; `freshet sync` finds what no event announced.", phrase.Counted(len(files), "file"))
 		return nil
 	}
 	a.explainPassedOver(s.Config, files)
@@ -159,7 +160,7 @@ func concerned(cfg *config.Config, files []parcel) []*config.Source {
 func (a *app) explainPassedOver(cfg *config.Config, files []parcel) {
 	ignored := slices.DeleteFunc(slices.Clone(files), func(file parcel) bool { return len(concerned(cfg, []parcel{file})) > 0 })
 	if len(ignored) > 0 {
-		a.notef("no source takes %s; `freshet trace %q` says why", counted(len(ignored), "file"), ignored[0].object.Name)
+		a.notef("no source takes %s; `freshet trace %q` says why", phrase.Counted(len(ignored), "file"), ignored[0].object.Name)
 	}
 }
 

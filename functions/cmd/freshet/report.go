@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // merged is what the batches of one command did for one source.
@@ -194,7 +195,7 @@ func (a *app) explain(source *config.Source, m merged) {
 	}
 	if m.Rejected > 0 {
 		a.notef("%s in %s; upload a mended file, or mend the configuration and run `freshet replay %s`",
-			counted(m.Rejected, "error record"), source.ErrorsID(), m.Source)
+			phrase.Counted(m.Rejected, "error record"), source.ErrorsID(), m.Source)
 	} else if more := len(m.Problems) - shownProblems; more > 0 {
 		a.notef("and %s more; `freshet plan` lists them", count(more))
 	}

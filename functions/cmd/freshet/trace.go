@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 func (a *app) traceCommand() *cobra.Command {
@@ -158,10 +159,10 @@ func (a *app) printTrace(s *session, t trace) {
 	for _, step := range t.Steps {
 		line := step.Source + ": " + step.State
 		if step.Rows > 0 || step.State == string(ledger.Merged) {
-			line += ", " + counted(step.Rows, "row")
+			line += ", " + phrase.Counted(step.Rows, "row")
 		}
 		if step.OpenErrors > 0 {
-			line += ", " + counted(step.OpenErrors, "open error record")
+			line += ", " + phrase.Counted(step.OpenErrors, "open error record")
 		}
 		if step.JobID != "" {
 			line += ", by job " + step.JobID

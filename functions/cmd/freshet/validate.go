@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -83,7 +84,7 @@ func (a *app) printValidation(cfg *config.Config, result validation) {
 		a.printf("warning: %s", warning)
 	}
 	if !result.OK {
-		a.notef("%s has %s", cfg.Path, counted(len(result.Problems), "problem"))
+		a.notef("%s has %s", cfg.Path, phrase.Counted(len(result.Problems), "problem"))
 		return
 	}
 	for _, source := range cfg.SourceList() {
