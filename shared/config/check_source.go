@@ -94,6 +94,10 @@ func (l *loader) sourceColumns(at string, s *Source) bool {
 		l.fail(at, "no column is declared; list them as {name: id, type: INT64}, or give the path of a BigQuery schema file")
 		return false
 	}
+	if count := len(s.LakeColumns(nil).Paths()); count > schema.MaxColumns {
+		l.fail(at, "with dt and provenance the table would have %d columns, and BigQuery allows %d; declare fewer, or gather some in a JSON column", count, schema.MaxColumns)
+		return false
+	}
 	for i, f := range s.Columns.Fields {
 		key := fmt.Sprintf("%s[%d]", at, i)
 		if s.Layout == Hive && strings.EqualFold(f.Name, schema.DayColumn) {
@@ -120,6 +124,10 @@ func (l *loader) loadColumns(at string, columns *Columns) {
 }
 
 func (l *loader) fields(at string, fields schema.Schema, depth int) {
+	first := map[string]int{}
+	for i, f := range slices.Backward(fields) {
+		first[strings.ToLower(f.Name)] = i
+	}
 	for i, f := range fields {
 		key := fmt.Sprintf("%s[%d]", at, i)
 		decimal := f.Type == schema.Numeric || f.Type == schema.BigNumeric
@@ -128,7 +136,7 @@ func (l *loader) fields(at string, fields schema.Schema, depth int) {
 		switch err := schema.CheckName(f.Name); {
 		case err != nil:
 			l.fail(key, "%q: %v; rename it", f.Name, err)
-		case fields.Index(f.Name) != i:
+		case first[strings.ToLower(f.Name)] != i:
 			l.fail(key, "%s is declared twice (letter case does not count); remove one", f.Name)
 		case !slices.Contains(schema.Types, f.Type):
 			l.fail(key, "%s has the unknown type %q; %s", f.Name, f.Type, Suggest(string(f.Type), typeNames()))
@@ -142,6 +150,10 @@ func (l *loader) fields(at string, fields schema.Schema, depth int) {
 			l.fail(key, "%s: maxLength goes with STRING and BYTES, precision and scale with NUMERIC and BIGNUMERIC; remove it", f.Name)
 		case whole < 0 || whole > maxWhole || fraction > maxFraction || f.Scale > f.Precision:
 			l.fail(key, "%s: %s holds %d digits before the point and %d after; mend precision and scale", f.Name, f.Type, maxWhole, maxFraction)
+		case f.Unit != "" && !slices.Contains(unitsOf(f.Type), f.Unit):
+			l.fail(key, "%s: unit %q does not go with %s; a TIMESTAMP, DATETIME or TIME takes s, ms, us or ns, and a DATE also days", f.Name, f.Unit, f.Type)
+		case f.OftenAbsent && f.Mode == schema.Required:
+			l.fail(key, "%s cannot be both REQUIRED and often_absent; remove one", f.Name)
 		case utf8.RuneCountInString(f.Description) > schema.MaxColumnDescription:
 			l.fail(key, "BigQuery keeps at most %d characters of the description of %s; shorten it", schema.MaxColumnDescription, f.Name)
 		case f.Type == schema.Record && depth > schema.MaxDepth:
@@ -150,6 +162,17 @@ func (l *loader) fields(at string, fields schema.Schema, depth int) {
 			l.fields(key+".fields", f.Fields, depth+1)
 		}
 	}
+}
+
+func unitsOf(t schema.Type) []schema.Unit {
+	units := []schema.Unit{schema.Seconds, schema.Milliseconds, schema.Microseconds, schema.Nanoseconds}
+	switch t {
+	case schema.Date:
+		return append(units, schema.Days)
+	case schema.Timestamp, schema.DateTime, schema.Time:
+		return units
+	}
+	return nil
 }
 
 func typeNames() []string {

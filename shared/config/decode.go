@@ -15,17 +15,16 @@ import (
 // enum is a string type with a fixed set of values.
 type enum interface{ choices() []string }
 
-// maxNodes stops YAML aliases that refer to themselves or multiply.
-const maxNodes = 1_000_000
-
 // decode fills target from node. Unlike yaml.Unmarshal, it goes on after a fault, expands
 // variables, and remembers the line of every key.
 func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if l.nodes++; l.nodes > maxNodes || len(at) > 1000 {
-		l.nodes = maxNodes + 1
+	if len(at) > maxKeyPath {
+		l.fail(at[:100], "the keys are too long or nested too deeply; shorten them")
+	}
+	if l.tooManyProblems() || len(at) > maxKeyPath {
 		return
 	}
 	if target.Kind() == reflect.Pointer {
@@ -107,7 +106,7 @@ func (l *loader) decodeMapping(node *yaml.Node, target reflect.Value, at string)
 			target.SetMapIndex(reflect.ValueOf(name), item)
 			continue
 		}
-		fields := keysOf(target.Type())
+		fields := l.keys(target.Type())
 		if field, ok := fields[name]; ok {
 			l.decode(&value, target.FieldByIndex(field.Index), key)
 		} else if at != "" || !strings.HasPrefix(name, "x-") { // Top-level x- keys hold YAML anchors.
@@ -116,14 +115,30 @@ func (l *loader) decodeMapping(node *yaml.Node, target reflect.Value, at string)
 	}
 }
 
+// keyOf is a struct field's key in the configuration, or "" if it has none.
+func keyOf(field reflect.StructField) string {
+	if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {
+		return name
+	}
+	return ""
+}
+
 func keysOf(structure reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(structure) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+		if name := keyOf(field); name != "" {
 			fields[name] = field
 		}
 	}
 	return fields
+}
+
+// keys is keysOf, worked out once for each type.
+func (l *loader) keys(structure reflect.Type) map[string]reflect.StructField {
+	if l.knownKeys[structure] == nil {
+		l.knownKeys[structure] = keysOf(structure)
+	}
+	return l.knownKeys[structure]
 }
 
 func (l *loader) decodeScalar(node *yaml.Node, target reflect.Value, at string) {

@@ -33,6 +33,8 @@ func describe(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{oneOf(typeNames()), text}}
 	case schema.Mode:
 		return oneOf([]string{"NULLABLE", "REQUIRED", "REPEATED"})
+	case schema.Unit:
+		return oneOf([]string{"s", "ms", "us", "ns", "days"})
 	case schema.Schema:
 		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Ref: "#/$defs/column"}}
 	case Columns:

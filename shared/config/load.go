@@ -46,20 +46,26 @@ func Load(path string, options Options) (*Config, error) {
 func Parse(path string, text []byte, options Options) (*Config, error) {
 	l := &loader{
 		Config:  &Config{Path: path, Prices: DefaultPrices, lines: map[string]int{}},
-		options: options, owners: map[string]string{},
+		options: options, owners: map[string]string{}, knownKeys: map[reflect.Type]map[string]reflect.StructField{},
+	}
+	if err := checkLength(path, text); err != nil {
+		return nil, err
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		l.syntaxError(err)
 		return l.Config, l.problems
 	}
+	if err := checkExpansion(path, &document); err != nil {
+		return nil, err
+	}
 	for _, root := range document.Content {
 		l.decode(root, reflect.ValueOf(l.Config).Elem(), "")
 	}
-	if l.nodes > maxNodes {
-		return nil, fmt.Errorf("%s expands to more than %d values; look for a YAML alias that refers to itself", path, maxNodes)
-	}
 	l.pipeline()
+	if l.tooManyProblems() {
+		l.warn("", "only the first %d problems are listed", maxProblems)
+	}
 	l.Warnings = l.Warnings.Sorted()
 	if len(l.problems) > 0 {
 		return l.Config, l.problems.Sorted()
@@ -70,15 +76,15 @@ func Parse(path string, text []byte, options Options) (*Config, error) {
 // loader fills in defaults and gathers problems.
 type loader struct {
 	*Config
-	options  Options
-	problems Problems
-	owners   map[string]string // The key that first claimed each name and table.
-	nodes    int
+	options   Options
+	problems  Problems
+	owners    map[string]string // The key that first claimed each name and table.
+	knownKeys map[reflect.Type]map[string]reflect.StructField
 }
 
 func (l *loader) fail(key, format string, args ...any) {
 	// A second message about one key only follows from the first.
-	if !slices.ContainsFunc(l.problems, func(p Problem) bool { return p.Key == key && strings.Count(key, ".") != 1 }) {
+	if !l.tooManyProblems() && !slices.ContainsFunc(l.problems, func(p Problem) bool { return p.Key == key && strings.Count(key, ".") != 1 }) {
 		l.problems = append(l.problems, l.ProblemAt(key, format, args...))
 	}
 }

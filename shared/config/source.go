@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -10,30 +9,30 @@ import (
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-// Source is a feed of files and the tables made from it.
+// Source is a feed of files and the tables made from it. Each setting needs a `change` tag; see change.go.
 type Source struct {
-	Description string `json:"description,omitempty" jsonschema:"Written on the Source and lake tables"`
-	Prefix      string `json:"prefix,omitempty" jsonschema:"Folder that the files land under; may be empty"`
-	Match       string `json:"match,omitempty" jsonschema:"Take only files whose name matches this glob"`
-	Exclude     string `json:"exclude,omitempty" jsonschema:"Pass over files whose name matches this glob"`
-	Topic       string `json:"topic,omitempty" jsonschema:"Pub/Sub topic whose JSON messages land under the prefix"`
-	Layout      Layout `json:"layout,omitempty"`
-	SourceTable string `json:"source_table,omitempty" jsonschema:"dataset.name of the external table"`
-	Table       string `json:"table,omitempty" jsonschema:"dataset.name of the lake table"`
+	Description string `json:"description,omitempty" change:"none" jsonschema:"Written on the Source and lake tables"`
+	Prefix      string `json:"prefix,omitempty" change:"none" jsonschema:"Folder that the files land under; may be empty"`
+	Match       string `json:"match,omitempty" change:"none" jsonschema:"Take only files whose name matches this glob"`
+	Exclude     string `json:"exclude,omitempty" change:"none" jsonschema:"Pass over files whose name matches this glob"`
+	Topic       string `json:"topic,omitempty" change:"none" jsonschema:"Pub/Sub topic whose JSON messages land under the prefix"`
+	Layout      Layout `json:"layout,omitempty" change:"screen,rebuild"`
+	SourceTable string `json:"source_table,omitempty" change:"none" jsonschema:"dataset.name of the external table"`
+	Table       string `json:"table,omitempty" change:"none" jsonschema:"dataset.name of the lake table"`
 
-	Columns Columns `json:"columns"`
+	Columns Columns `json:"columns" change:"screen"`
 	Reading
-	MaxAddedFields   int   `json:"max_added_fields,omitempty" jsonschema:"Most fields that unknown_fields: add may create"`
-	SourceBadRecords int64 `json:"source_bad_records,omitempty" jsonschema:"Bad rows that a query on the Source table may skip"`
+	MaxAddedFields   int   `json:"max_added_fields,omitempty" change:"summary" jsonschema:"Most fields that unknown_fields: add may create"`
+	SourceBadRecords int64 `json:"source_bad_records,omitempty" change:"none" jsonschema:"Bad rows that a query on the Source table may skip"`
 
 	Shape
-	ClusterBy []string `json:"cluster_by,omitempty"`
+	ClusterBy []string `json:"cluster_by,omitempty" change:"none"`
 
-	FreshWithin    Duration `json:"fresh_within,omitempty" jsonschema:"Longest quiet spell before the feed is stale"`
-	EventTime      string   `json:"event_time,omitempty" jsonschema:"Column whose greatest value must keep advancing"`
-	AllowIdentical bool     `json:"allow_identical,omitempty" jsonschema:"Count a file as fresh even if it repeats earlier bytes"`
-	Delivers       Calendar `json:"delivers,omitempty" jsonschema:"Days with a delivery: weekdays, mon to sun, 1 to 31, last, or irregular"`
-	Checks         []Check  `json:"checks,omitempty"`
+	FreshWithin    Duration `json:"fresh_within,omitempty" change:"none" jsonschema:"Longest quiet spell before the feed is stale"`
+	EventTime      string   `json:"event_time,omitempty" change:"summary" jsonschema:"Column whose greatest value must keep advancing"`
+	AllowIdentical bool     `json:"allow_identical,omitempty" change:"none" jsonschema:"Count a file as fresh even if it repeats earlier bytes"`
+	Delivers       Calendar `json:"delivers,omitempty" change:"none" jsonschema:"Days with a delivery: weekdays, mon to sun, 1 to 31, last, or irregular"`
+	Checks         []Check  `json:"checks,omitempty" change:"none"`
 
 	Name     string         `json:"-"`
 	SourceID schema.TableID `json:"-"`
@@ -42,19 +41,19 @@ type Source struct {
 
 // Reading is how a file's bytes become rows.
 type Reading struct {
-	Format           Format        `json:"format,omitempty"`
-	Delimiter        string        `json:"delimiter,omitempty" jsonschema:"One ASCII character"`
-	Header           *bool         `json:"header,omitempty" jsonschema:"false matches columns by position"`
-	Quotes           *bool         `json:"quotes,omitempty" jsonschema:"false reads quotation marks as ordinary text"`
-	Trim             *bool         `json:"trim,omitempty" jsonschema:"Remove white space around STRING values; false keeps it without a warning"`
-	SkipLines        int           `json:"skip_lines,omitempty" jsonschema:"Lines to pass over before the header"`
-	Encoding         string        `json:"encoding,omitempty" jsonschema:"Character encoding, such as Shift_JIS"`
-	DateFormat       DateFormat    `json:"date_format,omitempty" jsonschema:"Spelling of dates, such as DD/MM/YYYY"`
-	TimestampZone    Zone          `json:"timestamp_zone,omitzero" jsonschema:"Time zone of timestamps that name none"`
-	DecimalSeparator DecimalMark   `json:"decimal_separator,omitempty" jsonschema:"Settles numbers such as 1,234"`
-	NullMarkers      []string      `json:"null_markers,omitempty" jsonschema:"Texts that mean NULL"`
-	UnknownFields    UnknownFields `json:"unknown_fields,omitempty"`
-	MaxBadShare      *float64      `json:"max_bad_share,omitempty" jsonschema:"Refuse a file whole when more than this share (0 to 1) of its rows is bad"`
+	Format           Format        `json:"format,omitempty" change:"screen"`
+	Delimiter        string        `json:"delimiter,omitempty" change:"screen" jsonschema:"One ASCII character"`
+	Header           *bool         `json:"header,omitempty" change:"screen" jsonschema:"false matches columns by position"`
+	Quotes           *bool         `json:"quotes,omitempty" change:"screen" jsonschema:"false reads quotation marks as ordinary text"`
+	Trim             *bool         `json:"trim,omitempty" change:"screen" jsonschema:"Remove white space around STRING values; false keeps it without a warning"`
+	SkipLines        int           `json:"skip_lines,omitempty" change:"screen" jsonschema:"Lines to pass over before the header"`
+	Encoding         string        `json:"encoding,omitempty" change:"screen" jsonschema:"Character encoding, such as Shift_JIS"`
+	DateFormat       DateFormat    `json:"date_format,omitempty" change:"screen" jsonschema:"Spelling of dates, such as DD/MM/YYYY"`
+	TimestampZone    Zone          `json:"timestamp_zone,omitzero" change:"screen" jsonschema:"Time zone of timestamps that name none"`
+	DecimalSeparator DecimalMark   `json:"decimal_separator,omitempty" change:"screen" jsonschema:"Settles numbers such as 1,234"`
+	NullMarkers      []string      `json:"null_markers,omitempty" change:"screen" jsonschema:"Texts that mean NULL"`
+	UnknownFields    UnknownFields `json:"unknown_fields,omitempty" change:"screen"`
+	MaxBadShare      *float64      `json:"max_bad_share,omitempty" change:"screen" jsonschema:"Refuse a file whole when more than this share (0 to 1) of its rows is bad"`
 }
 
 // HasHeader reports whether delimited files name their columns.
@@ -68,31 +67,12 @@ func (r Reading) Trims() bool { return r.Trim != nil && *r.Trim }
 
 // Shape decides which rows a lake table holds and where. Changing it takes a rebuild.
 type Shape struct {
-	Mode           Mode     `json:"mode,omitempty"`
-	Where          string   `json:"where,omitempty" jsonschema:"GoogleSQL condition, applied before deduplication"`
-	Key            []string `json:"key,omitempty" jsonschema:"Columns that identify a row"`
-	OrderBy        []string `json:"order_by,omitempty" jsonschema:"Columns whose greatest value wins"`
-	PartitionBy    string   `json:"partition_by,omitempty" jsonschema:"A DATE, DATETIME or TIMESTAMP column"`
-	PartitionGrain Grain    `json:"partition_grain,omitempty"`
-}
-
-// Differences words each setting in which s departs from the shape that a table was built with.
-func (s Shape) Differences(built Shape) []string {
-	var differences []string
-	compare := func(key, was, is string) {
-		if was != is {
-			differences = append(differences, fmt.Sprintf("%s changed from %s to %s", key, cmp.Or(was, "nothing"), cmp.Or(is, "nothing")))
-		}
-	}
-	names := func(columns ...string) string { return strings.ToLower(strings.Join(columns, ", ")) }
-	sorted := func(columns []string) string { return names(slices.Sorted(slices.Values(columns))...) }
-	compare("mode", string(built.Mode), string(s.Mode))
-	compare("key", sorted(built.Key), sorted(s.Key))
-	compare("order_by", names(built.OrderBy...), names(s.OrderBy...))
-	compare("where", built.Where, s.Where)
-	compare("partition_by", names(built.PartitionBy), names(s.PartitionBy))
-	compare("partition_grain", string(built.PartitionGrain), string(s.PartitionGrain))
-	return differences
+	Mode           Mode     `json:"mode,omitempty" change:"rebuild"`
+	Where          string   `json:"where,omitempty" change:"rebuild" jsonschema:"GoogleSQL condition, applied before deduplication"`
+	Key            []string `json:"key,omitempty" change:"screen,rebuild" jsonschema:"Columns that identify a row"`
+	OrderBy        []string `json:"order_by,omitempty" change:"rebuild" jsonschema:"Columns whose greatest value wins"`
+	PartitionBy    string   `json:"partition_by,omitempty" change:"screen,rebuild" jsonschema:"A DATE, DATETIME or TIMESTAMP column"`
+	PartitionGrain Grain    `json:"partition_grain,omitempty" change:"screen,rebuild"`
 }
 
 // Prunes reports whether a batch's partitions are the only ones that can hold its rows' earlier versions.
@@ -132,15 +112,12 @@ func (s *Source) LakeColumns(added schema.Schema) schema.Schema {
 	return s.RowColumns().Union(added).Union(schema.Provenance)
 }
 
-// Fingerprint changes whenever a file would have to be screened again.
-func (s *Source) Fingerprint() string {
-	return fingerprint(struct {
-		Columns     schema.Schema
-		Reading     Reading
-		Layout      Layout
-		PartitionBy string
-		Grain       Grain
-	}{s.Columns.Fields.Map(func(f *schema.Field) { f.Description = "" }), s.Reading, s.Layout, s.PartitionBy, s.PartitionGrain})
+// Expected returns those of the dotted paths that are declared and not marked often_absent.
+func (s *Source) Expected(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		field, declared := s.Columns.Fields.At(strings.Split(path, "."))
+		return !declared || field.OftenAbsent
+	})
 }
 
 // History says in words which rows the lake table keeps.

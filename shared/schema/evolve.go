@@ -125,3 +125,22 @@ func widens(from, to Field) bool {
 	toWhole, toFraction := to.Digits()
 	return toWhole >= whole && toFraction >= fraction
 }
+
+// TypedLike returns s with each field that stored also has in stored's type, and whether that changed any.
+// Fields that are in except stay as they are.
+func (s Schema) TypedLike(stored, except Schema) (typed Schema, changed bool) {
+	typed = slices.Clone(s)
+	for i, f := range typed {
+		have, isStored := stored.Find(f.Name)
+		excepted, isExcepted := except.Find(f.Name)
+		switch {
+		case !isStored:
+		case !isExcepted && have.TypeName() != f.TypeName():
+			typed[i], changed = Schema{have}.Optional()[0], true
+		default:
+			members, membersChanged := f.Fields.TypedLike(have.Fields, excepted.Fields)
+			typed[i].Fields, changed = members, changed || membersChanged
+		}
+	}
+	return typed, changed
+}

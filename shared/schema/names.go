@@ -19,6 +19,7 @@ const (
 // BigQuery's limits on a schema.
 const (
 	MaxDepth             = 15
+	MaxColumns           = 10_000
 	MaxColumnDescription = 1024
 	MaxTableDescription  = 16384
 )

@@ -93,17 +93,33 @@ type Element struct {
 	Type Type `json:"type"`
 }
 
-// Field is one column, spelled as in a BigQuery schema file.
+// Unit is what the numbers in a date or time column count.
+type Unit string
+
+// The units.
+const (
+	Seconds      Unit = "s"
+	Milliseconds Unit = "ms"
+	Microseconds Unit = "us"
+	Nanoseconds  Unit = "ns"
+	Days         Unit = "days"
+)
+
+// Field is one column as a BigQuery schema file writes it, followed by Freshet's own settings.
+// Package config explains the `change` tag.
 type Field struct {
-	Name        string  `json:"name"`
-	Type        Type    `json:"type"`
-	Mode        Mode    `json:"mode,omitempty"`
-	Description string  `json:"description,omitempty"`
-	Fields      Schema  `json:"fields,omitempty"`
-	Element     Element `json:"rangeElementType,omitzero"`
-	MaxLength   Bound   `json:"maxLength,omitempty"`
-	Precision   Bound   `json:"precision,omitempty"`
-	Scale       Bound   `json:"scale,omitempty"`
+	Name        string  `json:"name" change:"screen"`
+	Type        Type    `json:"type" change:"screen"`
+	Mode        Mode    `json:"mode,omitempty" change:"screen"`
+	Description string  `json:"description,omitempty" change:"none"`
+	Fields      Schema  `json:"fields,omitempty" change:"screen"`
+	Element     Element `json:"rangeElementType,omitzero" change:"screen"`
+	MaxLength   Bound   `json:"maxLength,omitempty" change:"screen"`
+	Precision   Bound   `json:"precision,omitempty" change:"screen"`
+	Scale       Bound   `json:"scale,omitempty" change:"screen"`
+
+	Unit        Unit `json:"unit,omitempty" change:"screen" jsonschema:"What a number in a date or time column counts"`
+	OftenAbsent bool `json:"often_absent,omitempty" change:"summary" jsonschema:"Do not report a file that lacks the column"`
 }
 
 // TypeName spells the field's type as DDL does, leaving out a record's members.
@@ -148,6 +164,15 @@ func (s Schema) Find(name string) (Field, bool) {
 		return s[i], true
 	}
 	return Field{}, false
+}
+
+// At returns the field that a chain of names leads to.
+func (s Schema) At(path []string) (field Field, found bool) {
+	for _, name := range path {
+		field, found = s.Find(name)
+		s = field.Fields
+	}
+	return field, found
 }
 
 // Names lists the top-level column names.

@@ -58,7 +58,7 @@ func interval(out, text []byte) ([]byte, error) {
 var halfOpen = regexp.MustCompile(`^\[\s*([^,]+?)\s*,\s*([^,]+?)\s*\)$`)
 
 // period takes a RANGE as [start, end) or as {"start": ..., "end": ...}.
-func (s *spelling) period(out []byte, element schema.Type, text []byte) ([]byte, error) {
+func (s *spelling) period(out []byte, c *column, text []byte) ([]byte, error) {
 	var ends struct{ Start, End string }
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -73,7 +73,7 @@ func (s *spelling) period(out []byte, element schema.Type, text []byte) ([]byte,
 		if end == "" || strings.EqualFold(end, "UNBOUNDED") || strings.EqualFold(end, "NULL") {
 			continue
 		}
-		spelled, err := s.convertTyped(nil, &schema.Field{Type: element}, value{text: []byte(end)})
+		spelled, err := s.convertTyped(nil, &column{Field: schema.Field{Type: c.Element.Type}, units: c.units}, value{text: []byte(end)})
 		if err != nil {
 			return nil, fmt.Errorf("has an end that %w", err)
 		}
@@ -97,6 +97,9 @@ func geography(out, text []byte) ([]byte, error) {
 	if emptyShape.Match(text) || json.Valid(text) && geoJSON.Match(text) {
 		return appendString(out, text), nil
 	}
+	if nestsDeeperThan(text, maxShapeNesting) {
+		return nil, fmt.Errorf("nests more than %d levels of parentheses; write one flat GEOMETRYCOLLECTION", maxShapeNesting)
+	}
 	shape, err := wkt.Unmarshal(string(text))
 	if err != nil {
 		return nil, errors.New("is not a GEOGRAPHY; write WKT, such as POINT(139.7 35.7), or GeoJSON")
@@ -105,4 +108,23 @@ func geography(out, text []byte) ([]byte, error) {
 		return nil, errors.New("has a latitude beyond 90 degrees; write the longitude first")
 	}
 	return appendString(out, text), nil
+}
+
+// maxShapeNesting keeps parsing linear: the WKT parser reads a collection again for each one around it.
+const maxShapeNesting = 10
+
+func nestsDeeperThan(text []byte, limit int) bool {
+	depth := 0
+	for _, b := range text {
+		switch b {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+		if depth > limit {
+			return true
+		}
+	}
+	return false
 }

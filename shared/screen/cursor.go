@@ -17,6 +17,9 @@ type cursor struct {
 	err     error
 	depth   int
 	scratch []byte
+	// With checksNumbers, skip sets wideNumber to a number that a JSON column cannot keep.
+	checksNumbers bool
+	wideNumber    []byte
 }
 
 var errCutShort = errors.New("it ends before the record does")
@@ -225,7 +228,11 @@ func (c *cursor) skip(seen *guess) []byte {
 			c.skip(items)
 		}
 	case !c.null():
-		seen.see(c.scalar())
+		v := c.scalar()
+		seen.see(v)
+		if c.checksNumbers && v.literal && isDigit(v.text[len(v.text)-1]) && !fitsJSON(v.text) {
+			c.wideNumber = v.text
+		}
 	}
 	return c.data[start:c.at]
 }

@@ -151,7 +151,7 @@ func (p *pass) checkHeadings(headings []heading, number int64) error {
 		present[h.column] = true
 	}
 	for _, c := range p.root.columns {
-		if !present[c] && (c.Mode == schema.Required || slices.Contains(p.Source.Key, c.Name)) {
+		if !present[c] && (c.Mode == schema.Required || slices.Contains(p.Source.Key, c.Name) && !c.OftenAbsent) {
 			return refuse("the header on line %d lacks %s, which is REQUIRED or part of the key; add it, or mend its spelling", number, c.Name)
 		}
 	}
@@ -199,9 +199,11 @@ func (p *pass) checkShape(cells []cell, headings []heading) error {
 
 func (p *pass) cells(cells []cell, headings []heading) {
 	p.stamp++
+	p.root.opened = true
 	for i, h := range headings {
 		text := cells[i].text
 		if h.column != nil {
+			h.column.seen = p.stamp
 			p.row.known++
 		}
 		if h.column != nil && h.column.Type != schema.String || (p.padded || p.values.trims) && !cells[i].quoted {

@@ -17,6 +17,10 @@ import (
 // maxGuessed bounds the memory that records with ever new keys can take.
 const maxGuessed = 10_000
 
+// maxInferredRecords stays within BigQuery's 15 levels whether or not the innermost field counts as one.
+// Anything deeper becomes JSON.
+const maxInferredRecords = schema.MaxDepth - 1
+
 // guess gathers the type of a field from its values. Every method does nothing on nil.
 type guess struct {
 	// kind is empty until a value is seen.
@@ -141,7 +145,7 @@ func (g *guess) fields(depth int) schema.Schema {
 
 func (g *guess) field(name string, depth int) schema.Field {
 	switch {
-	case g.items != nil && (g.kind != "" || g.items.items != nil), g.kind == schema.Record && depth >= schema.MaxDepth:
+	case g.items != nil && (g.kind != "" || g.items.items != nil), g.kind == schema.Record && depth >= maxInferredRecords:
 		return schema.Field{Name: name, Type: schema.JSON}
 	case g.items != nil:
 		f := g.items.field(name, depth)

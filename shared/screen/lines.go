@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/freshet-data/freshet/shared/config"
 )
 
 // line is one line of a text file, or one record that spans several.
@@ -48,27 +50,30 @@ type lines struct {
 	asUTF8, other int
 }
 
-var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	utf8BOM   = []byte("\ufeff")
-)
+var utf8BOM = []byte("\ufeff")
 
-func openLines(stored io.Reader, encodingName string) (*lines, error) {
+func openLines(stored io.Reader, name, encodingName string) (*lines, error) {
 	buffered := bufio.NewReaderSize(stored, 64<<10)
-	var plain io.Reader = buffered
-	if head, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(head, gzipMagic) {
-		var err error
-		if plain, err = gzip.NewReader(buffered); err != nil {
+	head, _ := buffered.Peek(signatureBytes) // An error comes again with the first read.
+	if found, _ := identify(head); found.name == gzipFile {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
 			return nil, damaged(err)
 		}
+		buffered = bufio.NewReader(unzipped)
+		head, _ = buffered.Peek(signatureBytes)
 	}
+	if err := checkIsText(name, head); err != nil {
+		return nil, err
+	}
+	var plain io.Reader = buffered
 	// UTF-16 must be decoded before it can be cut into lines.
-	var unmarked transform.Transformer = transform.Nop
+	var withoutBOM transform.Transformer = transform.Nop
 	if charset, err := htmlindex.Get(encodingName); err == nil && strings.HasPrefix(encodingName, "utf-16") {
-		unmarked = charset.NewDecoder()
+		withoutBOM = charset.NewDecoder()
 	}
 	if lineDecoder(encodingName) == nil {
-		plain = transform.NewReader(plain, unicode.BOMOverride(unmarked))
+		plain = transform.NewReader(plain, unicode.BOMOverride(withoutBOM))
 	}
 	return newLines(plain, encodingName), nil
 }
@@ -173,6 +178,9 @@ func damaged(err error) error {
 }
 
 func (p *pass) garbledMessage() string {
+	if p.Source.Format == config.Parquet {
+		return "a text field holds bytes that are not valid UTF-8; declare it BYTES, or have the producer write UTF-8"
+	}
 	if p.Source.Encoding == "" {
 		return "the text is not valid UTF-8; set encoding to what the producer writes, such as Shift_JIS or windows-1252"
 	}

@@ -60,6 +60,7 @@ func (p *pass) jsonRow(l line) error {
 // members reads an object's fields into the row.
 func (p *pass) members(c *cursor, r *record) {
 	p.stamp++
+	r.opened = true
 	stamp, i := p.stamp, -1
 	for more := c.enter('}'); more; more = c.more('}') {
 		// Producers nearly always write fields in the declared order, which saves the look-up.
@@ -128,6 +129,10 @@ func (p *pass) jsonValue(c *cursor, field *column) {
 	}
 	p.row.out = append(p.row.out, '[')
 	for more := c.enter(']'); more; more = c.more(']') {
+		if len(p.row.out) > maxCopiedRowBytes { // The row is rejected, so the rest need not be kept.
+			c.skip(nil)
+			continue
+		}
 		if p.jsonNull(c) {
 			p.fail(field.path, "the array holds a null, which BigQuery cannot store; leave it out, or declare the field JSON")
 			continue

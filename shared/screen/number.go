@@ -151,3 +151,15 @@ func (s *spelling) decimal(out []byte, f *schema.Field, v value) ([]byte, error)
 	}
 	return append(exact.Append(append(out, '"'), 'f'), '"'), nil
 }
+
+// fitsJSON reports whether a JSON column can keep a number: as a 64-bit integer, or else as a FLOAT64.
+func fitsJSON(number []byte) bool {
+	if _, err := strconv.ParseInt(string(number), 10, 64); err == nil {
+		return true
+	}
+	if _, err := strconv.ParseUint(string(number), 10, 64); err == nil {
+		return true
+	}
+	_, err := new(spelling).float(nil, value{text: number, literal: true})
+	return err == nil
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/landing"
@@ -59,20 +60,30 @@ func (f fault) String() string {
 
 func (p *pass) reject(source line) error {
 	index := p.summary.Rows + p.summary.Rejected
-	if p.summary.Rejected++; len(p.summary.Reasons) < keptReasons {
+	p.summary.Rejected++
+	if len(p.summary.Reasons) < keptReasons {
 		p.summary.Reasons = append(p.summary.Reasons, fmt.Sprintf("line %d: %s", source.number, p.row.faults[0]))
 	}
-	return writeErrorRecord(p.rejects, p.Object, index, p.row.faults, errorRecord{
-		PayloadString: shorten(string(source.text), 1<<20), PayloadBytes: source.raw, Line: source.number, Header: p.header,
-	})
+	record := p.errorRecord
+	record.PayloadString, record.PayloadBytes = shorten(string(source.text), 1<<20), source.raw
+	record.Line, record.Header = source.number, p.header
+	if err := record.write(p.rejects, index, p.row.faults); err != nil {
+		return err
+	}
+	return p.checkBadShareSoFar()
 }
 
 // WriteRefusal writes the one error record of a file that is refused whole.
 func WriteRefusal(w io.Writer, object landing.Object, reason string) error {
-	return writeErrorRecord(w, object, 0, []fault{{Message: "file refused: " + reason}}, errorRecord{})
+	return errorRecordOf(object).write(w, 0, []fault{{Message: "file refused: " + reason}})
 }
 
-func writeErrorRecord(w io.Writer, object landing.Object, index int64, faults []fault, record errorRecord) error {
+// errorRecordOf fills in what all of a file's error records share.
+func errorRecordOf(object landing.Object) errorRecord {
+	return errorRecord{Timestamp: appendTimestamp(nil, object.Uploaded), File: object.Name, Generation: object.Generation, FileID: object.ID()}
+}
+
+func (r errorRecord) write(w io.Writer, index int64, faults []fault) error {
 	for i := range faults {
 		faults[i].Reason = "invalid"
 	}
@@ -84,11 +95,9 @@ func writeErrorRecord(w io.Writer, object landing.Object, index int64, faults []
 	if err != nil {
 		return err
 	}
-	record.ErrorMessage = strings.TrimSpace(message.String())
-	record.Timestamp = appendTimestamp(nil, object.Uploaded)
-	record.File, record.Generation, record.FileID = object.Name, object.Generation, object.ID()
-	record.ID = fmt.Sprintf("%s-%d", record.FileID, record.Line)
-	return encode(w, record)
+	r.ErrorMessage = strings.TrimSpace(message.String())
+	r.ID = r.FileID + "-" + strconv.FormatInt(r.Line, 10)
+	return encode(w, r)
 }
 
 func encode[T any](w io.Writer, value T) error {

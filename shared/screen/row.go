@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
 )
@@ -26,6 +28,7 @@ type column struct {
 	timesEvents bool
 	// seen and filled hold the stamp of the last record that named the field, and that gave it a value.
 	seen, filled uint64
+	units        *unitEvidence
 }
 
 type record struct {
@@ -33,12 +36,14 @@ type record struct {
 	columns  []*column
 	byName   map[string]int
 	required []*column
+	// opened says that the file has held such a record.
+	opened bool
 }
 
 func compile(fields schema.Schema, path []string) *record {
 	r := &record{path: path, byName: map[string]int{}}
 	for i, f := range fields {
-		c := &column{Field: f, path: append(slices.Clone(path), f.Name), key: []byte(`"` + f.Name + `":`)}
+		c := &column{Field: f, path: append(slices.Clone(path), f.Name), key: []byte(`"` + f.Name + `":`), units: new(unitEvidence)}
 		c.single = f.Mode != schema.Repeated && f.Type != schema.Record && f.Type != schema.JSON
 		if f.Type == schema.Record {
 			c.members = compile(f.Fields, c.path)
@@ -63,6 +68,15 @@ func (r *record) find(name []byte) int {
 	return i
 }
 
+// walk visits the columns, parents first. Returning false passes over a column's members.
+func (r *record) walk(visit func(parent *record, c *column) bool) {
+	for _, c := range r.columns {
+		if visit(r, c) && c.members != nil {
+			c.members.walk(visit)
+		}
+	}
+}
+
 // row is the row being read.
 type row struct {
 	out    []byte
@@ -80,7 +94,9 @@ func (p *pass) begin() {
 }
 
 func (p *pass) fail(location []string, format string, args ...any) {
-	p.addFault(fault{Location: strings.Join(location, "."), Message: fmt.Sprintf(format, args...)})
+	if len(p.row.faults) < maxFaults {
+		p.addFault(fault{Location: strings.Join(location, "."), Message: fmt.Sprintf(format, args...)})
+	}
 }
 
 func (p *pass) addFault(f fault) {
@@ -105,7 +121,7 @@ func (p *pass) scalar(c *column, v value) {
 	if n := len(v.text); n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && c.Type == schema.String && p.Source.Trim == nil && p.summary.Padded == "" {
 		p.summary.Padded = strings.Join(c.path, ".")
 	}
-	out, err := p.values.convert(p.row.out, &c.Field, v)
+	out, err := p.values.convert(p.row.out, c, v)
 	if err != nil {
 		p.fail(c.path, "%s %v", excerpt(v.text), err)
 		return
@@ -143,7 +159,7 @@ func (p *pass) undeclared(r *record, name []byte) *guess {
 		p.addFault(fault{Location: location, Message: "no such field.", DebugInfo: "declare it in columns, or set unknown_fields to ignore or add"})
 		return nil
 	}
-	if len(p.unknown) < keptUnknown {
+	if len(p.unknown) < keptNames {
 		p.unknown[location] = struct{}{}
 	}
 	found := p.discovered
@@ -157,6 +173,9 @@ func (p *pass) undeclared(r *record, name []byte) *guess {
 func (p *pass) end(source line) error {
 	if p.row.known == 0 && p.row.unknown > 0 && len(p.row.faults) == 0 {
 		p.fail(nil, "the record has none of the declared columns; declare its fields, or check that the file belongs to this source")
+	}
+	if len(p.row.out) > maxCopiedRowBytes {
+		p.fail(nil, "the row takes more than %s once its values are written in full; write smaller rows", humanize.IBytes(maxCopiedRowBytes))
 	}
 	if len(p.row.faults) > 0 {
 		return p.reject(source)

@@ -24,13 +24,17 @@ const (
 	maxRecordBytes = 16 << 20
 	maxFileBytes   = 64 << 30
 	maxNesting     = 100 // of a JSON value; BigQuery's own limit is 500
+	// maxCopiedRowBytes keeps a row, whose values can grow in the copy, under BigQuery's 100 MB.
+	maxCopiedRowBytes = 64 << 20
 )
 
 const (
 	// Without max_bad_share, a file is refused when more than half of it, and more than this many rows, are bad.
 	defaultBadRows = 100
-	keptReasons    = 3
-	keptUnknown    = 50
+	// Once this many rows are bad, the share is judged on the rows so far, without reading on.
+	earlyBadRows = 100_000
+	keptReasons  = 3
+	keptNames    = 50
 )
 
 // Content is one generation's stored bytes. Only Parquet needs ReadAt.
@@ -59,6 +63,8 @@ type Summary struct {
 	EventTime time.Time `json:"event_time,omitzero"`
 	// Unknown names the first fields that were ignored because they are not declared.
 	Unknown []string `json:"unknown,omitempty"`
+	// Absent names the first declared columns that no record of the file has, apart from those marked often_absent.
+	Absent []string `json:"absent,omitempty"`
 	// Padded names the first field that had spaces around a value, unless the source says what to do with them.
 	Padded string `json:"padded,omitempty"`
 	// Reasons explains the first rejected rows.
@@ -84,7 +90,7 @@ func (j Job) Run(content Content) (Summary, error) {
 	}
 	summary, err := p.finish(err)
 	if err == nil {
-		err = cmp.Or(p.checkKeyWasSeen(), p.checkBadShare())
+		err = cmp.Or(p.checkKeyWasSeen(), p.checkUnits(), p.checkBadShare())
 	}
 	return summary, err
 }
@@ -99,12 +105,13 @@ type Payload struct {
 // Rerun screens rejected rows again without their file.
 func (j Job) Rerun(payloads []Payload) (Summary, error) {
 	p := newPass(j)
+	p.judgesShare = false
 	for _, payload := range payloads {
 		if err := p.reread(payload); err != nil {
 			return Summary{}, err
 		}
 	}
-	return p.finish(nil)
+	return p.finish(p.checkUnits())
 }
 
 // watchedContent tells a failure of the storage from a fault of the file.
@@ -136,7 +143,9 @@ type pass struct {
 	rejects *bufio.Writer
 	// suffix is the part of every good row that names its file.
 	suffix []byte
-	header string
+	// errorRecord is the part of every error record that names its file.
+	errorRecord errorRecord
+	header      string
 	// padded says that the header has a space after each delimiter, so the rows' spaces are layout too.
 	padded bool
 	row    row
@@ -149,13 +158,15 @@ type pass struct {
 	discovered *guess
 	stamp      uint64
 	rowLimit   int64
+	// judgesShare is set when the rows are a whole file's.
+	judgesShare bool
 }
 
 func newPass(j Job) *pass {
 	p := &pass{
-		Job: j, values: newSpelling(j.Source.Reading), suffix: provenance(j),
-		rows: bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriter(j.Rejects),
-		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{},
+		Job: j, values: newSpelling(j.Source.Reading), suffix: provenance(j), errorRecord: errorRecordOf(j.Object),
+		rows: bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriterSize(j.Rejects, 64<<10),
+		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{}, judgesShare: true,
 	}
 	p.root = compile(j.Source.Columns.Fields.Union(j.Added), nil)
 	for _, c := range p.root.columns {
@@ -171,7 +182,7 @@ func (p *pass) read(content Content) error {
 	if p.Source.Format == config.Parquet {
 		return p.readParquet(content)
 	}
-	input, err := openLines(content, p.Source.Encoding)
+	input, err := openLines(content, p.Object.Name, p.Source.Encoding)
 	if err != nil {
 		return err
 	}
@@ -183,7 +194,7 @@ func (p *pass) read(content Content) error {
 
 func (p *pass) reread(payload Payload) error {
 	if p.Source.Format == config.Parquet {
-		return p.jsonRow(line{number: payload.Line, raw: payload.Bytes, text: payload.Bytes})
+		return p.jsonRow(parquetLine(payload.Line, payload.Bytes))
 	}
 	input := payloadLines(payload, p.Source.Encoding)
 	if !p.Source.Format.Delimited() {
@@ -196,6 +207,7 @@ func (p *pass) reread(payload Payload) error {
 func (p *pass) finish(err error) (Summary, error) {
 	s := &p.summary
 	s.Unknown = slices.Sorted(maps.Keys(p.unknown))
+	s.Absent = p.absentColumns()
 	if p.discovered != nil {
 		s.Discovered = p.discovered.fields(0)
 	}
@@ -220,30 +232,4 @@ func (p *pass) finish(err error) (Summary, error) {
 		return *s, err
 	}
 	return *s, errors.Join(p.rows.Flush(), p.rejects.Flush())
-}
-
-// checkKeyWasSeen catches a key field that the producer has renamed, which would fold all rows into one.
-func (p *pass) checkKeyWasSeen() error {
-	if p.Source.Format.Delimited() || p.summary.Rows == 0 || len(p.summary.Unknown) == 0 {
-		return nil
-	}
-	for _, c := range p.root.columns {
-		if c.seen == 0 && slices.Contains(p.Source.Key, c.Name) {
-			return refuse("no record has the key field %s, though they have undeclared ones such as %q; mend its spelling, or write it as null", c.Name, p.summary.Unknown[0])
-		}
-	}
-	return nil
-}
-
-func (p *pass) checkBadShare() error {
-	bad, total := p.summary.Rejected, p.summary.Rejected+p.summary.Rows
-	limit, floor := 0.5, int64(defaultBadRows)
-	if p.Source.MaxBadShare != nil {
-		limit, floor = *p.Source.MaxBadShare, 0
-	}
-	if bad <= floor || float64(bad)/float64(total) <= limit {
-		return nil
-	}
-	return refuse("%d of its %d rows are bad, which passes max_bad_share (%g); mend the cause, or raise the share. First, %s",
-		bad, total, limit, p.summary.Reasons[0])
 }

@@ -175,9 +175,7 @@ func TestRefusalsNameTheCauseAndTheSetting(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := screenText(t, source(t, people+", "+tc.settings), tc.content)
-			if refusal, ok := errors.AsType[*Refusal](got.err); !ok || !strings.Contains(refusal.Reason, tc.want) {
-				t.Errorf("got %v, want a refusal with %q", got.err, tc.want)
-			}
+			expectRefusal(t, got, tc.want)
 		})
 	}
 }
@@ -189,6 +187,7 @@ func TestABadRowIsSetAsideWithItsLineAndBytes(t *testing.T) {
 		"too few cells":    {"format: csv", "2", "expected 2 cells and found 1"},
 		"open quote":       {"format: csv", `2,"b`, "never closed"},
 		"inner quote":      {"format: csv", `2,"b"c"`, "follows a closing quote"},
+		"endless cells":    {"format: csv", strings.Repeat("a,", maxCells), "more than 20000 cells"},
 		"second header":    {"format: csv", "id,full_name", "repeats the header"},
 		"not UTF-8":        {"format: csv", "2,\x88\xeb", "set encoding"},
 		"not Shift_JIS":    {"format: csv, encoding: Shift_JIS", "2,\x88\xeb\x88", "not valid shift_jis"},
@@ -313,21 +312,30 @@ func TestABrokenConnectionIsNoFaultOfTheFile(t *testing.T) {
 	}
 }
 
+// checkAccounted requires a refusal, or a good row or an error record for each row that was counted.
+func checkAccounted(t *testing.T, got screened) {
+	_, refused := errors.AsType[*Refusal](got.err)
+	if !refused && (got.err != nil || int64(len(got.rows)) != got.Rows || int64(len(got.rejects)) != got.Rejected) {
+		t.Fatalf("rows are not accounted for: %+v", got)
+	}
+}
+
 // FuzzScreen holds the screen against encoding/json, and checks that what it writes is a fixed point.
 func FuzzScreen(f *testing.F) {
 	const columns = `columns: [{name: s, type: STRING}, {name: i, type: INT64}, {name: f, type: FLOAT64}, {name: n, type: NUMERIC},
-		{name: t, type: TIMESTAMP}, {name: d, type: DATE}, {name: l, type: DATETIME}, {name: v, type: INTERVAL}, {name: b, type: BYTES}], partition_by: t, event_time: d`
+		{name: t, type: TIMESTAMP}, {name: d, type: DATE}, {name: l, type: DATETIME}, {name: v, type: INTERVAL}, {name: b, type: BYTES},
+		{name: u, type: DATETIME, unit: ms}, {name: j, type: JSON}, {name: g, type: GEOGRAPHY}], partition_by: t, event_time: d`
 	ndjson, csv, parquet := source(f, columns), source(f, columns+", format: csv"), source(f, columns+", format: parquet")
 	f.Add(`{"s":"a\u00e9","i":1e3,"f":-0.5,"n":"1,234.5","t":1775174400,"d":"3 Apr 2026","x":[{"y":null}]}`)
 	f.Add("s,i,f,t,l,v,b\r\n\"a\"\"\n\",+7,1e-3,2026-04-03 1:02 PM +09,2026-04-03T01:02:03.1234567,P1Y-2DT-0.5S,AA\n")
+	f.Add(`{"u":-1.5e3,"j":{"a":[1e30,"b"]},"g":"GEOMETRYCOLLECTION(POINT(1 2),POLYGON((0 0,1 1,1 0,0 0)))"}`)
 	f.Add("PAR1\x00\x00\x00\x00PAR1")
 	f.Fuzz(func(t *testing.T, content string) {
 		for _, s := range []*config.Source{ndjson, csv, parquet} {
 			got := screenText(t, s, content)
-			if _, refused := errors.AsType[*Refusal](got.err); refused {
+			checkAccounted(t, got)
+			if got.err != nil {
 				continue
-			} else if got.err != nil || int64(len(got.rows)) != got.Rows || int64(len(got.rejects)) != got.Rejected {
-				t.Fatalf("%s: rows are not accounted for: %+v", s.Format, got)
 			}
 			if again := screenText(t, ndjson, strings.Join(got.rows, "\n")); again.Rows != got.Rows {
 				t.Fatalf("%s: canonical rows %q are rejected: %q", s.Format, got.rows, again.Reasons)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +14,8 @@ const (
 	clockLayout    = "15:04:05.999999"
 	dateTimeLayout = time.DateOnly + " " + clockLayout
 )
+
+var errTimeOfDay = errors.New("has a time of day, which a DATE would lose; declare the field TIMESTAMP or DATETIME")
 
 var dayOrMonthFirst = regexp.MustCompile(`^\d\d?([/.-])\d\d?[/.-](\d{4}|\d\d)\b`)
 
@@ -46,7 +47,7 @@ func (s *spelling) date(out, text []byte) ([]byte, error) {
 		return nil, s.unreadable(text, "DATE", "2026-04-03")
 	}
 	if m.Time != (civil.Time{}) {
-		return nil, errors.New("has a time of day, which a DATE would lose; declare the field TIMESTAMP or DATETIME")
+		return nil, errTimeOfDay
 	}
 	return quoted(out, []byte(m.Date.String())), nil
 }
@@ -76,7 +77,7 @@ func timeOfDay(out, text []byte) ([]byte, error) {
 	return appendTime(out, m.In(time.UTC), clockLayout), nil
 }
 
-func (s *spelling) timestamp(out, text []byte) ([]byte, error) {
+func (s *spelling) timestamp(out []byte, units *unitEvidence, text []byte) ([]byte, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if zone := string(text[n:]); zone == "Z" || zone == "+00:00" || zone == "" && s.zone == time.UTC {
 			out = append(append(append(out, '"'), text[:n]...), 'Z', '"')
@@ -84,7 +85,7 @@ func (s *spelling) timestamp(out, text []byte) ([]byte, error) {
 			return out, nil
 		}
 	}
-	t, err := s.instant(text)
+	t, err := s.instant(units, text)
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +95,23 @@ func (s *spelling) timestamp(out, text []byte) ([]byte, error) {
 	return appendTimestamp(out, t), nil
 }
 
-func (s *spelling) instant(text []byte) (time.Time, error) {
+func (s *spelling) instant(units *unitEvidence, text []byte) (time.Time, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if t, err := time.Parse(time.RFC3339, string(text)); err == nil {
 			return t, nil
 		}
 	}
+	number := isNumber(text)
+	if number && s.dateLayout == "" && len(text) != len("20060102") {
+		return units.read(text)
+	}
 	m, ok := readMoment(text, s.dateLayout)
-	if !ok {
-		if t, ok := readEpoch(string(text)); ok {
-			return t, nil
-		}
+	switch {
+	case number && !ok:
+		return units.read(text)
+	case number:
+		units.compactDate = string(text)
+	case !ok:
 		return time.Time{}, s.unreadable(text, "TIMESTAMP", "2026-04-03T15:04:05+09:00")
 	}
 	if m.zone == nil {
@@ -120,18 +127,4 @@ func (s *spelling) instant(text []byte) (time.Time, error) {
 		return t, fmt.Errorf("falls in a change of clocks in %s; write it with its offset", m.zone)
 	}
 	return t, nil
-}
-
-var epoch = regexp.MustCompile(`^(0|[1-9]\d{8,9}|[1-9]\d{12}|[1-9]\d{15}|[1-9]\d{18})(?:\.(\d+))?$`)
-
-// readEpoch takes Unix time where its length gives the unit away: seconds from 1973, and
-// milliseconds, microseconds and nanoseconds from 2001, until 2286.
-func readEpoch(text string) (time.Time, bool) {
-	parts := epoch.FindStringSubmatch(text)
-	if parts == nil {
-		return time.Time{}, false
-	}
-	point := min(len(parts[1]), 10)
-	seconds, _ := strconv.ParseInt(parts[1][:point], 10, 64)
-	return time.Unix(seconds, int64(micros(parts[1][point:]+parts[2]))*1000), true
 }

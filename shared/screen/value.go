@@ -44,7 +44,7 @@ func (s *spelling) isNullMarker(text []byte) bool {
 }
 
 // convert appends the canonical JSON of v. Its errors read on from the quoted value.
-func (s *spelling) convert(out []byte, f *schema.Field, v value) ([]byte, error) {
+func (s *spelling) convert(out []byte, f *column, v value) ([]byte, error) {
 	if f.Type == schema.String {
 		if s.trims {
 			v.text = bytes.TrimSpace(v.text)
@@ -73,32 +73,38 @@ func isGraphicASCII(b byte) bool { return b-'!' <= '~'-'!' }
 
 var nullWords = []string{"", "-", "--", `\n`, "null", "(null)", "nil", "none", "na", "n/a", "#n/a", "nan", "nat"}
 
-func (s *spelling) convertTyped(out []byte, f *schema.Field, v value) ([]byte, error) {
+func (s *spelling) convertTyped(out []byte, f *column, v value) ([]byte, error) {
+	if f.Unit != "" && isNumber(v.text) {
+		return countedTime(out, &f.Field, v.text)
+	}
 	switch f.Type {
 	case schema.Int64:
 		return s.integer(out, v)
 	case schema.Float64:
 		return s.float(out, v)
 	case schema.Date:
-		return s.date(out, v.text)
+		out, err := s.date(out, v.text)
+		return out, withUnitAdvice(err, f.Type, v.text)
 	case schema.Timestamp:
-		return s.timestamp(out, v.text)
+		return s.timestamp(out, f.units, v.text)
 	case schema.Bool:
 		return boolean(out, v.text)
 	case schema.Numeric, schema.BigNumeric:
-		return s.decimal(out, f, v)
+		return s.decimal(out, &f.Field, v)
 	case schema.DateTime:
-		return s.dateTime(out, v.text)
+		out, err := s.dateTime(out, v.text)
+		return out, withUnitAdvice(err, f.Type, v.text)
 	case schema.Time:
-		return timeOfDay(out, v.text)
+		out, err := timeOfDay(out, v.text)
+		return out, withUnitAdvice(err, f.Type, v.text)
 	case schema.Bytes:
-		return base64Bytes(out, f, v.text)
+		return base64Bytes(out, &f.Field, v.text)
 	case schema.JSON:
 		return document(out, v.text)
 	case schema.Interval:
 		return interval(out, v.text)
 	case schema.Range:
-		return s.period(out, f.Element.Type, v.text)
+		return s.period(out, f, v.text)
 	case schema.Geography:
 		return geography(out, v.text)
 	}
@@ -137,11 +143,14 @@ func base64Bytes(out []byte, f *schema.Field, text []byte) ([]byte, error) {
 }
 
 func document(out, text []byte) ([]byte, error) {
-	nesting := cursor{data: text}
-	nesting.skip(nil)
+	walk := cursor{data: text, checksNumbers: true}
+	walk.skip(nil)
 	compact := jsontext.Value(bytes.Clone(text))
-	if nesting.err != nil || compact.Compact(jsontext.AllowDuplicateNames(false)) != nil {
+	if walk.err != nil || compact.Compact(jsontext.AllowDuplicateNames(false)) != nil {
 		return nil, fmt.Errorf("is not JSON with distinct keys and at most %d levels; mend it, or declare the field STRING", maxNesting)
+	}
+	if walk.wideNumber != nil {
+		return nil, fmt.Errorf("holds the number %s, which BigQuery's JSON cannot keep; write it as a string, or declare the field STRING", excerpt(walk.wideNumber))
 	}
 	return append(out, compact...), nil
 }

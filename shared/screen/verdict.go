@@ -1,0 +1,80 @@
+package screen
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// The checks here judge a file as a whole, once its rows have been read.
+
+// absentColumns lists the declared fields that no record has, where the record around them was there.
+// Key columns come first, so that the list's bound never hides one.
+func (p *pass) absentColumns() []string {
+	if p.summary.Rows == 0 {
+		return nil
+	}
+	var keys, others []string
+	p.root.walk(func(parent *record, c *column) bool {
+		if c.seen != 0 {
+			return true
+		}
+		_, declared := p.Source.Columns.Fields.At(c.path) // An added field is not.
+		switch path := strings.Join(c.path, "."); {
+		case !parent.opened || c.OftenAbsent || !declared:
+		case slices.Contains(p.Source.Key, path):
+			keys = append(keys, path)
+		default:
+			others = append(others, path)
+		}
+		return false
+	})
+	absent := append(keys, others...)
+	return absent[:min(len(absent), keptNames)]
+}
+
+// checkKeyWasSeen refuses a file that lacks a key column, because rows that differ only there would fold into one.
+func (p *pass) checkKeyWasSeen() error {
+	absent := p.summary.Absent
+	if len(absent) == 0 || !slices.Contains(p.Source.Key, absent[0]) {
+		return nil
+	}
+	clue := ""
+	if len(p.summary.Unknown) > 0 {
+		clue = " (they have undeclared ones, such as " + excerpt([]byte(p.summary.Unknown[0])) + ")"
+	}
+	return refuse("no record has the key field %s%s, so rows that differ only in it would replace each other; "+
+		"have the producer write it, or mark the column often_absent: true if NULL is meant", absent[0], clue)
+}
+
+func (p *pass) checkUnits() error {
+	var err error
+	p.root.walk(func(_ *record, c *column) bool {
+		err = cmp.Or(err, c.units.check(c.path))
+		return true
+	})
+	return err
+}
+
+func (p *pass) checkBadShare() error { return p.checkShare("") }
+
+// checkBadShareSoFar ends a pass early, which spares a file of the wrong kind millions of error records.
+func (p *pass) checkBadShareSoFar() error {
+	if !p.judgesShare || p.summary.Rejected < earlyBadRows {
+		return nil
+	}
+	return p.checkShare("first ")
+}
+
+func (p *pass) checkShare(which string) error {
+	bad, total := p.summary.Rejected, p.summary.Rejected+p.summary.Rows
+	limit, floor := 0.5, int64(defaultBadRows)
+	if p.Source.MaxBadShare != nil {
+		limit, floor = *p.Source.MaxBadShare, 0
+	}
+	if bad <= floor || float64(bad)/float64(total) <= limit {
+		return nil
+	}
+	return refuse("%d of its %s%d rows are bad, which passes max_bad_share (%g); fix the cause, or raise the share. First, %s",
+		bad, which, total, limit, p.summary.Reasons[0])
+}
