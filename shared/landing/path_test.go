@@ -57,6 +57,23 @@ func TestPlace(t *testing.T) {
 	}
 }
 
+func TestMisplacedFilesAreSentToDistinctNames(t *testing.T) {
+	cfg, suggestion := pipeline(t), regexp.MustCompile(`upload it as "([^"]+)"`)
+	sentTo := map[string]string{}
+	for _, name := range []string{
+		"region=eu/dt=2026-01-31/a", "region=us/dt=2026-01-31/a", "eu/dt=2026-01-31/a", "dt=2026-01-31/hour=3/a", "dt=2026-01-31/hour=4/a",
+		"dt=2026-01-31T03/a", "dt=2026-01-31T04/a", "2026-01-31/x/a", "2026-01-31/y/a", "2026/01/31/03/a", "2026/01/31/04/a", "2026-01-30/dt=2026-01-31/a",
+		"start=2026-01-31/a", "end=2026-01-31/a", "dt=2026-1-31/a",
+	} {
+		right := suggestion.FindStringSubmatch(Place(cfg, cfg.Sources["raw"], "raw/"+name).Reason)[1]
+		right = strings.Replace(right, "YYYY-MM-DD", "2026-01-31", 1)
+		if other, taken := sentTo[right]; taken || Place(cfg, cfg.Sources["raw"], right).Verdict != Admitted {
+			t.Errorf("%s is sent to %s, which is misplaced too or where %q goes", name, right, other)
+		}
+		sentTo[right] = name
+	}
+}
+
 // FuzzPlace checks that whatever is admitted has the one shape that BigQuery's Hive reader accepts.
 func FuzzPlace(f *testing.F) {
 	cfg := pipeline(f)
