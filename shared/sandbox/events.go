@@ -105,7 +105,23 @@ func Deliver(ctx context.Context, client *http.Client, url string, event cloudev
 	if err != nil {
 		return err
 	}
+	if subject := event.Subject(); subject != "" {
+		request.Header.Set("Ce-Subject", headerValue(subject))
+	}
 	return call(client, request)
+}
+
+// headerValue percent-encodes text as the CloudEvents HTTP binding requires. The SDK leaves that out.
+func headerValue(text string) string {
+	var encoded []byte
+	for _, b := range []byte(text) {
+		if b <= ' ' || b > '~' || b == '"' || b == '%' {
+			encoded = fmt.Appendf(encoded, "%%%02X", b)
+		} else {
+			encoded = append(encoded, b)
+		}
+	}
+	return string(encoded)
 }
 
 func call(client *http.Client, request *http.Request) error {

@@ -12,11 +12,8 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
-// Finished jobs stay in memory within these bounds, and in the job log for good.
-const (
-	maxRecentJobs        = 256
-	maxRecentResultBytes = 256 << 20
-)
+// maxRecentJobs is how many finished jobs stay in memory. All stay in the job log for good.
+const maxRecentJobs = 256
 
 // jobRecord is a job as of one moment.
 type jobRecord struct {
@@ -54,11 +51,10 @@ func (j *job) wait(ctx context.Context, patience time.Duration) *jobRecord {
 }
 
 type jobRegistry struct {
-	mu          sync.Mutex
-	inMemory    map[string]*job
-	recent      []string
-	recentBytes int
-	sequence    atomic.Int64
+	mu       sync.Mutex
+	inMemory map[string]*job
+	recent   []string
+	sequence atomic.Int64
 }
 
 // nextSequence follows the real clock, so that it needs nothing from earlier runs.
@@ -93,17 +89,16 @@ func (r *jobRegistry) finish(j *job, record *jobRecord) {
 	defer r.mu.Unlock()
 	j.record.Store(record)
 	close(j.done)
-	for len(r.recent) >= maxRecentJobs || r.recentBytes > maxRecentResultBytes {
-		r.recentBytes -= r.inMemory[r.recent[0]].record.Load().Result.size()
+	for len(r.recent) >= maxRecentJobs {
 		delete(r.inMemory, r.recent[0])
 		r.recent = r.recent[1:]
 	}
-	r.recent, r.recentBytes = append(r.recent, jobKey(record.Job.JobReference)), r.recentBytes+record.Result.size()
+	r.recent = append(r.recent, jobKey(record.Job.JobReference))
 }
 
 // saveJob appends to the job log. A record that is not final stands in for a script that gets no further.
 func saveJob(ctx context.Context, conn *sql.Conn, record jobRecord, final bool) error {
-	if record.Result.size() > maxStoredResultBytes {
+	if record.Result.spool != nil {
 		record.Result = result{Expired: true}
 	}
 	text, err := json.Marshal(record)

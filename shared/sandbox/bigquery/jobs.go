@@ -242,7 +242,7 @@ type jobFailure struct{ error }
 func (f jobFailure) Unwrap() error { return f.error }
 
 func resultsOf(record *jobRecord, page rowPage, kind string) (*queryResults, error) {
-	j, rows := record.Job, record.Result.Rows
+	j, rows := record.Job, record.Result
 	reply := &queryResults{Kind: kind, JobReference: j.JobReference, JobComplete: j.Status.State == stateDone}
 	switch failure := j.Status.ErrorResult; {
 	case failure != nil:
@@ -254,11 +254,11 @@ func resultsOf(record *jobRecord, page rowPage, kind string) (*queryResults, err
 		return reply, nil
 	}
 	statistics := j.Statistics.Query
-	reply.Schema, reply.TotalRows = cmp.Or(record.Result.Schema, statistics.Schema), strconv.Itoa(len(rows))
+	reply.Schema, reply.TotalRows = cmp.Or(record.Result.Schema, statistics.Schema), strconv.FormatInt(rows.count(), 10)
 	reply.TotalBytesProcessed, reply.NumDmlAffectedRows, reply.DmlStats = statistics.TotalBytesProcessed, statistics.NumDmlAffectedRows, statistics.DmlStats
 	var err error
-	reply.Rows, err = page.format(rows[min(page.start, int64(len(rows))):], fieldsOf(reply.Schema))
-	if next := page.start + int64(len(reply.Rows)); next < int64(len(rows)) {
+	reply.Rows, err = page.format(rows.from(page.start), fieldsOf(reply.Schema))
+	if next := page.start + int64(len(reply.Rows)); next < rows.count() {
 		reply.PageToken = strconv.FormatInt(next, 10)
 	}
 	return reply, err

@@ -2,6 +2,7 @@ package bigquery
 
 import (
 	"encoding/json"
+	"iter"
 	"math"
 	"math/big"
 	"net/http"
@@ -17,7 +18,7 @@ import (
 const (
 	maxPageRows  = 100_000
 	maxPageBytes = 10 << 20
-	// maxStoredResultBytes bounds the results that are saved with their job. Larger ones are kept in memory for a while.
+	// maxStoredResultBytes bounds the results that are saved with their job. Larger ones are kept in a file for a while.
 	maxStoredResultBytes = 256 << 10
 )
 
@@ -30,28 +31,58 @@ type result struct {
 	Rows   []wireRow       `json:"rows,omitempty"`
 	// Expired marks a result whose rows were too many to keep.
 	Expired bool `json:"expired,omitempty"`
+	// spool holds the rows of a large result, in place of Rows.
+	spool *spool
 }
 
-func (r result) size() (bytes int) {
-	for _, row := range r.Rows {
-		bytes += len(row)
+func (r result) count() int64 {
+	if r.spool != nil {
+		return r.spool.rows
 	}
-	return bytes
+	return int64(len(r.Rows))
 }
 
-func (tx *session) readRows(query string, fields []*columns.Field) ([]wireRow, error) {
-	rows, err := googlesql.ReadRows(tx.ctx, tx.conn, query, fields, googlesql.Int64Micros)
-	encoded := make([]wireRow, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
+// from yields the rows from one on.
+func (r result) from(start int64) iter.Seq2[wireRow, error] {
+	if r.spool != nil {
+		return r.spool.from(start)
+	}
+	return func(yield func(wireRow, error) bool) {
+		for _, row := range r.Rows[min(start, r.count()):] {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+}
+
+// readRows runs a query. Its rows go to a file once they are too many to save with the job.
+func (tx *session) readRows(query string, fields []*columns.Field) (result, error) {
+	found, size := result{Schema: &bq.TableSchema{Fields: fields}}, 0
+	err := googlesql.VisitRows(tx.ctx, tx.conn, query, fields, googlesql.Int64Micros, func(row *bq.TableRow) error {
 		// Google's own types marshal by reflection, many times slower.
-		plain := wireRecord[any]{F: make([]wireCell[any], len(rows[i].F))}
-		for k, cell := range rows[i].F {
+		plain := wireRecord[any]{F: make([]wireCell[any], len(row.F))}
+		for k, cell := range row.F {
 			plain.F[k].V = cell.V
 		}
-		encoded[i], err = json.Marshal(plain)
-		rows[i] = nil
+		encoded, err := json.Marshal(plain)
+		if err != nil {
+			return err
+		}
+		if found.spool != nil {
+			return found.spool.add(encoded)
+		}
+		found.Rows, size = append(found.Rows, encoded), size+len(encoded)
+		if size > maxStoredResultBytes {
+			found.spool, err = newSpool(tx.server.scratchDir(), found.Rows)
+			found.Rows = nil
+		}
+		return err
+	})
+	if err == nil && found.spool != nil {
+		err = found.spool.writer.Flush()
 	}
-	return encoded, err
+	return found, err
 }
 
 type wireRecord[Value any] struct {
@@ -86,16 +117,19 @@ func requestedPage(r *http.Request) (rowPage, error) {
 	return page, err
 }
 
-// format takes the rows from the page's start on, and returns as many as fit.
-func (p rowPage) format(rows []wireRow, fields []*columns.Field) ([]wireRow, error) {
+// format returns as many of the rows as fit the page.
+func (p rowPage) format(rows iter.Seq2[wireRow, error], fields []*columns.Field) ([]wireRow, error) {
 	var page []wireRow
-	for bytes := 0; int64(len(page)) < min(p.size, int64(len(rows))) && bytes < maxPageBytes; {
-		row := rows[len(page)]
-		if !p.int64Timestamps {
-			var err error
-			if row, err = inFloatSeconds(row, columns.Field{Type: "RECORD", Fields: fields}); err != nil {
-				return nil, err
-			}
+	bytes := 0
+	for row, err := range rows {
+		if int64(len(page)) >= p.size || bytes >= maxPageBytes {
+			break
+		}
+		if err == nil && !p.int64Timestamps {
+			row, err = inFloatSeconds(row, columns.Field{Type: "RECORD", Fields: fields})
+		}
+		if err != nil {
+			return nil, err
 		}
 		page, bytes = append(page, row), bytes+len(row)
 	}

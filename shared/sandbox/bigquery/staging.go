@@ -123,6 +123,15 @@ func (tx *session) stageParquet(read *tableRead) (int64, error) {
 			return 0, fault.Invalid.Errorf("%v File: %s", err, file.uri)
 		}
 	}
+	for _, f := range inFiles {
+		query := fmt.Sprintf("SELECT 1 FROM %s WHERE %s LIMIT 1", staged.Storage, columns.OutOfRange(columns.Name(f.Name), f))
+		err := tx.eachRow(query, []any{new(int)}, func() error {
+			return fault.Invalid.Errorf("Column %s holds a null element, or a date or time that is out of range.", f.Name)
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
 	if staged.Partitions, err = tx.measure(staged, nil); err != nil {
 		return 0, err
 	}

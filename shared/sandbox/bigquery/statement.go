@@ -107,8 +107,7 @@ func (s *statementRun) withExternalTables(run func() error) (err error) {
 func (s *statementRun) dispatch() (err error) {
 	switch {
 	case s.kind == googlesql.Select:
-		s.out.result.Schema = &bq.TableSchema{Fields: s.statement.Schema}
-		s.out.result.Rows, err = s.tx.readRows(s.statement.SQL, s.statement.Schema)
+		s.out.result, err = s.tx.readRows(s.statement.SQL, s.statement.Schema)
 	case s.kind.IsDML():
 		err = s.runDML()
 	case s.statement.DDL != nil:

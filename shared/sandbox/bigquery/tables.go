@@ -226,7 +226,7 @@ func (s *Server) listTableData(r *http.Request) (*tableData, error) {
 		if err != nil {
 			return err
 		}
-		if data.Rows, err = page.format(rows, t.fields()); page.start+int64(len(data.Rows)) < data.TotalRows {
+		if data.Rows, err = page.format(rows.from(0), t.fields()); page.start+int64(len(data.Rows)) < data.TotalRows {
 			data.PageToken = strconv.FormatInt(page.start+int64(len(data.Rows)), 10)
 		}
 		return err

@@ -323,8 +323,17 @@ func QuoteString(text string) string {
 // ReadRows runs a DuckDB query whose columns match schema, by position, and returns its
 // rows in the REST API's form, ready for encoding/json.
 func ReadRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat) ([]*bq.TableRow, error) {
-	rows, err := readRows(ctx, conn, query, schema, timestamps)
-	return rows, RuntimeError(err)
+	var rows []*bq.TableRow
+	err := VisitRows(ctx, conn, query, schema, timestamps, func(row *bq.TableRow) error {
+		rows = append(rows, row)
+		return nil
+	})
+	return rows, err
+}
+
+// VisitRows is ReadRows for a result that is too large to hold.
+func VisitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat, visit func(*bq.TableRow) error) error {
+	return RuntimeError(visitRows(ctx, conn, query, schema, timestamps, visit))
 }
 
 // RuntimeError turns DuckDB's report of a fault in a query's values (a bad cast, an overflow,

@@ -15,11 +15,15 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
+// blockSize is a sixteenth of DuckDB's default. Each column of each table in a statement takes at
+// least one block, so wide tables would otherwise need hundreds of megabytes for a single row.
+const blockSize = "&default_block_size=16384"
+
 func open(path string) (*sql.DB, error) {
 	if strings.Contains(path, "?") {
 		return nil, fmt.Errorf("open %s: DuckDB cannot open a path with a question mark; move the folder", path)
 	}
-	connector, err := duckdb.NewConnector(path+"?autoinstall_known_extensions=false&autoload_known_extensions=false", func(conn driver.ExecerContext) error {
+	connector, err := duckdb.NewConnector(path+"?autoinstall_known_extensions=false&autoload_known_extensions=false"+blockSize, func(conn driver.ExecerContext) error {
 		_, err := conn.ExecContext(context.Background(), "SET TimeZone = 'UTC'", nil)
 		return err
 	})
@@ -49,7 +53,7 @@ func eachRow(ctx context.Context, conn Conn, query string, visit func(row []any)
 	check(rows.Err())
 }
 
-func readRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat) (rows []*bq.TableRow, err error) {
+func visitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat, visit func(*bq.TableRow) error) (err error) {
 	defer catch(&err)
 	types := each(schema, typeOfField)
 	eachRow(ctx, conn, query, func(row []any) {
@@ -57,9 +61,9 @@ func readRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFi
 		for i, t := range types {
 			cells[i] = timestamps.cell(row[i], t)
 		}
-		rows = append(rows, &bq.TableRow{F: cells})
+		check(visit(&bq.TableRow{F: cells}))
 	})
-	return rows, nil
+	return nil
 }
 
 func (format TimestampFormat) cell(val any, t *sqlType) *bq.TableCell {

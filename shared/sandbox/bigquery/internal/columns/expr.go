@@ -125,6 +125,23 @@ func violations(value string, f *Field, path string) []string {
 	return checks
 }
 
+// OutOfRange is a condition over one value: it holds a date, a time or a null element that DuckDB has and BigQuery does not.
+func OutOfRange(value string, f *Field) string {
+	switch {
+	case f.Mode == Repeated:
+		return "list_bool_or(" + mapList(value, func(e string) string { return e + " IS NULL OR " + OutOfRange(e, element(f)) }) + ")"
+	case IsDated(f.Type):
+		return fmt.Sprintf("NOT (isfinite(%[1]s) AND year(%[1]s) BETWEEN 1 AND 9999)", value)
+	case f.Type == "TIME":
+		return "hour(" + value + ") > 23"
+	}
+	conditions := []string{"false"}
+	for _, child := range f.Fields {
+		conditions = append(conditions, OutOfRange(member(value, child), child))
+	}
+	return "(" + strings.Join(conditions, " OR ") + ")"
+}
+
 // Convert reads value, a from, as a to: with more fields, of a wider type, or decoded from base64.
 // A nil from is a column that does not exist yet. The result is fit to be inserted into a column of type to.
 func Convert(value string, from, to *Field) string {

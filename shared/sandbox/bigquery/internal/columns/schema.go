@@ -75,7 +75,7 @@ func Normalize(fields []*Field) ([]*Field, error) {
 }
 
 func normalize(fields []*Field, depth int, count *int) ([]*Field, error) {
-	if depth > maxNesting {
+	if depth > maxNesting && len(fields) > 0 { // Google counts the RECORDs, not the fields of the innermost.
 		return nil, fault.Invalid.Errorf("Schema is too deeply nested: at most %d levels of RECORD are allowed", maxNesting)
 	}
 	var normal []*Field

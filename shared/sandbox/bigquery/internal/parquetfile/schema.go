@@ -91,7 +91,9 @@ func leafType(column *parquet.Column) (string, error) {
 	}
 	switch logical := annotation.(type) {
 	case nil, *format.IntType:
-		return physicalTypes[column.Type().Kind()], nil
+		if column.Type().String() != "INTERVAL" {
+			return physicalTypes[column.Type().Kind()], nil
+		}
 	case *format.StringType:
 		return "STRING", nil
 	case *format.DateType:
