@@ -101,7 +101,7 @@ func TestVerificationOfARunThatOutlivesItsCall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t, withBackup(daily), transfer.Options{RunLatency: time.Hour})
-			f.Put("sales/a.ndjson", `{"id": 1}`+"\n"+`{"id": 2}`)
+			f.Put("sales/a.ndjson", `{"id": 1, "day": null}`+"\n"+`{"id": 2}`)
 			f.Query("CREATE TABLE lake.sales_rebuild_abcd2345 (n INT64)")
 			f.expect(f.tick(), backup.Running)
 			if test.during != nil {

@@ -55,6 +55,11 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 
 	// Rows go first: until its error records have committed too, a file is not done.
 	batch.Jobs = append(c.rowJobs(target(m.Source, batch.Before), columns), c.errorJobs()...)
+	if m.Source.Where != "" && len(c.rows) > 0 {
+		batch.CountFiltered = &warehouse.Job{
+			Task: countTask, SQL: render("filtered.sql", rowsStatement{Where: m.Source.Where}), Input: &warehouse.Input{URIs: c.rows, Columns: columns},
+		}
+	}
 	return batch
 }
 
@@ -119,15 +124,19 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Version {
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Fate: ledger.Merged, Batch: c.batch.Number,
-		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Replay: file.Replay,
+		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
 	}
 	earlier, known := before.Version(file.Generation)
 	switch {
 	case known && earlier.Fate != ledger.Refused && (file.Partial || file.Refusal != ""):
 		// A replay never takes back the rows that were loaded before.
 		version.Fate, version.Rows = earlier.Fate, earlier.Rows+file.Rows
+		version.Absent, version.Counts = earlier.Absent, earlier.RowCounts()
 	case file.Refusal != "", file.Partial && file.Rows == 0:
 		version.Fate = ledger.Refused
+		if file.Partial {
+			version.Counts = earlier.RowCounts()
+		}
 	}
 	return version
 }
@@ -135,7 +144,7 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 // note gathers a file's error records and what the state should remember of it.
 func (c *composer) note(file ledger.Screened) {
 	after := &c.batch.After
-	after.Unknown = union(after.Unknown, file.Unknown)
+	after.Unknown, after.Absence = union(after.Unknown, file.Unknown), after.Absence.With(file)
 	// After a replay or in a rebuild, the error table may hold records that no longer apply.
 	again := file.Replay > 0 || after.Rebuild != nil
 	if again {
@@ -243,7 +252,7 @@ func (c *composer) errorJobs() []warehouse.Job {
 }
 
 func undescribed(columns schema.Schema) schema.Schema {
-	return columns.Optional().Map(func(f *schema.Field) { f.Description = "" })
+	return columns.Optional().Map(func(f *schema.Field) { f.Description, f.Unit, f.OftenAbsent = "", "", false })
 }
 
 func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const (
@@ -99,9 +100,14 @@ func (m *Merger) newBatch(head ledger.Head, kind ledger.BatchKind) *ledger.Batch
 func (m *Merger) append(ctx context.Context, head ledger.Head, batch *ledger.Batch) error {
 	// The random part keeps ids apart when two pipelines share a project and a source's name.
 	nonce := rand.Text()[:8]
+	name := func(job *warehouse.Job, i int) {
+		job.ID, job.Subject = fmt.Sprintf("freshet_%s_%d_%s_%d", m.Source.Name, batch.Number, nonce, i), m.Source.Name
+	}
 	for i := range batch.Jobs {
-		batch.Jobs[i].ID = fmt.Sprintf("freshet_%s_%d_%s_%d", m.Source.Name, batch.Number, nonce, i)
-		batch.Jobs[i].Subject = m.Source.Name
+		name(&batch.Jobs[i], i)
+	}
+	if batch.CountFiltered != nil {
+		name(batch.CountFiltered, len(batch.Jobs))
 	}
 	return m.Book.Log.Append(ctx, head.Number+1, *batch)
 }

@@ -17,7 +17,7 @@ func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.J
 	state, now := batch.Before, m.Env.Now().UTC()
 	failure := &ledger.Failure{Message: fault.Message, Since: now, At: now, Settings: batch.Settings}
 	if state.Failure != nil {
-		failure.Since = state.Failure.Since
+		failure.Since, failure.Inserted, failure.Updated = state.Failure.Since, state.Failure.Inserted, state.Failure.Updated
 	}
 	state.Failure = failure
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"cloud.google.com/go/storage"
 
@@ -148,11 +149,12 @@ func (m *Merger) weed(ctx context.Context, state ledger.State, work *workload) e
 	weeded := make([]bool, len(work.files))
 	copiesInDoubt := state.Failure != nil && state.Failure.Cause == ledger.CopyCause
 	var stale []ledger.Screened
+	current := m.Source.Fingerprint()
 	err := store.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
 		if weeded[i] = work.done(file); weeded[i] {
 			return m.Book.Unmark(ctx, []ledger.Screened{file})
 		}
-		if weeded[i] = file.Fingerprint != m.Source.Fingerprint(); !weeded[i] && copiesInDoubt {
+		if weeded[i] = file.Fingerprint != current; !weeded[i] && copiesInDoubt {
 			weeded[i], err = m.lostCopy(ctx, file)
 		}
 		return err
@@ -183,6 +185,16 @@ func (m *Merger) lostCopy(ctx context.Context, file ledger.Screened) (bool, erro
 }
 
 func (m *Merger) screenAgain(ctx context.Context, stale ledger.Screened) error {
+	if current := m.Source.Fingerprint(); stale.Fingerprint != current && m.Source.ReadsLike(stale.Fingerprint) {
+		_, exists, err := m.Landing.Stat(ctx, stale.Name, stale.Generation)
+		if err != nil {
+			return err
+		}
+		if !exists { // The copy is all that is left of the file.
+			stale.Fingerprint, stale.EventTime = current, time.Time{}
+			return m.Book.Remark(ctx, stale)
+		}
+	}
 	if err := m.Book.Unmark(ctx, []ledger.Screened{stale}); err != nil {
 		return err
 	}

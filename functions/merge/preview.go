@@ -129,8 +129,12 @@ func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing lan
 	}
 	p.LakeChanges = slices.Concat(table.changes, table.kept)
 	work.files = bound(work.files)
-	for _, job := range slices.Concat(table.widen, m.compose(head, work, table.inputColumns()).Jobs) {
+	batch := m.compose(head, work, table.inputColumns())
+	for _, job := range slices.Concat(table.widen, batch.Jobs) {
 		p.SQL = append(p.SQL, job.SQL)
+	}
+	if batch.CountFiltered != nil {
+		p.SQL = append(p.SQL, batch.CountFiltered.SQL)
 	}
 	return nil
 }
@@ -163,6 +167,9 @@ func (m *Merger) estimate(p *Preview, listing landing.Listing, sample []ledger.S
 			e.BilledBytes = input + int64(e.Batches)*(2*stored+input)
 		}
 		e.BilledBytes = max(e.BilledBytes, int64(e.Batches)*minimumBilled)
+		if m.Source.Where != "" { // Counting the filtered rows reads the copies again.
+			e.BilledBytes += max(input, int64(e.Batches)*minimumBilled/2)
+		}
 		e.USD = float64(e.BilledBytes) / (1 << 40) * m.Env.Config.Prices.Query
 		return e
 	}

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/landing"
@@ -128,6 +129,10 @@ func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled tr
 	if err != nil || screened.Refusal != "" { // A header that no longer fits leaves the records as they are.
 		return err
 	}
-	screened.Replay = version.Replay + 1
+	if version.Rows == 0 && slices.ContainsFunc(screened.Absent, func(name string) bool { return slices.Contains(m.Source.Key, name) }) {
+		// These rows are the whole file, which the screen would refuse for lacking a key column.
+		return m.Book.DeleteCopies(ctx, screened)
+	}
+	screened.Replay, screened.Absent = version.Replay+1, nil
 	return m.Book.Mark(ctx, screened)
 }

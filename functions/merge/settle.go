@@ -34,10 +34,11 @@ func (m *Merger) settle(ctx context.Context, batch ledger.Batch) error {
 	}
 	outcome.Time = m.Env.Now().UTC()
 	totals := outcome.Totals()
-	if totals.Error == nil {
-		if err := m.succeeded(ctx, batch, &outcome); err != nil {
-			return err
-		}
+	if totals.Error != nil {
+		outcome.State.Failure.Inserted += totals.Inserted
+		outcome.State.Failure.Updated += totals.Updated
+	} else if err := m.succeeded(ctx, batch, &outcome); err != nil {
+		return err
 	}
 	if totals.Inserted+totals.Updated+totals.Deleted > 0 && outcome.State.Rebuild == nil {
 		outcome.State.Changed, outcome.State.ChangedAt = batch.Number, outcome.Time
@@ -79,12 +80,13 @@ func (m *Merger) succeeded(ctx context.Context, batch ledger.Batch, outcome *led
 		outcome.Rows += file.Rows
 		outcome.Rejected += file.Rejected
 		outcome.Unknown = union(outcome.Unknown, file.Unknown)
+		outcome.Absent = union(outcome.Absent, file.Absent)
 		for _, reason := range file.Reasons[:min(len(file.Reasons), keptTroubles-len(outcome.Troubles))] {
 			outcome.Troubles = append(outcome.Troubles, ledger.Trouble{File: file.Name, Reason: reason, At: file.Uploaded})
 		}
 	}
 	if batch.Kind != ledger.SwapBatch {
-		return nil
+		return m.countRows(ctx, batch, outcome)
 	}
 	table, err := m.warehouse.Table(ctx, batch.After.Table)
 	if table != nil {
@@ -106,7 +108,8 @@ func (m *Merger) logOutcome(outcome ledger.Outcome) {
 	log := m.Env.Log.With("batch", outcome.Number, "kind", outcome.Kind, "job_id", totals.JobID, "files", outcome.Files)
 	switch failure := outcome.State.Failure; {
 	case failure == nil:
-		log.Info("batch committed", "rows", outcome.Rows, "inserted", totals.Inserted, "updated", totals.Updated, "deleted", totals.Deleted,
+		log.Info("batch committed", "read", outcome.Counts.Read, "superseded", outcome.Counts.Superseded, "filtered", outcome.Counts.Filtered,
+			"rows", outcome.Rows, "inserted", totals.Inserted, "updated", totals.Updated, "deleted", totals.Deleted,
 			"rejected", outcome.Rejected, "bytes_processed", totals.BytesProcessed, "bytes_billed", totals.BytesBilled, "notes", outcome.Notes)
 	case failure.Cause == ledger.LastingCause:
 		log.Error("batch failed", "cause", failure.Cause, "error", failure.Message)

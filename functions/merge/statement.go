@@ -47,6 +47,14 @@ type column schema.Field
 
 func (c column) String() string { return schema.Quote(c.Name) }
 
+// Assigned names the column on the left of SET, where "stored" alone would mean the whole row.
+func (c column) Assigned() string {
+	if strings.EqualFold(c.Name, "stored") {
+		return "stored." + c.String()
+	}
+	return c.String()
+}
+
 // HasNaN reports whether `>` alone would disagree with ORDER BY, which puts NaN just above NULL.
 func (c column) HasNaN() bool { return c.Type == schema.Float64 }
 

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -40,6 +41,8 @@ type tablePlan struct {
 	update      bigquery.TableMetadataToUpdate
 	needsUpdate bool
 	widen       []warehouse.Job
+	// retyped says that an added field must take the type of a stored column of its name.
+	retyped bool
 	// restored names declared columns that the table once had.
 	restored []string
 	changes  []string
@@ -82,7 +85,11 @@ func (m *Merger) reshaped(state ledger.State) []string {
 }
 
 func (m *Merger) compare(id schema.TableID, stored *bigquery.TableMetadata, had []string, added schema.Schema) (plan tablePlan, obstacles []string) {
-	plan = tablePlan{stored: stored, declared: m.Source.LakeColumns(added)}
+	plan = tablePlan{stored: stored}
+	if stored != nil {
+		added, plan.retyped = added.TypedLike(schema.FromBigQuery(stored.Schema), m.Source.RowColumns())
+	}
+	plan.declared = m.Source.LakeColumns(added)
 	if stored == nil {
 		plan.changes = []string{"create the table"}
 		return plan, nil
@@ -161,6 +168,9 @@ func (m *Merger) prepareTable(ctx context.Context, head ledger.Head, added schem
 	if err != nil {
 		return nil, nil, err
 	}
+	if plan.retyped {
+		return nil, nil, cmp.Or(m.retypeAdded(ctx, schema.FromBigQuery(plan.stored.Schema)), errReplan)
+	}
 	id := target(m.Source, state)
 	batch := m.newBatch(head, ledger.SchemaBatch)
 	batch.Notes = plan.changes
@@ -199,6 +209,23 @@ func (m *Merger) prepareTable(ctx context.Context, head ledger.Head, added schem
 		return nil, batch, nil
 	}
 	return plan.inputColumns(), nil, nil
+}
+
+// retypeAdded gives added fields the types of the table's columns, and screens the pending files under those.
+// Ingest cannot do so itself, as it may not read the lake table.
+func (m *Merger) retypeAdded(ctx context.Context, stored schema.Schema) error {
+	_, err := m.Book.UpdateAdded(ctx, func(added *schema.Schema) (changed bool) {
+		*added, changed = added.TypedLike(stored, m.Source.RowColumns())
+		return changed
+	})
+	if err != nil {
+		return err
+	}
+	pending, err := m.Book.Pending(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, pending, m.screenAgain)
 }
 
 func (m *Merger) ensureErrorTable(ctx context.Context) error {

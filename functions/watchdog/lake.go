@@ -217,6 +217,13 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	if len(ignored) > 0 {
 		row.note(Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
 	}
+	if absent := e.Source.Expected(state.Absence.Columns); len(absent) > 0 {
+		row.note(Finding{
+			Code: AbsentColumns, Since: state.Absence.Since, Next: c.trace(state.Absence.File),
+			Message: fmt.Sprintf("the newest file, %q, lacks declared columns, which load as NULL: %s; if that is usual, mark them often_absent: true",
+				state.Absence.File, few(absent)),
+		})
+	}
 	changed := cmp.Or(state.ChangedAt, state.Created)
 	if within := e.Source.FreshWithin.Std(); e.Source.Where != "" && within > 0 && state.Arrivals.At.Sub(changed) > within && !e.rebuilding() {
 		row.note(Finding{

@@ -127,6 +127,7 @@ const (
 	RefusedFiles     Code = "refused_files"
 	RejectedRows     Code = "rejected_rows"
 	UnknownFields    Code = "unknown_fields"
+	AbsentColumns    Code = "absent_columns"
 	RowsFiltered     Code = "rows_filtered"
 	RestoredColumns  Code = "restored_columns"
 	Rebuilding       Code = "rebuilding"

@@ -64,11 +64,11 @@ func (in Intake) Take(ctx context.Context, file landing.File, replay int) (ledge
 	level, message := slog.LevelInfo, "file screened"
 	if screened.Refusal != "" {
 		level, message = slog.LevelError, "file refused"
-	} else if screened.Rejected > 0 || len(screened.Unknown) > 0 {
+	} else if screened.Rejected > 0 || len(screened.Unknown)+len(screened.Absent) > 0 {
 		level = slog.LevelWarn
 	}
 	in.Env.Log.Log(ctx, level, message, "object", file.Name, "generation", file.Generation, "bytes", file.Size,
-		"rows", screened.Rows, "rejected", screened.Rejected, "reasons", screened.Reasons, "unknown_fields", screened.Unknown)
+		"rows", screened.Rows, "rejected", screened.Rejected, "reasons", screened.Reasons, "unknown_fields", screened.Unknown, "absent_columns", screened.Absent)
 	return screened, in.Book.Mark(ctx, screened)
 }
 
@@ -170,35 +170,6 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 			return screened, nil
 		}
 	}
-}
-
-// Grow adds discovered fields to the added ones, up to the source's cap, and reports whether it added any.
-func Grow(source *config.Source, added *schema.Schema, discovered schema.Schema) bool {
-	declared := source.RowColumns()
-	count := func(fields schema.Schema) int { return len(declared.Union(fields).Paths()) - len(declared.Paths()) }
-	before := count(*added)
-	for _, field := range leaves(discovered) {
-		if grown := added.Union(schema.Schema{field}); count(grown) <= source.MaxAddedFields {
-			*added = grown
-		}
-	}
-	return count(*added) > before
-}
-
-// leaves splits fields into chains that each lead to one scalar.
-func leaves(fields schema.Schema) []schema.Field {
-	var chains []schema.Field
-	for _, field := range fields {
-		if field.Type != schema.Record {
-			chains = append(chains, field)
-		}
-		for _, child := range leaves(field.Fields) {
-			chain := field
-			chain.Fields = schema.Schema{child}
-			chains = append(chains, chain)
-		}
-	}
-	return chains
 }
 
 func refused(file ledger.Screened, reason string) ledger.Screened {

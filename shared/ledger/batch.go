@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
+
+	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -40,6 +43,8 @@ type State struct {
 	LastRefusal Trouble `json:"last_refusal,omitzero"`
 	// Unknown names the undeclared fields that were seen and ignored.
 	Unknown []string `json:"unknown,omitempty"`
+	// Absence names the declared columns that the newest file lacks.
+	Absence Absence `json:"absence,omitzero"`
 
 	// Changed is the last batch that changed the lake table's rows.
 	Changed   int64     `json:"changed,omitempty"`
@@ -51,6 +56,32 @@ type Trouble struct {
 	File   string    `json:"file"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
+}
+
+// Absence is the newest file with rows, and the declared columns that it lacks.
+type Absence struct {
+	Columns  []string   `json:"columns,omitempty"`
+	File     string     `json:"file"`
+	Day      civil.Date `json:"day,omitzero"`
+	Uploaded time.Time  `json:"uploaded"`
+	// Since is when the run of files that lack a column began.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// With returns the absence after another file. A backfill of an older day says nothing about the feed as it is now.
+func (a Absence) With(file Screened) Absence {
+	if file.Rows == 0 || file.Partial || file.Day.Before(a.Day) || file.Day == a.Day && file.Uploaded.Before(a.Uploaded) {
+		return a
+	}
+	next := Absence{Columns: file.Absent, File: file.Name, Day: file.Day, Uploaded: file.Uploaded}
+	// A mistyped date far ahead must not make every later file a backfill.
+	if tomorrow := civil.DateOf(file.Uploaded).AddDays(1); next.Day.After(tomorrow) {
+		next.Day = a.Day
+	}
+	if len(file.Absent) > 0 {
+		next.Since = cmp.Or(a.Since, file.Uploaded)
+	}
+	return next
 }
 
 // Rebuild is a rebuild under way. Until it ends, batches fill Staging and the lake table stays as it was.
@@ -81,6 +112,9 @@ type Failure struct {
 	At      time.Time `json:"at"`
 	// Settings is the fingerprint of the configuration that failed.
 	Settings string `json:"settings"`
+	// Inserted and Updated count the rows that the batches wrote before a later job of theirs failed.
+	Inserted int64 `json:"inserted,omitempty"`
+	Updated  int64 `json:"updated,omitempty"`
 }
 
 // BatchKind is what a batch is for.
@@ -104,6 +138,8 @@ type Batch struct {
 	// Jobs run in order, each only if the one before succeeded.
 	Jobs  []warehouse.Job `json:"jobs,omitempty"`
 	Files []Screened      `json:"files,omitempty"`
+	// CountFiltered is the query that counts the rows which `where` keeps out. It runs after the jobs, if need be.
+	CountFiltered *warehouse.Job `json:"count_filtered,omitempty"`
 	// Notes word what the batch does besides merging rows, for the user.
 	Notes []string `json:"notes,omitempty"`
 
@@ -124,11 +160,14 @@ type Outcome struct {
 	Files    int                `json:"files,omitempty"`
 	Rows     int64              `json:"rows,omitempty"`
 	Rejected int64              `json:"rejected,omitempty"`
+	Counts   Counts             `json:"counts,omitzero"`
 	// Troubles words the first rejected rows and refused files, and Unknown names the ignored fields.
 	Troubles []Trouble `json:"troubles,omitempty"`
 	Unknown  []string  `json:"unknown,omitempty"`
-	Notes    []string  `json:"notes,omitempty"`
-	State    State     `json:"state"`
+	// Absent names the declared columns that any of its files lacks.
+	Absent []string `json:"absent,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+	State  State    `json:"state"`
 }
 
 // ErrorsTask labels the job that writes error records.

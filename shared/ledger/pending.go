@@ -66,6 +66,14 @@ func (b Book) Mark(ctx context.Context, file Screened) error {
 	return b.DeleteCopies(ctx, file)
 }
 
+// Remark rewrites a marker that was read, unless another instance has since changed or removed it.
+func (b Book) Remark(ctx context.Context, file Screened) error {
+	generation := file.MarkerGeneration
+	file.MarkerGeneration = 0
+	_, err := store.Write(ctx, b.pending, file.Marker(), file, generation)
+	return err
+}
+
 // Markers lists the names of up to limit markers, or of all if that is zero.
 func (b Book) Markers(ctx context.Context, limit int) ([]string, error) {
 	entries, err := b.pending.List(ctx, store.Query{Limit: limit})

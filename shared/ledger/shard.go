@@ -40,7 +40,9 @@ type Version struct {
 	OpenErrors int64    `json:"open_errors,omitempty"`
 	Reasons    []string `json:"reasons,omitempty"`
 	Unknown    []string `json:"unknown,omitempty"`
+	Absent     []string `json:"absent,omitempty"`
 	Replay     int      `json:"replay,omitempty"`
+	Counts     Counts   `json:"counts,omitzero"`
 }
 
 // Object identifies the version of the named object.

@@ -243,17 +243,37 @@ func (c Client) Read(ctx context.Context, job Job) (*bigquery.RowIterator, error
 // Rows runs a query and reads each row into a T.
 func Rows[T any](ctx context.Context, c Client, job Job) ([]T, error) {
 	found, err := c.Read(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return collect[T](found)
+}
+
+// RowsOf reads the rows of a job that has already run under its id.
+func RowsOf[T any](ctx context.Context, c Client, job Job) ([]T, error) {
+	done, err := c.bigQuery.JobFromIDLocation(ctx, job.ID, c.location(job))
+	if err != nil {
+		return nil, err
+	}
+	found, err := done.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return collect[T](found)
+}
+
+func collect[T any](found *bigquery.RowIterator) ([]T, error) {
 	var rows []T
-	for err == nil {
+	for {
 		var row T
-		if err = found.Next(&row); err == nil {
-			rows = append(rows, row)
+		err := found.Next(&row)
+		if errors.Is(err, iterator.Done) {
+			return rows, nil
+		} else if err != nil {
+			return nil, err
 		}
+		rows = append(rows, row)
 	}
-	if errors.Is(err, iterator.Done) {
-		return rows, nil
-	}
-	return nil, err
 }
 
 // explain reduces a query's failure to BigQuery's own message, and marks it lasting if it is.

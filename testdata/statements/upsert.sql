@@ -60,3 +60,11 @@ WHEN NOT MATCHED BY SOURCE
   AND stored.resolved_at IS NULL
   AND stored.file_id IN UNNEST(@settled)
   THEN UPDATE SET resolved_at = TIMESTAMP '2026-10-11 06:00:00+00';
+
+-- Counts the rows of each file that `where` keeps out. It reads the batch's copies, and not the lake.
+SELECT _source_file AS file, _source_generation AS generation, COUNT(*) AS count
+FROM _source_batch
+WHERE (
+  v IS NOT NULL
+) IS NOT TRUE
+GROUP BY 1, 2;

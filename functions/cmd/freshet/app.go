@@ -19,7 +19,7 @@ import (
 // app is one run of the CLI.
 type app struct {
 	stdin          io.Reader
-	stdout, stderr io.Writer
+	stdout, stderr *output
 
 	configPath, now      string
 	cloud, json, verbose bool

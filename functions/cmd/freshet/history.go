@@ -29,13 +29,11 @@ type pastMerge struct {
 	JobID string    `json:"job_id"`
 	Time  time.Time `json:"time"`
 	// State is "done" or "failed".
-	State          string           `json:"state"`
-	Error          string           `json:"error"`
-	Table          string           `json:"table"`
-	Files          int              `json:"files"`
-	Inserted       int64            `json:"inserted"`
-	Updated        int64            `json:"updated"`
-	Rejected       int64            `json:"rejected"`
+	State string `json:"state"`
+	Error string `json:"error"`
+	Table string `json:"table"`
+	Files int    `json:"files"`
+	ledger.Counts
 	BytesProcessed int64            `json:"bytes_processed"`
 	Source         string           `json:"source"`
 	Kind           ledger.BatchKind `json:"kind"`
@@ -63,8 +61,8 @@ func (a *app) history(ctx context.Context, s *session, names []string, limit int
 		for _, o := range slices.DeleteFunc(outcomes, func(o ledger.Outcome) bool { return len(o.Jobs) == 0 }) {
 			t := o.Totals()
 			past := pastMerge{
-				JobID: t.JobID, Time: o.Time, State: "done", Table: source.LakeID.String(), Files: o.Files, Inserted: t.Inserted, Updated: t.Updated,
-				Rejected: o.Rejected, BytesProcessed: t.BytesProcessed, Source: source.Name, Kind: o.Kind, Rows: o.Rows, Deleted: t.Deleted, BytesBilled: t.BytesBilled,
+				JobID: t.JobID, Time: o.Time, State: "done", Table: source.LakeID.String(), Files: o.Files, Counts: o.RowCounts(),
+				BytesProcessed: t.BytesProcessed, Source: source.Name, Kind: o.Kind, Rows: o.Rows, Deleted: t.Deleted, BytesBilled: t.BytesBilled,
 			}
 			if t.Error != nil {
 				past.State, past.Error = "failed", t.Error.Message
@@ -86,11 +84,10 @@ func (a *app) history(ctx context.Context, s *session, names []string, limit int
 		if m.Kind != ledger.MergeBatch {
 			state += " (" + string(m.Kind) + ")"
 		}
-		rows = append(rows, []string{
-			s.moment(m.Time), m.Table, state, count(m.Files), count(m.Inserted), count(m.Updated), count(m.Deleted), count(m.Rejected), size(m.BytesProcessed), m.JobID,
-		})
+		rows = append(rows, slices.Concat(
+			[]string{s.moment(m.Time), m.Table, state, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), size(m.BytesProcessed), m.JobID}))
 	}
-	a.printTable(headings("TIME", "TABLE", "STATE", "#FILES", "#INSERTED", "#UPDATED", "#DELETED", "#REJECTED", "#SCANNED", "JOB"), rows)
+	a.printTable(slices.Concat(headings("TIME", "TABLE", "STATE", "#FILES"), countHeadings, headings("#DELETED", "#SCANNED", "JOB")), rows)
 	for _, m := range merges {
 		if m.Error != "" {
 			a.printf("%s: %s", m.JobID, m.Error)

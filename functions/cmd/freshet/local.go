@@ -25,7 +25,8 @@ import (
 type local struct {
 	*sandbox.Sandbox
 	functions host.Functions
-	log       *os.File
+	logFile   *os.File
+	log       *output
 
 	// reload reads the configuration again. It is nil unless the sandbox outlives one command.
 	reload func() (*config.Config, error)
@@ -36,15 +37,16 @@ type local struct {
 func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbox.Options, reload func() (*config.Config, error)) (*local, error) {
 	l := &local{reload: reload}
 	var err error
-	if l.log, err = state.openLog(); err != nil {
+	if l.logFile, err = state.openLog(); err != nil {
 		return nil, err
 	}
+	l.log = &output{to: l.logFile}
 	options.Dir = state.path
 	if l.Sandbox, err = sandbox.Start(options); err != nil {
-		return nil, errors.Join(err, l.log.Close())
+		return nil, errors.Join(err, l.logFile.Close())
 	}
 	if l.env, err = cloud.Connect(ctx, options.Config, l.Endpoints(), a.logger(l.log)); err != nil {
-		return nil, errors.Join(err, l.Close(), l.log.Close())
+		return nil, errors.Join(err, l.Close(), l.logFile.Close())
 	}
 	l.env.Now = l.Clock.Now
 	if l.functions, err = host.Serve(target.Instance{Connect: l.connect, Log: l.env.Log, Getenv: os.Getenv}); err != nil {
@@ -59,7 +61,7 @@ func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbo
 
 func (l *local) stop() error {
 	l.functions.Close()
-	return errors.Join(l.Close(), l.env.Close(), l.log.Close())
+	return errors.Join(l.Close(), l.env.Close(), l.log.failure(), l.logFile.Close())
 }
 
 // connect returns the functions' environment. A configuration that has been edited is deployed first.

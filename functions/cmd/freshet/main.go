@@ -36,7 +36,16 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 var errReported = errors.New("reported")
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: &output{to: stdout}, stderr: &output{to: stderr}}
+	code := a.execute(ctx, args)
+	if err := errors.Join(a.stdout.failure(), a.stderr.failure()); err != nil {
+		a.notef("error: the output is incomplete (%v); make room, or send it elsewhere", err)
+		return max(code, exitFailed)
+	}
+	return code
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -52,6 +61,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 			a.notef("error: %v", usage)
 		}
 		return exitUsage
+	case a.stdout.failure() != nil && errors.Is(err, a.stdout.failure()): // The caller says so.
 	case ctx.Err() != nil:
 		a.notef("interrupted; nothing is lost, and `freshet sync` takes up what was left")
 	case err != errReported: //nolint:errorlint // Joined with another error, it still has something to say.

@@ -1,13 +1,18 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -16,11 +21,54 @@ import (
 	"golang.org/x/term"
 )
 
+// output is a stream that remembers its first failed write, so that no command can end well without its output.
+type output struct {
+	to    io.Writer
+	mutex sync.Mutex
+	err   error
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	n, err := o.to.Write(data)
+	o.err = cmp.Or(o.err, err)
+	return n, err
+}
+
+func (o *output) failure() error {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.err
+}
+
+func (o *output) isTerminal() bool {
+	file, isFile := o.to.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+func actsOnTerminal(r rune) bool {
+	return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// printableJSON escapes what a terminal would act on and JSON leaves as it is. The values stay the same.
+func printableJSON(text []byte) []byte {
+	var out []byte
+	for _, r := range string(text) {
+		if actsOnTerminal(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return out
+}
+
 // printable escapes what a terminal would act on, apart from line breaks.
 func printable(s string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if actsOnTerminal(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -40,10 +88,15 @@ func (a *app) printf(format string, args ...any) {
 }
 
 func printJSON[T any](a *app, result T) error {
-	encoder := json.NewEncoder(a.stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := a.stdout.Write(printableJSON(text.Bytes()))
+	return err
 }
 
 // heading is a column of a printed table.
@@ -101,8 +154,7 @@ func (s *session) moment(t time.Time) string {
 
 // progress returns a bar that shows only at a terminal. A total of -1 makes it a spinner.
 func (a *app) progress(total int64, title string, options ...progressbar.Option) *progressbar.ProgressBar {
-	file, isFile := a.stderr.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) || a.verbose || total == 0 {
+	if !a.stderr.isTerminal() || a.verbose || total == 0 {
 		return progressbar.DefaultSilent(max(total, 1))
 	}
 	return progressbar.NewOptions64(total, append(options,

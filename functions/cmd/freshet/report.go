@@ -14,21 +14,21 @@ import (
 
 // merged is what the batches of one command did for one source.
 type merged struct {
-	Source         string `json:"source"`
-	Table          string `json:"table"`
-	Jobs           int    `json:"jobs"`
-	Files          int    `json:"files"`
-	Rows           int64  `json:"rows"`
-	Inserted       int64  `json:"inserted"`
-	Updated        int64  `json:"updated"`
-	Deleted        int64  `json:"deleted"`
-	Rejected       int64  `json:"rejected"`
-	BytesProcessed int64  `json:"bytes_processed"`
+	Source string `json:"source"`
+	Table  string `json:"table"`
+	Jobs   int    `json:"jobs"`
+	Files  int    `json:"files"`
+	// Rows counts the rows that passed the screen.
+	Rows int64 `json:"rows"`
+	ledger.Counts
+	Deleted        int64 `json:"deleted"`
+	BytesProcessed int64 `json:"bytes_processed"`
 	// Changes words what was done to the table itself.
 	Changes []string `json:"changes,omitempty"`
 	// Problems words the first rejected rows, refused files and misplaced objects.
 	Problems      []ledger.Trouble `json:"problems,omitempty"`
 	UnknownFields []string         `json:"unknown_fields,omitempty"`
+	AbsentColumns []string         `json:"absent_columns,omitempty"`
 	Paused        bool             `json:"paused,omitempty"`
 	// Rebuilding says that rows went to the table of a rebuild under way.
 	Rebuilding bool `json:"rebuilding,omitempty"`
@@ -92,15 +92,18 @@ func (w *watch) result(ctx context.Context, controls ledger.Controls) (merged, e
 	for _, outcome := range outcomes {
 		totals := outcome.Totals()
 		m.Jobs += len(outcome.Jobs)
-		m.Inserted += totals.Inserted
-		m.Updated += totals.Updated
+		m.Counts = m.Plus(outcome.RowCounts())
 		m.Deleted += totals.Deleted
 		m.BytesProcessed += totals.BytesProcessed
 		if totals.Error == nil {
-			m.Files, m.Rows, m.Rejected = m.Files+outcome.Files, m.Rows+outcome.Rows, m.Rejected+outcome.Rejected
+			m.Files, m.Rows = m.Files+outcome.Files, m.Rows+outcome.Rows
 			m.Changes, m.Problems = append(m.Changes, outcome.Notes...), append(m.Problems, outcome.Troubles...)
 			m.UnknownFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.UnknownFields, outcome.Unknown))))
+			m.AbsentColumns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.AbsentColumns, outcome.Absent))))
 		}
+	}
+	if failure := ledger.StateOf(head).Failure; failure != nil && len(outcomes) > 0 { // Its rows are in the lake, though their batch is not done.
+		m.Counts = m.Plus(ledger.Counts{Read: failure.Inserted + failure.Updated, Inserted: failure.Inserted, Updated: failure.Updated})
 	}
 	notes, err := w.book.Notes(ctx)
 	for _, note := range notes {
@@ -148,7 +151,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watch, mart
 		result.Sources = append(result.Sources, m)
 		result.OK = result.OK && m.Error == "" && len(m.Problems) == 0
 		if m.Files+m.Jobs > 0 {
-			rows = append(rows, []string{m.Table, count(m.Files), count(m.Rows), count(m.Inserted), count(m.Updated), count(m.Deleted), count(m.Rejected), count(m.Jobs)})
+			rows = append(rows, slices.Concat([]string{m.Table, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), count(m.Jobs)}))
 		}
 	}
 	uneventful := result.OK
@@ -157,7 +160,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watch, mart
 	case a.json:
 		err = printJSON(a, result)
 	case len(rows) > 0:
-		a.printTable(headings("TABLE", "#FILES", "#ROWS", "#INSERTED", "#UPDATED", "#DELETED", "#REJECTED", "#JOBS"), rows)
+		a.printTable(slices.Concat(headings("TABLE", "#FILES"), countHeadings, headings("#DELETED", "#JOBS")), rows)
 	case uneventful && marts.ranSteps:
 		a.printf("Nothing was merged.")
 	case uneventful:
@@ -180,15 +183,16 @@ func (a *app) explain(source *config.Source, m merged) {
 	for _, change := range slices.Compact(m.Changes) {
 		a.notef("%s: %s", m.Table, change)
 	}
-	if source.Where != "" && m.Rows > 0 && m.Inserted+m.Updated == 0 {
-		a.notef("%s: no row changed; `where` filtered them out, or newer ones are stored", m.Table)
-	}
 	if m.Rebuilding {
 		a.notef("%s: a rebuild is under way, and new rows show only once `freshet rebuild %s` has finished it", m.Table, m.Source)
 	}
 	if len(m.UnknownFields) > 0 {
 		a.notef("warning: %s ignored fields that are not declared: %s; to load them, declare them and run `freshet rebuild %[1]s`",
 			m.Source, strings.Join(m.UnknownFields, ", "))
+	}
+	if len(m.AbsentColumns) > 0 {
+		a.notef("warning: %s loaded NULL for declared columns that a file lacks: %s; if they were renamed, declare the new names, and if that is usual, mark them often_absent: true",
+			m.Source, strings.Join(m.AbsentColumns, ", "))
 	}
 	for _, problem := range m.Problems[:min(len(m.Problems), shownProblems)] {
 		a.notef("error: %s: %s", problem.File, problem.Reason)

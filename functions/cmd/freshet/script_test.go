@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -20,7 +22,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"freshet": ma
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:  "../../../testdata/scripts",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "source": source},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "source": source, "onterminal": onTerminal},
 	})
 }
 
@@ -35,6 +37,17 @@ func exits(script *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		script.Fatalf("exit code %d, want %s", got, args[0])
 	}
+}
+
+// onTerminal runs freshet with a terminal as its standard output, and passes on what the terminal got.
+func onTerminal(script *testscript.TestScript, _ bool, args []string) {
+	command := exec.Command("freshet", args...)
+	command.Dir = script.MkAbs(".")
+	terminal, err := pty.Start(command)
+	script.Check(err)
+	defer terminal.Close()
+	_, _ = io.Copy(script.Stdout(), terminal) // It ends with an error when the command does.
+	script.Check(command.Wait())
 }
 
 // await waits until a file has content.

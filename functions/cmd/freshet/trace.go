@@ -43,6 +43,16 @@ type traceStep struct {
 	Rows       int64     `json:"rows"`
 	OpenErrors int64     `json:"open_errors"`
 	Reasons    []string  `json:"reasons,omitempty"`
+	// Counts is set once the generation is done, and Batch when some of its rows were counted only with others.
+	*ledger.Counts
+	Batch         *tracedBatch `json:"batch,omitempty"`
+	AbsentColumns []string     `json:"absent_columns,omitempty"`
+}
+
+type tracedBatch struct {
+	Number int64 `json:"number"`
+	Files  int   `json:"files"`
+	ledger.Counts
 }
 
 func (a *app) trace(ctx context.Context, s *session, args []string) error {
@@ -116,7 +126,19 @@ func (s *session) traceAdmitted(ctx context.Context, source *config.Source, file
 		}
 	}
 	for _, v := range record.Versions {
-		step := traceStep{State: string(v.Fate), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons}
+		step := traceStep{State: string(v.Fate), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons, AbsentColumns: v.Absent}
+		if v.Fate != ledger.Adopted {
+			step.Counts = new(v.RowCounts())
+		}
+		if step.Counts != nil && step.Unsplit > 0 {
+			outcomes, err := book.Log.Outcomes(ctx, v.Batch, v.Batch)
+			if err != nil {
+				return nil, err
+			}
+			for _, o := range outcomes {
+				step.Batch = &tracedBatch{o.Number, o.Files, o.RowCounts()}
+			}
+		}
 		if len(v.Unknown) > 0 {
 			step.Reasons = append(step.Reasons, "ignored the undeclared fields "+strings.Join(v.Unknown, ", "))
 		}
@@ -126,7 +148,7 @@ func (s *session) traceAdmitted(ctx context.Context, source *config.Source, file
 		add(v.Object(file.Name), step)
 	}
 	for _, m := range marked {
-		add(m.Object, traceStep{State: "pending", Rows: m.Rows, Reasons: append(m.Reasons, "screened; "+waiting)})
+		add(m.Object, traceStep{State: "pending", Rows: m.Rows, AbsentColumns: m.Absent, Reasons: append(m.Reasons, "screened; "+waiting)})
 	}
 	for _, note := range notes {
 		if note.Object.Name == file.Name && note.Kind != ledger.Misplaced {
@@ -171,6 +193,15 @@ func (a *app) printTrace(s *session, t trace) {
 			line += fmt.Sprintf(" (generation %d, uploaded %s)", step.Generation, s.moment(step.Uploaded))
 		}
 		a.printf("  %s", line)
+		if step.Counts != nil && step.State != string(ledger.Refused) {
+			a.printf("    %s", describeCounts(*step.Counts))
+		}
+		if batch := step.Batch; batch != nil {
+			a.printf("    its batch of %s: %s", phrase.Counted(batch.Files, "file"), describeCounts(batch.Counts))
+		}
+		if len(step.AbsentColumns) > 0 {
+			a.printf("    lacks the declared columns %s, which load as NULL", strings.Join(step.AbsentColumns, ", "))
+		}
 		for _, reason := range step.Reasons {
 			a.printf("    %s", reason)
 		}

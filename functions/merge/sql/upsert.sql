@@ -12,6 +12,6 @@ ON {{with .Touched}}{{.On "stored."}}
   AND {{end}}(stored.{{$c}} = incoming.{{$c}} OR (stored.{{$c}} IS NULL AND incoming.{{$c}} IS NULL)){{end}}
 WHEN MATCHED AND {{template "outranks.sql" .}} THEN UPDATE SET
   {{- range $i, $c := .Columns}}{{if $i}},{{end}}
-  {{$c}} = incoming.{{$c}}
+  {{$c.Assigned}} = incoming.{{$c}}
   {{- end}}
 {{template "insert.sql" .}}

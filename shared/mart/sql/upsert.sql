@@ -5,7 +5,7 @@ ON {{range $i, $c := .Key}}{{if $i}}
   {{- if $c.HasNaN}} OR (IS_NAN(stored.{{$c}}) AND IS_NAN(incoming.{{$c}})){{end}}){{end}}
 WHEN MATCHED THEN UPDATE SET
   {{- range $i, $c := .Columns}}{{if $i}},{{end}}
-  {{$c}} = incoming.{{$c}}
+  {{$c.Assigned}} = incoming.{{$c}}
   {{- end}}
 WHEN NOT MATCHED THEN INSERT ({{list .Columns}})
   VALUES ({{range $i, $c := .Columns}}{{if $i}}, {{end}}incoming.{{$c}}{{end}})

@@ -1,0 +1,56 @@
+package ledger
+
+// Counts say what became of the rows of a file or a batch. Read is the sum of the others.
+type Counts struct {
+	Read     int64 `json:"read"`
+	Inserted int64 `json:"inserted"`
+	Updated  int64 `json:"updated"`
+	// Superseded rows lost to another version of their key, or their file was replaced before its turn.
+	Superseded int64 `json:"superseded"`
+	Filtered   int64 `json:"filtered"`
+	// Rejected counts error records, so a file that was refused whole is one.
+	Rejected int64 `json:"rejected"`
+	// Unsplit rows are good ones for which nothing says which of the above they are. BigQuery counts by
+	// statement, so that is so for a file that shared a MERGE with others.
+	Unsplit int64 `json:"unsplit,omitempty"`
+}
+
+// Plus adds two counts.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{
+		c.Read + other.Read, c.Inserted + other.Inserted, c.Updated + other.Updated, c.Superseded + other.Superseded,
+		c.Filtered + other.Filtered, c.Rejected + other.Rejected, c.Unsplit + other.Unsplit,
+	}
+}
+
+// Replayed returns a file's counts after some of its rejected rows were read again. Those that load are no longer rejected.
+func (c Counts) Replayed(replay Counts) Counts {
+	loaded := replay.Read - replay.Rejected
+	replay.Rejected = -min(loaded, c.Rejected)
+	replay.Read = loaded + replay.Rejected
+	return c.Plus(replay)
+}
+
+// RowCounts returns the version's counts. Those that the first release did not store are unsplit.
+func (v Version) RowCounts() Counts {
+	if v.Counts != (Counts{}) {
+		return v.Counts
+	}
+	return Counts{Read: v.Rows + v.OpenErrors, Rejected: v.OpenErrors, Unsplit: v.Rows}
+}
+
+// RowCounts returns the batch's counts. A failed batch has none: its rows count in the one that completes them.
+func (o Outcome) RowCounts() Counts {
+	totals := o.Totals()
+	if o.Counts != (Counts{}) || totals.Error != nil {
+		return o.Counts
+	}
+	// The first release did not count what `where` filtered.
+	counts := Counts{Read: o.Rows + o.Rejected, Inserted: totals.Inserted, Updated: totals.Updated, Rejected: o.Rejected}
+	if rest := o.Rows - totals.Inserted - totals.Updated; o.State.Shape.Where == "" {
+		counts.Superseded = rest
+	} else {
+		counts.Unsplit = rest
+	}
+	return counts
+}
