@@ -56,6 +56,8 @@ type Sandbox struct {
 	endpoints cloud.Endpoints
 	events    *eventarc
 	pubSub    *pstest.Server
+	// diskFailure is the first write that failed since the last Idle.
+	diskFailure atomic.Pointer[error]
 	// closers undo Start, last first.
 	closers []func() error
 }
@@ -81,6 +83,7 @@ func (s *Sandbox) start(options Options) error {
 	var err error
 	s.Storage, err = gcs.Open(gcs.Options{
 		Dir: filepath.Join(options.Dir, "storage"), Now: s.Clock.Now, Finalized: s.Announce, EnforceQuotas: options.EnforceQuotas,
+		DiskFailed: func(err error) { s.diskFailure.CompareAndSwap(nil, &err) },
 	})
 	if err != nil {
 		return err
@@ -172,9 +175,12 @@ func (s *Sandbox) Announce(object gcs.Object) {
 	}
 }
 
-// Idle waits until every event is acknowledged. It fails if one had to be dropped.
+// Idle waits until every event is acknowledged. It fails if one had to be dropped, or the disk refused a write.
 func (s *Sandbox) Idle(ctx context.Context) error {
 	dropped, err := s.events.wait(ctx)
+	if failure := s.diskFailure.Swap(nil); failure != nil {
+		return fmt.Errorf("the sandbox cannot write its state (%w); make room, then run `freshet sync`", *failure)
+	}
 	if len(dropped) > 0 {
 		return cmp.Or(err, fmt.Errorf("events were dropped after %d failed deliveries (%s); `freshet sync` takes up what they left",
 			maxDeliveries, strings.TrimSpace(dropped[0])))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/googleapis/gax-go/v2"
 
-	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
@@ -55,18 +54,53 @@ func (w *watch) settled(ctx context.Context, s *session, file landing.File) (boo
 	return controls.IsPaused(w.source.Name) || health.Fault != "", errors.Join(controlsErr, healthErr)
 }
 
-// judge adds to a watch what the log does not show: misplaced files, and a source that has stopped.
-func (w *watch) judge(ctx context.Context, cfg *config.Config, files []parcel) error {
+// judge adds to a watch what the log does not show: misplaced files, a source that has stopped, and files left behind.
+func (w *watch) judge(ctx context.Context, s *session, files []parcel) error {
+	var admitted []landing.File
 	for _, file := range files {
-		if placement := landing.Place(cfg, w.source, file.object.Name); placement.Verdict == landing.Misplaced {
+		switch placement := landing.Place(s.Config, w.source, file.object.Name); placement.Verdict {
+		case landing.Misplaced:
 			w.misplaced = append(w.misplaced, ledger.Trouble{File: file.object.Name, Reason: "misplaced: " + placement.Reason, At: file.object.Uploaded})
+		case landing.Admitted:
+			admitted = append(admitted, landing.File{Object: file.object, Placement: placement})
 		}
 	}
 	health, err := w.book.Health(ctx)
+	if err != nil {
+		return err
+	}
 	if health.Fault != "" {
 		w.fault = fmt.Errorf("source %s: %s", w.source.Name, health.Fault)
+		return nil
 	}
-	return err
+	return w.findLeftBehind(ctx, s, admitted)
+}
+
+// findLeftBehind notices a file whose event a function acknowledged without merging it, as it does after a permanent error.
+func (w *watch) findLeftBehind(ctx context.Context, s *session, files []landing.File) error {
+	controls, err := ledger.ReadControls(ctx, s.Env)
+	if err != nil || controls.IsPaused(w.source.Name) {
+		return err
+	}
+	state, err := w.book.State(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, file.Shard())
+	}
+	shards, err := w.book.Ledger(state.Epoch).Read(ctx, names...)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, done := shards[file.Shard()].Records[file.Name].Version(file.Generation); !done {
+			w.fault = fmt.Errorf("source %s: %q was uploaded and not merged; `freshet sync` tries again and shows the cause", w.source.Name, file.Name)
+			break
+		}
+	}
+	return nil
 }
 
 func (a *app) repeatEvents(ctx context.Context, s *session, files []parcel) error {

@@ -134,7 +134,7 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 		if options.noEvent {
 			break
 		}
-		if err := w.judge(ctx, s.Config, files); err != nil {
+		if err := w.judge(ctx, s, files); err != nil {
 			return err
 		}
 	}

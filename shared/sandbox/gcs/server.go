@@ -31,6 +31,8 @@ type Options struct {
 	Now func() time.Time
 	// Finalized hears of each new generation before its upload is answered.
 	Finalized func(Object)
+	// DiskFailed hears of each upload that could not be written to Dir.
+	DiskFailed func(error)
 	// EnforceQuotas allows one write a second to an object.
 	EnforceQuotas bool
 }

@@ -9,6 +9,7 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -111,6 +112,9 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 		err = s.resume(w, r, id)
 	} else {
 		err = s.start(w, r)
+	}
+	if onDisk, ok := errors.AsType[*fs.PathError](err); ok && s.options.DiskFailed != nil {
+		s.options.DiskFailed(onDisk)
 	}
 	if answer, ok := errors.AsType[failure](err); ok {
 		refuse(w, answer.status, "%s", answer.message)
