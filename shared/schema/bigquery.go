@@ -1,6 +1,10 @@
 package schema
 
-import "cloud.google.com/go/bigquery"
+import (
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+)
 
 var wireTypes = map[Type]bigquery.FieldType{
 	Int64: bigquery.IntegerFieldType, Float64: bigquery.FloatFieldType, Bool: bigquery.BooleanFieldType,
@@ -14,11 +18,11 @@ func (s Schema) BigQuery() bigquery.Schema {
 // Over converts the schema for an update of a table that now has the stored one. What Field does
 // not model, such as policy tags and default values, is carried over.
 func (s Schema) Over(stored bigquery.Schema) bigquery.Schema {
-	existing := FromBigQuery(stored)
+	existing := FromBigQuery(stored).positions()
 	var out bigquery.Schema
 	for _, f := range s {
 		var field bigquery.FieldSchema
-		if i := existing.Index(f.Name); i >= 0 {
+		if i, exists := existing[strings.ToLower(f.Name)]; exists {
 			field = *stored[i]
 		}
 		field.Name, field.Description = f.Name, f.Description

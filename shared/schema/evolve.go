@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // ChangeKind is one way in which a stored table differs from its declaration.
@@ -54,9 +55,14 @@ func Evolve(stored, declared Schema) (Schema, []Change) {
 func evolve(stored, declared Schema, parent string) (Schema, []Change) {
 	next := slices.Clone(stored)
 	var changes []Change
+	storedAt, declaredAt := stored.positions(), declared.positions()
 	for i := range next {
 		have := &next[i]
-		want, isDeclared := declared.Find(have.Name)
+		var want Field
+		position, isDeclared := declaredAt[strings.ToLower(have.Name)]
+		if isDeclared {
+			want = declared[position]
+		}
 		note := func(kind ChangeKind, from, to string) {
 			changes = append(changes, Change{kind, parent + have.Name, from, to})
 		}
@@ -85,7 +91,7 @@ func evolve(stored, declared Schema, parent string) (Schema, []Change) {
 		changes = append(changes, nested...)
 	}
 	for _, want := range declared.Optional() {
-		if stored.Index(want.Name) < 0 {
+		if _, isStored := storedAt[strings.ToLower(want.Name)]; !isStored {
 			next = append(next, want)
 			changes = append(changes, Change{Kind: Add, Column: parent + want.Name, To: want.TypeName()})
 		}

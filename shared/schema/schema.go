@@ -158,6 +158,15 @@ func (s Schema) Index(name string) int {
 	return slices.IndexFunc(s, func(f Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
+// positions maps each name, in lower case, to its index. It spares a loop over a wide table a search per column.
+func (s Schema) positions() map[string]int {
+	positions := make(map[string]int, len(s))
+	for i, f := range slices.Backward(s) {
+		positions[strings.ToLower(f.Name)] = i
+	}
+	return positions
+}
+
 // Find returns the named column.
 func (s Schema) Find(name string) (Field, bool) {
 	if i := s.Index(name); i >= 0 {
@@ -209,9 +218,12 @@ func (s Schema) Map(change func(*Field)) Schema {
 // Union returns s followed by the fields, nested ones included, that only other has.
 func (s Schema) Union(other Schema) Schema {
 	out := slices.Clone(s)
+	positions := s.positions()
 	for _, f := range other {
-		switch i := out.Index(f.Name); {
-		case i < 0:
+		name := strings.ToLower(f.Name)
+		switch i, exists := positions[name]; {
+		case !exists:
+			positions[name] = len(out)
 			out = append(out, f)
 		case out[i].Type == Record:
 			out[i].Fields = out[i].Fields.Union(f.Fields)

@@ -59,11 +59,17 @@ func (c *column) decodedSize(encoding format.Encoding, data []byte, count int) (
 		}
 		return int64(count / 8), err
 	case format.DeltaBinaryPacked:
-		return 8 * int64(count), checkDeltaCount(data, count)
+		_, err := skipDeltas(data, count)
+		return 8 * int64(count), err
 	case format.DeltaLengthByteArray:
-		return size, checkDeltaCount(data, count)
+		_, err := skipDeltas(data, count)
+		return size, err
 	case format.DeltaByteArray: // Each value repeats a prefix of the one before, and those lengths come first.
-		if err := checkDeltaCount(data, count); err != nil || size > maxPageBytes {
+		suffixes, err := skipDeltas(data, count)
+		if err != nil || size > maxPageBytes {
+			return size, err
+		}
+		if _, err := skipDeltas(suffixes, count); err != nil {
 			return size, err
 		}
 		prefixes, err := parquet.DeltaBinaryPacked.DecodeInt32(nil, data)
@@ -76,19 +82,35 @@ func (c *column) decodedSize(encoding format.Encoding, data []byte, count int) (
 	return size, nil
 }
 
-// checkDeltaCount reads the number of values, which follows the block size and the number of miniblocks.
-func checkDeltaCount(data []byte, count int) error {
-	var claimed uint64
-	for range 3 {
-		var size int
-		claimed, size = binary.Uvarint(data)
+// skipDeltas checks that delta-encoded integers number about count, and returns what follows them.
+func skipDeltas(data []byte, count int) ([]byte, error) {
+	var header [4]uint64 // The block size, the miniblocks in a block, the number of values and the first value.
+	for i := range header {
+		value, size := binary.Uvarint(data)
 		if size <= 0 {
-			return errTooFew
+			return nil, errTooFew
 		}
-		data = data[size:]
+		header[i], data = value, data[size:]
 	}
-	if claimed > uint64(count)+maxPadding {
-		return errTooMany
+	if header[2] > uint64(count)+maxPadding {
+		return nil, errTooMany
 	}
-	return nil
+	if header[0] > maxPadding || header[1] == 0 || header[1] > header[0] {
+		return nil, errors.New("its blocks have an impossible size")
+	}
+	miniblocks, perMiniblock := int(header[1]), int(header[0]/header[1])
+	for left := int(header[2]) - 1; left > 0; {
+		_, size := binary.Uvarint(data) // The block's smallest delta.
+		if size <= 0 || size+miniblocks > len(data) {
+			return nil, errTooFew
+		}
+		widths := data[size : size+miniblocks]
+		data = data[size+miniblocks:]
+		for i := 0; i < miniblocks && left > 0; i++ {
+			// Some writers do not pad the last miniblock.
+			data = data[min(len(data), int(widths[i])*perMiniblock/8):]
+			left -= perMiniblock
+		}
+	}
+	return data, nil
 }
