@@ -167,7 +167,7 @@ func (c *column) decodePage(levels int, repetitions, definitions []byte, encodin
 	}
 	switch {
 	case count == 0:
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // Files still use it.
 		c.page.indexes, err = c.decodeIndexes(data, count)
 	default:
 		c.page.values, err = c.decodeValues(encoding, data, count)
