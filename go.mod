@@ -3,6 +3,7 @@ module github.com/freshet-data/freshet
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1
 	cloud.google.com/go v0.123.0
 	cloud.google.com/go/bigquery v1.86.3
 	cloud.google.com/go/pubsub/v2 v2.9.0

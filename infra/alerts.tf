@@ -16,7 +16,7 @@ locals {
       labels = { layer = "EXTRACT(jsonPayload.layer)", name = "EXTRACT(jsonPayload.name)" }
       advice = "`freshet status --cloud` says which layer is stale, and why."
     }
-    # The request log has an error for each passing fault. The policy on failing calls covers those that persist.
+    # The request log has an error for each transient error. The policy on failing calls covers those that persist.
     errors = {
       title = "a function logged an error"
       filter = join(" AND ", [
@@ -46,7 +46,7 @@ locals {
       aligner  = "ALIGN_MAX"
       period   = 300
       duration = 0
-      advice   = "Mend the function, and run `freshet sync --cloud`, which finds the files without their events. Then purge the subscription."
+      advice   = "Fix the function, and run `freshet sync --cloud`, which finds the files without their events. Then purge the subscription."
       filter = join(" AND ", [
         "resource.type=\"pubsub_subscription\"", "metric.type=\"pubsub.googleapis.com/subscription/num_undelivered_messages\"",
         "resource.labels.subscription_id=\"${google_pubsub_subscription.dead_letters.name}\"",

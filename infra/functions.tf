@@ -81,7 +81,7 @@ resource "google_cloudfunctions2_function" "function" {
     }
   }
 
-  # A function that met an event before its grants would acknowledge it as a lasting fault.
+  # A function that met an event before its grants would acknowledge it as a permanent error.
   depends_on = [
     data.google_storage_bucket.existing,
     google_artifact_registry_repository_iam_member.builder,

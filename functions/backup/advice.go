@@ -36,7 +36,8 @@ func advise(cfg *config.Config, audit backuplog.Audit) []backuplog.Finding {
 			findings = append(findings, overBudget(backup, forecast))
 		}
 		if o := outlooks[destinationOf(backup)]; o != nil {
-			if o.backup = backup; known && forecast.RetainedGiB > 0 {
+			o.backup = backup
+			if known && forecast.RetainedGiB > 0 {
 				o.expect(forecast)
 			}
 		}
@@ -66,7 +67,8 @@ type outlook struct {
 
 func (o *outlook) expect(forecast Forecast) {
 	o.forecast, o.settled = &forecast, true
-	if o.foreseen = forecast.RetainedGiB > o.timeTravel+o.failSafe; !o.foreseen {
+	o.foreseen = forecast.RetainedGiB > o.timeTravel+o.failSafe
+	if !o.foreseen {
 		return
 	}
 	o.physicalUSD += (forecast.RetainedGiB - o.timeTravel - o.failSafe + max(0, forecast.LiveGiB-o.live)) * o.price
@@ -130,7 +132,7 @@ func (o *outlook) switchBilling(to config.Billing, now, then float64) backuplog.
 			o.dataset.Dataset, verb, Dollars(now), 100*(now-then)/now, to, Dollars(then)))
 }
 
-// alter words a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
+// alter describes a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
 func (o *outlook) alter(code backuplog.Code, option, setting, message string) backuplog.Finding {
 	finding := backuplog.Finding{
 		Code: code, Severity: backuplog.Warning, Subject: o.dataset.Dataset, Message: message,

@@ -135,7 +135,7 @@ func (r region) explain(err error) string {
 	case strings.Contains(text, "hasn't been enabled"):
 		return fmt.Sprintf("%s: INFORMATION_SCHEMA.TABLE_STORAGE is not enabled; run ALTER PROJECT %s SET OPTIONS (%s = TRUE) and allow a day for it to fill",
 			subject, schema.Quote(r.project), schema.Quote(r.qualifier()+".enable_info_schema_storage"))
-	case cloud.Passing(err):
+	case cloud.Transient(err):
 		return fmt.Sprintf("%s: %s; run `freshet audit` again", subject, text)
 	default:
 		return fmt.Sprintf("%s: %s; reading INFORMATION_SCHEMA.TABLE_STORAGE takes roles/bigquery.metadataViewer on project %s", subject, text, r.project)

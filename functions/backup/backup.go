@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 // Request is one call. The zero value starts what is due and waits for nothing.
@@ -68,14 +68,11 @@ func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error)
 	audit, auditErr := currentAudit(ctx, env, request, backups)
 
 	results, faults := make([]Result, len(backups)), make([]error, len(backups))
-	var group sync.WaitGroup
-	for i, backup := range backups {
-		group.Go(func() {
-			c := &copier{env: env.With(slog.String("backup", backup.Name)), backup: backup, request: request, audit: audit}
-			results[i], faults[i] = c.call(ctx)
-		})
-	}
-	group.Wait()
+	_ = parallel.Each(ctx, backups, func(ctx context.Context, i int, backup *config.Backup) error {
+		c := &copier{env: env.With(slog.String("backup", backup.Name)), backup: backup, request: request, audit: audit}
+		results[i], faults[i] = c.call(ctx)
+		return nil // An error would cancel the other backups.
+	})
 	return results, errors.Join(append(faults, auditErr)...)
 }
 
@@ -98,15 +95,15 @@ type postponed string
 func (p postponed) Error() string { return string(p) }
 
 func (c *copier) call(ctx context.Context) (Result, error) {
-	state, err := c.attend(ctx)
+	state, err := c.copyIfDue(ctx)
 	result := Result{Backup: c.backup.Name, State: state, Tables: []backuplog.TableCopy{}}
 	if reason, ok := errors.AsType[postponed](err); ok {
 		result.State, result.Reason, err = Waiting, string(reason), nil
 		c.env.Log.Info("copy postponed", "reason", result.Reason)
 	} else if err != nil {
 		result.State = Failed
-		if !cloud.Passing(err) {
-			err = errors.Join(err, c.stand(ctx, []backuplog.Finding{c.failure(backuplog.CallFailed, err.Error(),
+		if !cloud.Transient(err) {
+			err = errors.Join(err, c.recordFindings(ctx, []backuplog.Finding{c.failure(backuplog.CallFailed, err.Error(),
 				"check the function's permissions with `freshet doctor --cloud`, then run "+c.command())}))
 		}
 		err = fmt.Errorf("backup %s: %w", c.backup.Name, err)
@@ -125,7 +122,7 @@ func (c *copier) call(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-func (c *copier) attend(ctx context.Context) (State, error) {
+func (c *copier) copyIfDue(ctx context.Context) (State, error) {
 	err := c.update(ctx, func(record *backuplog.Record) bool {
 		first := record.FirstSeen.IsZero()
 		if first {
@@ -141,7 +138,7 @@ func (c *copier) attend(ctx context.Context) (State, error) {
 	}
 	setup, err := c.inspect(ctx)
 	if err == nil {
-		err = c.stand(ctx, setup.findings)
+		err = c.recordFindings(ctx, setup.findings)
 	}
 	switch {
 	case err != nil:
@@ -150,7 +147,8 @@ func (c *copier) attend(ctx context.Context) (State, error) {
 	case setup.blocked:
 		return Blocked, nil
 	case c.request.Only != nil || due(c.env.Config, c.backup, c.record.Last, c.request.Tick):
-		if err = c.checkPause(ctx); err == nil {
+		err = c.checkPause(ctx)
+		if err == nil {
 			err = c.start(ctx, setup.transfer)
 		}
 	}
@@ -194,8 +192,8 @@ func (c *copier) update(ctx context.Context, change func(*backuplog.Record) bool
 	return err
 }
 
-// stand replaces the standing findings, and logs them if they have changed.
-func (c *copier) stand(ctx context.Context, findings []backuplog.Finding) error {
+// recordFindings replaces the standing findings, and logs them if they have changed.
+func (c *copier) recordFindings(ctx context.Context, findings []backuplog.Finding) error {
 	if slices.Equal(c.record.Standing, findings) {
 		return nil
 	}

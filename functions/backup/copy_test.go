@@ -133,8 +133,8 @@ func TestFailuresReachTheUserAndStopNoOtherBackup(t *testing.T) {
 	f.sell(1)
 	f.on("/locations/eu/", refuse(http.StatusForbidden, "the caller lacks bigquery.transfers.get"))
 	results, err := backup.Run(t.Context(), f.Env(), backup.Request{})
-	if err == nil || cloud.Passing(err) {
-		t.Errorf("want a lasting error, got %v", err)
+	if err == nil || cloud.Transient(err) {
+		t.Errorf("want a permanent error, got %v", err)
 	}
 	f.expect(results[0], backup.Failed, "run_failed broken")
 	f.expectTables(results[0], map[string]string{"sales": "not_copied 0"})

@@ -18,8 +18,8 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -47,7 +47,7 @@ func (id datasetID) table(name string) schema.TableID {
 	return schema.TableID{Project: id.project, Dataset: id.name, Table: name}
 }
 
-// nameCopy spells a table at a destination, whose dataset may have the source's name in another project.
+// nameCopy formats a table at a destination, whose dataset may have the source's name in another project.
 func nameCopy(cfg *config.Config, id schema.TableID) string {
 	if id.Project == cfg.Project {
 		return id.String()
@@ -73,8 +73,8 @@ func (id datasetID) describe(ctx context.Context, env *cloud.Env) (*backuplog.Da
 	return dataset, nil
 }
 
-// survey reads the metadata of every table, which costs no query. A missing dataset has none.
-func (id datasetID) survey(ctx context.Context, env *cloud.Env) (map[string]backuplog.TableState, error) {
+// readTables reads the metadata of every table, which costs no query. A missing dataset has none.
+func (id datasetID) readTables(ctx context.Context, env *cloud.Env) (map[string]backuplog.TableState, error) {
 	var names []string
 	for listing := env.BigQuery.DatasetInProject(id.project, id.name).Tables(ctx); ; {
 		table, err := listing.Next()
@@ -87,13 +87,13 @@ func (id datasetID) survey(ctx context.Context, env *cloud.Env) (map[string]back
 	}
 	var mutex sync.Mutex
 	states := map[string]backuplog.TableState{}
-	err := store.Each(ctx, names, func(ctx context.Context, _ int, name string) error {
+	err := parallel.Each(ctx, names, func(ctx context.Context, _ int, name string) error {
 		table, err := warehouse.New(env).Table(ctx, id.table(name))
 		if table == nil {
 			return err
 		}
 		digest := sha256.New()
-		spellColumns(digest, table.Schema)
+		writeColumns(digest, table.Schema)
 		mutex.Lock()
 		defer mutex.Unlock()
 		states[name] = backuplog.TableState{
@@ -105,10 +105,10 @@ func (id datasetID) survey(ctx context.Context, env *cloud.Env) (map[string]back
 	return states, err
 }
 
-func spellColumns(w io.Writer, columns bigquery.Schema) {
+func writeColumns(w io.Writer, columns bigquery.Schema) {
 	for _, column := range columns {
 		fmt.Fprintf(w, "%q %s %t (", strings.ToLower(column.Name), column.Type, column.Repeated)
-		spellColumns(w, column.Schema)
+		writeColumns(w, column.Schema)
 		fmt.Fprint(w, ")")
 	}
 }

@@ -63,7 +63,8 @@ func (p Plan) Forecast(prices config.Prices) Forecast {
 		}
 	}
 	f.RetainedGiB = f.TimeTravelGiB + f.FailSafeGiB
-	if f.LiveUSD = tidy(gib(p.LogicalBytes) * prices.ActiveLogical); p.Billing == config.Physical {
+	f.LiveUSD = tidy(gib(p.LogicalBytes) * prices.ActiveLogical)
+	if p.Billing == config.Physical {
 		f.LiveUSD, f.RetainedUSD = tidy(f.LiveGiB*prices.ActivePhysical), tidy(f.RetainedGiB*prices.ActivePhysical)
 	}
 	f.TransferUSD = tidy(f.TransferGiB * prices.Transfer)
@@ -102,7 +103,8 @@ func forecastOf(cfg *config.Config, backup *config.Backup, audit backuplog.Audit
 		plan.Billing, plan.TimeTravel = destination.Billing, config.Duration(day)*config.Duration(destination.TimeTravelDays)
 	}
 	if backup.Overwrite {
-		if plan.OverwrittenBytes = source.ChangingBytes; backup.Every.Std() > changingWithin {
+		plan.OverwrittenBytes = source.ChangingBytes
+		if backup.Every.Std() > changingWithin {
 			plan.OverwrittenBytes = source.LiveBytes
 		}
 	}
@@ -120,7 +122,7 @@ func tidy(usd float64) float64 {
 	return rounded
 }
 
-// Dollars spells a sum to the cent, and does not pass off a small one as nothing.
+// Dollars formats a sum to the cent, and does not pass off a small one as nothing.
 func Dollars(usd float64) string {
 	if usd > 0 && usd < 0.005 {
 		return "<$0.01"
@@ -129,7 +131,7 @@ func Dollars(usd float64) string {
 	return fmt.Sprintf("$%s.%02.0f", humanize.Commaf(math.Floor(cents/100)), math.Mod(cents, 100))
 }
 
-// Volume spells a size in GiB, or in a smaller unit if it is under one.
+// Volume formats a size in GiB, or in a smaller unit if it is under one.
 func Volume(gib float64) string {
 	if gib < 1 {
 		return humanize.IBytes(uint64(math.Round(gib * bytesPerGiB)))

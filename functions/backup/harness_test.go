@@ -136,7 +136,8 @@ func (f *fixture) transferConfig() *datatransferpb.TransferConfig {
 	to := f.Env().Config.Backups["main"].To
 	request := &datatransferpb.ListTransferConfigsRequest{Parent: "projects/" + to.Project + "/locations/" + to.Location}
 	for found, err := range f.Env().Transfer.ListTransferConfigs(f.t.Context(), request).All() {
-		if f.Must(err); found.GetDisplayName() == "freshet-main" {
+		f.Must(err)
+		if found.GetDisplayName() == "freshet-main" {
 			return found
 		}
 	}
@@ -163,7 +164,7 @@ func (f *fixture) record() backuplog.Record {
 	return record
 }
 
-// expect checks a result's state and its findings, each spelled "code subject".
+// expect checks a result's state and its findings, each written "code subject".
 func (f *fixture) expect(result backup.Result, state backup.State, findings ...string) {
 	f.t.Helper()
 	if result.State != state {
@@ -192,7 +193,7 @@ func (f *fixture) expectText(text string, parts ...string) {
 	}
 }
 
-// expectTables checks tables' outcomes and rows, spelled "copied 2".
+// expectTables checks tables' outcomes and rows, written "copied 2".
 func (f *fixture) expectTables(result backup.Result, want map[string]string) {
 	f.t.Helper()
 	got := map[string]string{}

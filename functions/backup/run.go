@@ -59,7 +59,7 @@ func (c *copier) start(ctx context.Context, transfer string) error {
 		return c.confirm(ctx, claim, reply.GetRuns()[0].GetName())
 	}
 	err = fmt.Errorf("start a run of %s: %w", c.backup.TransferName(), cmp.Or(err, errors.New("the service named no run")))
-	if !cloud.Passing(err) || cloud.RateLimited(err) {
+	if !cloud.Transient(err) || cloud.RateLimited(err) {
 		return errors.Join(err, c.release(ctx, claim))
 	}
 	// The request may have arrived even so.
@@ -79,7 +79,8 @@ func (c *copier) prepare(ctx context.Context, transfer string, previous *backupl
 		return nil, postponed(fmt.Sprintf("run %s, which this call did not start, is still active", runs[at].GetName()))
 	}
 	claim := &backuplog.Claim{ID: rand.Text(), Transfer: transfer, Overwrite: c.backup.Overwrite}
-	if claim.Source, claim.Destination, err = c.survey(ctx); err != nil || len(runs) == 0 {
+	claim.Source, claim.Destination, err = c.readTables(ctx)
+	if err != nil || len(runs) == 0 {
 		return claim, err
 	}
 	newest := runs[len(runs)-1]
@@ -96,9 +97,10 @@ func (c *copier) prepare(ctx context.Context, transfer string, previous *backupl
 	return claim, nil
 }
 
-func (c *copier) survey(ctx context.Context) (source, destination map[string]backuplog.TableState, err error) {
-	if source, err = sourceOf(c.env.Config, c.backup).survey(ctx, c.env); err == nil {
-		destination, err = destinationOf(c.backup).survey(ctx, c.env)
+func (c *copier) readTables(ctx context.Context) (source, destination map[string]backuplog.TableState, err error) {
+	source, err = sourceOf(c.env.Config, c.backup).readTables(ctx, c.env)
+	if err == nil {
+		destination, err = destinationOf(c.backup).readTables(ctx, c.env)
 	}
 	return source, destination, err
 }
@@ -228,7 +230,8 @@ func (c *copier) failureOf(ctx context.Context, run *datatransferpb.TransferRun)
 	for line, err := range c.env.Transfer.ListTransferLogs(ctx, &datatransferpb.ListTransferLogsRequest{
 		Parent: run.GetName(), MessageTypes: []datatransferpb.TransferMessage_MessageSeverity{datatransferpb.TransferMessage_ERROR},
 	}).All() {
-		if read++; err != nil || read > mostLogLines {
+		read++
+		if err != nil || read > mostLogLines {
 			break
 		}
 		if !strings.Contains(account, line.GetMessageText()) {
@@ -241,14 +244,15 @@ func (c *copier) failureOf(ctx context.Context, run *datatransferpb.TransferRun)
 // conclude verifies a run that has ended, and records it unless another call has.
 func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Time, failure string) error {
 	claim := run.Claim
-	source, destination, err := c.survey(ctx)
+	source, destination, err := c.readTables(ctx)
 	if err != nil {
 		return err
 	}
 	check := verifier{config: c.env.Config, backup: c.backup, before: claim, source: source, destination: destination, failed: failure != ""}
 	run.Claim, run.Ended = nil, ended.UTC()
-	if run.Tables, run.Findings = check.tables(); check.failed {
-		run.Findings = slices.Insert(run.Findings, 0, c.failure(backuplog.RunFailed, "the transfer run failed: "+failure, "mend the cause, then run "+c.command()))
+	run.Tables, run.Findings = check.tables()
+	if check.failed {
+		run.Findings = slices.Insert(run.Findings, 0, c.failure(backuplog.RunFailed, "the transfer run failed: "+failure, "fix the cause, then run "+c.command()))
 	}
 	first := false
 	err = c.update(ctx, func(record *backuplog.Record) bool {
@@ -261,7 +265,8 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 		}
 		return true
 	})
-	if c.ended = err == nil && c.record.Last != nil; c.ended && first {
+	c.ended = err == nil && c.record.Last != nil
+	if c.ended && first {
 		c.env.Log.Info("copy ended", "run", run.Name, "tables", len(run.Tables), "verified", !backuplog.Failed(run.Findings))
 		logFindings(ctx, c.env, run.Findings)
 	}

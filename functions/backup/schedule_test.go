@@ -96,8 +96,8 @@ func TestAStartThatNeverArrivedIsRepeatedOnceItCannot(t *testing.T) {
 	f.now()
 	f.Advance(day)
 	f.on(":startManualRuns", refuse(http.StatusInternalServerError, "try later"))
-	if _, err := backup.Run(t.Context(), f.Env(), backup.Request{}); !cloud.Passing(err) {
-		t.Errorf("want a passing error, got %v", err)
+	if _, err := backup.Run(t.Context(), f.Env(), backup.Request{}); !cloud.Transient(err) {
+		t.Errorf("want a transient error, got %v", err)
 	}
 	f.intercept.Store(nil)
 	f.expect(f.tick(), backup.Waiting)

@@ -40,7 +40,7 @@ func (s *setup) warn(finding backuplog.Finding) {
 
 func (c *copier) inspect(ctx context.Context) (*setup, error) {
 	s := &setup{}
-	for _, check := range []func(context.Context, *setup) error{c.checkDatasets, c.checkTransfer, c.checkCustody} {
+	for _, check := range []func(context.Context, *setup) error{c.checkDatasets, c.checkTransfer, c.checkOwnership} {
 		if err := check(ctx, s); err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (c *copier) checkDatasets(ctx context.Context, s *setup) error {
 		return err
 	} else if source == nil {
 		s.block(c.failure(backuplog.SourceMissing, fmt.Sprintf("dataset %s does not exist, so there is nothing to copy", from),
-			fmt.Sprintf("restore it, or mend backups.%s.from", c.backup.Name)))
+			fmt.Sprintf("restore it, or fix backups.%s.from", c.backup.Name)))
 	}
 	id := destinationOf(c.backup)
 	found, err := id.describe(ctx, c.env)
@@ -149,7 +149,7 @@ func (c *copier) differences(transfer *datatransferpb.TransferConfig) (grave, sl
 }
 
 // checkCustody keeps the copy of a lake table that is missing, replaced or emptied: it may be all that is left.
-func (c *copier) checkCustody(ctx context.Context, s *setup) error {
+func (c *copier) checkOwnership(ctx context.Context, s *setup) error {
 	if !c.backup.Overwrite {
 		return nil
 	}
@@ -167,7 +167,7 @@ func (c *copier) checkCustody(ctx context.Context, s *setup) error {
 		if err != nil {
 			return err
 		}
-		doubt := ledger.StateOf(head).Custody(source, table)
+		doubt := ledger.StateOf(head).CheckOwnership(source, table)
 		emptied := doubt == nil && table != nil && table.NumRows == 0 && source.Mode != config.Mirror
 		if doubt == nil && !emptied {
 			continue
@@ -188,7 +188,8 @@ func (c *copier) checkCustody(ctx context.Context, s *setup) error {
 		}
 		cause, remedy, _ := strings.Cut(doubt.Error(), "; ")
 		finding := c.failure(backuplog.SourceInDoubt, fmt.Sprintf("%s, so copying has stopped to keep %s as it is", cause, nameCopy(c.env.Config, copyID)), remedy)
-		if finding.Subject = source.LakeID.String(); table == nil && strings.EqualFold(c.backup.To.Location, c.env.Config.Location) {
+		finding.Subject = source.LakeID.String()
+		if table == nil && strings.EqualFold(c.backup.To.Location, c.env.Config.Location) {
 			finding.Statement = restoreStatement(source.LakeID, copyID)
 		}
 		s.block(finding)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // verifier judges a run from the tables' metadata before and after it. A run's log would be a poor
@@ -134,12 +135,7 @@ func compare(kept, source backuplog.TableState) string {
 	return ""
 }
 
-func rows(n uint64) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", n)
-}
+func rows(n uint64) string { return phrase.Counted(int64(n), "row") }
 
 func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
 	id := destinationOf(v.backup).table(name)

@@ -43,8 +43,9 @@ func receive(ctx context.Context, in intake.Intake, file landing.File) error {
 	case landing.Misplaced:
 		err = in.Note(ctx, ledger.Misplaced, file.Object, file.Reason)
 	case landing.Admitted:
-		if waits, err = admit(ctx, in, file); waits && err == nil {
-			err = event.Waking{Source: in.Source.Name}.Publish(ctx, in.Env)
+		waits, err = admit(ctx, in, file)
+		if waits && err == nil {
+			err = event.Trigger{Source: in.Source.Name}.Publish(ctx, in.Env)
 		}
 	}
 	if err == nil && ctx.Err() == nil {
@@ -78,7 +79,8 @@ func admit(ctx context.Context, in intake.Intake, file landing.File) (bool, erro
 
 // progress looks for the generation among the pending, then among the done: the order in which it moves.
 func progress(ctx context.Context, in intake.Intake, file landing.File) (waits, known bool, err error) {
-	if _, waits, err = in.Book.Marked(ctx, ledger.MarkerOf(file)); waits || err != nil {
+	_, waits, err = in.Book.Marked(ctx, ledger.MarkerOf(file))
+	if waits || err != nil {
 		return waits, waits, err
 	}
 	state, err := in.Book.State(ctx)
@@ -86,7 +88,8 @@ func progress(ctx context.Context, in intake.Intake, file landing.File) (waits, 
 		return false, false, err
 	}
 	record, err := in.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
-	if _, known = record.Version(file.Generation); known {
+	_, known = record.Version(file.Generation)
+	if known {
 		in.Env.Log.Info("repeated event: the generation is done", "object", file.Name, "generation", file.Generation)
 	}
 	return false, known, err

@@ -56,7 +56,8 @@ func TestStraysBreakNeitherTable(t *testing.T) {
 
 	for left := len(strays); left >= 0; left-- {
 		notes, err := ledger.Open(p.Env(), "s").Notes(t.Context())
-		if p.Must(err); len(notes) != left {
+		p.Must(err)
+		if len(notes) != left {
 			t.Fatalf("%d misplaced objects are remembered, want %d", len(notes), left)
 		}
 		if left > 0 {
@@ -139,7 +140,8 @@ func TestMalformedEventsAreLoggedAndAcknowledged(t *testing.T) {
 	logged := 0
 	for line := range strings.Lines(p.Log()) {
 		var entry struct{ Severity, Message string }
-		if p.Must(json.Unmarshal([]byte(line), &entry)); entry.Severity == "ERROR" && strings.HasPrefix(entry.Message, "malformed event") {
+		p.Must(json.Unmarshal([]byte(line), &entry))
+		if entry.Severity == "ERROR" && strings.HasPrefix(entry.Message, "malformed event") {
 			logged++
 		}
 	}
@@ -172,7 +174,8 @@ func TestAFileTooBigForTheFunctionIsReportedAndLoadedBySync(t *testing.T) {
 	p.Put("raw/dt=2026-10-10/huge", `{"id":1}`)
 	p.Sweep()
 	notes, err := ledger.Open(p.Env(), "s").Notes(t.Context())
-	if p.Must(err); len(notes) != 1 || !strings.Contains(notes[0].Reason, "freshet sync --cloud") || attempts.Load() != 1 {
+	p.Must(err)
+	if len(notes) != 1 || !strings.Contains(notes[0].Reason, "freshet sync --cloud") || attempts.Load() != 1 {
 		t.Fatalf("%d attempts to read it; notes: %+v", attempts.Load(), notes)
 	}
 	p.Must(merge.New(p.Env(), p.Env().Config.Sources["s"]).Sync(t.Context()))

@@ -43,11 +43,11 @@ func (m *Merger) planAdoption(ctx context.Context, head ledger.Head, mergedThrou
 	case err != nil:
 		return nil, err
 	case table == nil && !state.Created.IsZero():
-		return nil, cloud.Lastingf("there is no table %s to adopt; restore it first, or run `freshet rebuild %s`", id, m.Source.Name)
-	case state.Custody(m.Source, table) == nil && (state.Created.IsZero() || len(m.reshaped(state)) > 0):
+		return nil, cloud.Permanentf("there is no table %s to adopt; restore it first, or run `freshet rebuild %s`", id, m.Source.Name)
+	case state.CheckOwnership(m.Source, table) == nil && (state.Created.IsZero() || len(m.reshaped(state)) > 0):
 		return nil, nil // Nothing is stored yet, or what is stored takes a rebuild.
 	case table == nil || table.Type != bigquery.RegularTable:
-		return nil, cloud.Lastingf("%s is not an ordinary table, so rows cannot be merged into it; set table to another name", id)
+		return nil, cloud.Permanentf("%s is not an ordinary table, so rows cannot be merged into it; set table to another name", id)
 	}
 	if err := m.checkReadable(table); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (m *Merger) planAdoption(ctx context.Context, head ledger.Head, mergedThrou
 		}
 	}
 	if len(obstacles) > 0 {
-		return nil, cloud.Lastingf("%s cannot be adopted, because %s; make the configuration match it (`freshet init --from-table %[1]s` writes one that does)", id, strings.Join(obstacles, ", and "))
+		return nil, cloud.Permanentf("%s cannot be adopted, because %s; make the configuration match it (`freshet init --from-table %[1]s` writes one that does)", id, strings.Join(obstacles, ", and "))
 	}
 	if err := m.checkKeyIsUnique(ctx, stored); err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (m *Merger) planAdoption(ctx context.Context, head ledger.Head, mergedThrou
 	if errors.Is(err, errUnattributed) {
 		// A mirror must know each row's file, so its table is built again and swapped in if no row would go.
 		if len(plan.kept) > 0 {
-			return nil, cloud.Lastingf("a mirror is adopted by loading its files anew, which cannot %s; declare or drop that column first", plan.kept[0])
+			return nil, cloud.Permanentf("a mirror is adopted by loading its files anew, which cannot %s; declare or drop that column first", plan.kept[0])
 		}
 		if err := m.requireRunning(ctx); err != nil {
 			return nil, err
@@ -113,6 +113,6 @@ func (m *Merger) checkKeyIsUnique(ctx context.Context, stored schema.Schema) err
 	for _, r := range repeated {
 		examples = append(examples, fmt.Sprintf("%s %d times", r.Key, r.Count))
 	}
-	return cloud.Lastingf("%s cannot be adopted, because its key is not unique: it holds %s; remove the duplicates, or mend the key",
+	return cloud.Permanentf("%s cannot be adopted, because its key is not unique: it holds %s; remove the duplicates, or fix the key",
 		m.Source.LakeID, strings.Join(examples, ", "))
 }

@@ -63,7 +63,7 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 	return batch
 }
 
-// remarks words what is odd about files that load all the same, each kind once.
+// remarks describes what is odd about files that load all the same, each kind once.
 func (m *Merger) remarks(files []ledger.Screened) []string {
 	var remarks []string
 	if i := slices.IndexFunc(files, func(file ledger.Screened) bool { return file.Padded != "" }); i >= 0 {
@@ -158,9 +158,9 @@ func (c *composer) note(file ledger.Screened) {
 	}
 	c.rejects = append(c.rejects, c.copies.URI(file.RejectsCopy))
 	if file.Refusal != "" {
-		after.LastRefusal = ledger.Trouble{File: file.Name, Reason: file.Refusal, At: c.batch.Time}
+		after.LastRefusal = ledger.Problem{File: file.Name, Reason: file.Refusal, At: c.batch.Time}
 	} else {
-		after.LastError = ledger.Trouble{File: file.Name, Reason: file.Reasons[0], At: c.batch.Time}
+		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0], At: c.batch.Time}
 	}
 }
 

@@ -40,7 +40,7 @@ func (m *Merger) countRows(ctx context.Context, batch ledger.Batch, outcome *led
 	} else if batch.CountFiltered != nil {
 		var err error
 		merged.filtered, err = m.countFiltered(ctx, *batch.CountFiltered, outcome)
-		if cloud.Passing(err) {
+		if cloud.Transient(err) {
 			return err
 		}
 		merged.filterKnown = err == nil // The rows are in the lake, and a count is no reason to stop.
@@ -86,7 +86,7 @@ func (m *Merger) countFiltered(ctx context.Context, job warehouse.Job, outcome *
 		outcome.Jobs = append(outcome.Jobs, result)
 		rows, err = warehouse.RowsOf[fileCount](ctx, m.warehouse, job)
 	}
-	if result.Error != nil || err != nil && !cloud.Passing(err) {
+	if result.Error != nil || err != nil && !cloud.Transient(err) {
 		// A job's rows last a day, and only its creator may read them. So ask again, under a new id.
 		job.ID = ""
 		rows, err = warehouse.Rows[fileCount](ctx, m.warehouse, job)

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// maxRetries is how often one call runs a batch again after a passing failure.
+	// maxRetries is how often one call runs a batch again after a transient failure.
 	maxRetries = 4
-	// coolDown keeps a burst of wakings from each repeating a job that cannot succeed.
+	// coolDown keeps a burst of trigger messages from each repeating a job that cannot succeed.
 	coolDown = 5 * time.Minute
 )
 
@@ -25,7 +25,7 @@ const (
 var errReplan = errors.New("plan again")
 
 // drain settles the open batch, appends the next, and so on. It returns only after it has seen a
-// settled log and nothing pending, and a marker is written before its waking, so no waking is lost.
+// committed log and nothing pending, and a marker is written before its trigger message, so no trigger message is lost.
 func (m *Merger) drain(ctx context.Context) error {
 	backoff := gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}
 	inherited, retries := int64(-1), 0
@@ -60,8 +60,8 @@ func (m *Merger) drain(ctx context.Context) error {
 			witnessed := head.Number > inherited
 			cooling := !m.thorough && failure.Settings == m.settings() && m.Env.Now().Sub(failure.At) < coolDown
 			switch {
-			case failure.Cause == ledger.LastingCause && (witnessed || cooling):
-				return cloud.Lastingf("%s", failure.Message)
+			case failure.Cause == ledger.PermanentCause && (witnessed || cooling):
+				return cloud.Permanentf("%s", failure.Message)
 			case !witnessed || failure.Cause == ledger.DataCause || failure.Cause == ledger.SizeCause:
 			case retries == maxRetries:
 				return fmt.Errorf("%d batches in a row failed, and the next call will try again: %s", retries+1, failure.Message)
@@ -130,7 +130,8 @@ func (m *Merger) commit(ctx context.Context, plan func(ledger.Head) (*ledger.Bat
 		if offered != nil && head.Last.State.Epoch == offered.After.Epoch {
 			return nil
 		}
-		if offered, err = plan(head); err != nil || offered == nil {
+		offered, err = plan(head)
+		if err != nil || offered == nil {
 			return err
 		}
 		if err := m.append(ctx, head, offered); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -28,10 +28,11 @@ func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.J
 		}
 	}
 	var err error
-	switch failure.Cause, err = m.diagnose(ctx, batch, job, fault, len(loaded)); failure.Cause {
+	failure.Cause, err = m.diagnose(ctx, batch, job, fault, len(loaded))
+	switch failure.Cause {
 	case ledger.DataCause, ledger.SizeCause:
 		state.Suspects = loaded
-	case ledger.LastingCause:
+	case ledger.PermanentCause:
 		state.Suspects, failure.Message = nil, fmt.Sprintf("job %s failed: %s; %s", job.ID, fault.Message, m.remedy(batch, fault))
 	}
 	return state, err
@@ -41,14 +42,14 @@ var tooHeavy = []string{"resourcesExceeded", "billingTierLimitExceeded", "timeou
 
 // diagnose looks for the cause instead of trusting the error's wording, which Google does not promise.
 func (m *Merger) diagnose(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError, files int) (ledger.Cause, error) {
-	if fault.Passing() {
-		return ledger.PassingCause, nil
+	if fault.Transient() {
+		return ledger.TransientCause, nil
 	}
 	if job.Input == nil {
-		return ledger.LastingCause, nil
+		return ledger.PermanentCause, nil
 	}
 	lost := make([]bool, len(batch.Files))
-	err := store.Each(ctx, batch.Files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
+	err := parallel.Each(ctx, batch.Files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
 		lost[i], err = m.lostCopy(ctx, file)
 		return err
 	})
@@ -60,11 +61,11 @@ func (m *Merger) diagnose(ctx context.Context, batch ledger.Batch, job warehouse
 		return ledger.SizeCause, nil
 	case fault.Reason == "invalidQuery" || fault.Reason == "invalid":
 		// A statement that BigQuery accepts in a dry run can only have failed on its rows.
-		if _, err := m.warehouse.DryRun(ctx, job); err == nil || cloud.Passing(err) {
+		if _, err := m.warehouse.DryRun(ctx, job); err == nil || cloud.Transient(err) {
 			return ledger.DataCause, err
 		}
 	}
-	return ledger.LastingCause, nil
+	return ledger.PermanentCause, nil
 }
 
 func (m *Merger) remedy(batch ledger.Batch, fault *warehouse.JobError) string {
@@ -76,5 +77,5 @@ func (m *Merger) remedy(batch ledger.Batch, fault *warehouse.JobError) string {
 	case batch.Kind == ledger.SchemaBatch:
 		return fmt.Sprintf("undo the change of type, or run `freshet rebuild %s`", m.Source.Name)
 	}
-	return "the files stay pending: mend the cause, then run `freshet sync`"
+	return "the files stay pending: fix the cause, then run `freshet sync`"
 }

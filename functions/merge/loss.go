@@ -35,7 +35,7 @@ func (m *Merger) checkReadable(table *bigquery.TableMetadata) error {
 	if !table.RequirePartitionFilter && (table.TimePartitioning == nil || !table.TimePartitioning.RequirePartitionFilter) {
 		return nil
 	}
-	return cloud.Lastingf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)",
+	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)",
 		m.Source.LakeID, m.Source.LakeID.SQL())
 }
 
@@ -62,7 +62,7 @@ func (m *Merger) storedOrigins(ctx context.Context, state ledger.State, live *bi
 		return m.origins(ctx, "")
 	}
 	if state.AdoptedRows {
-		return nil, cloud.Lastingf("%s is missing and held adopted rows, which the landed files may lack; restore it and run `freshet adopt %s`, "+
+		return nil, cloud.Permanentf("%s is missing and held adopted rows, which the landed files may lack; restore it and run `freshet adopt %s`, "+
 			"or go ahead without them with `freshet rebuild %[2]s --allow-data-loss`", m.Source.LakeID, m.Source.Name)
 	}
 	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
@@ -127,8 +127,8 @@ func (m *Merger) checkLossAtSwap(ctx context.Context, state ledger.State, live *
 	if err == nil && live != nil && (!hasProvenance(live) || slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })) {
 		err = m.checkAdoptedRows(ctx, state, live)
 	}
-	if err != nil && !cloud.Passing(err) {
-		return cloud.Lastingf("%w: %w", errSwapRefused, err)
+	if err != nil && !cloud.Transient(err) {
+		return cloud.Permanentf("%w: %w", errSwapRefused, err)
 	}
 	return err
 }
@@ -156,7 +156,7 @@ func (m *Merger) refuseLoss(origins []origin, because string, kept func(name str
 }
 
 func (m *Merger) lossError(rows int64, which string) error {
-	return cloud.Lastingf("a rebuild would lose %d of the rows in %s, %s; to go ahead without them run `freshet rebuild %s --allow-data-loss`",
+	return cloud.Permanentf("a rebuild would lose %d of the rows in %s, %s; to go ahead without them run `freshet rebuild %s --allow-data-loss`",
 		rows, m.Source.LakeID, which, m.Source.Name)
 }
 

@@ -94,7 +94,8 @@ func interruptEachCall(t *testing.T, interrupt func(r *martRig, die context.Canc
 		r.wantSound("journal")
 		reached, want = calls.Load() >= n, append(want, fmt.Sprint(n))
 	}
-	if r.Expect(journalRows, want...); len(want) < 10 {
+	r.Expect(journalRows, want...)
+	if len(want) < 10 {
 		t.Errorf("only %d calls were interrupted", len(want))
 	}
 }
@@ -105,9 +106,9 @@ func TestMartBuilderThatStallsWhileAnotherOvertakesDoesNoHarm(t *testing.T) {
 	}, func(*martRig) {})
 }
 
-func TestMartBuilderThatGivesUpIsMadeGoodByTheNextWaking(t *testing.T) {
+func TestMartBuilderThatGivesUpIsMadeGoodByTheNextTrigger(t *testing.T) {
 	interruptEachCall(t, func(_ *martRig, die context.CancelFunc) { die() }, func(r *martRig) {
-		r.Must(merge.Run(t.Context(), r.Env(), event.Waking{}))
+		r.Must(merge.Run(t.Context(), r.Env(), event.Trigger{}))
 	})
 }
 
@@ -134,7 +135,7 @@ func TestMartIsBuiltThoughMergingNeverPauses(t *testing.T) {
 	r.Expect("SELECT COUNT(*), MAX(amount) FROM mart.journal", "2 2")
 }
 
-func TestMartSlowBuildHoldsUpNoMergeAndLosesNoWaking(t *testing.T) {
+func TestMartSlowBuildHoldsUpNoMergeAndLosesNoTrigger(t *testing.T) {
 	building, release := make(chan struct{}), make(chan struct{})
 	var once sync.Once
 	r := newMartRig(t, totalMart, map[string]string{"total.sql": totalSQL}, pipelinetest.Options{BeforeCommit: func(jobID string) *bq.ErrorProto {
@@ -149,7 +150,7 @@ func TestMartSlowBuildHoldsUpNoMergeAndLosesNoWaking(t *testing.T) {
 		r.mergeOnly(strconv.Itoa(id))
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		if err := mart.NewBuilder(r.Env(), mart.AfterMerge).Run(ctx); err != nil {
-			t.Errorf("a waking waited for another's build: %v", err)
+			t.Errorf("a trigger message waited for another's build: %v", err)
 		}
 		cancel()
 	}
@@ -182,7 +183,7 @@ func TestMartIsLeftToTheLastMergeOfABurst(t *testing.T) {
 	r.Expect(journalRows, "2")
 }
 
-func TestMartIsRetriedAfterAPassingFault(t *testing.T) {
+func TestMartIsRetriedAfterATransientError(t *testing.T) {
 	var faults atomic.Int64
 	r := newMartRig(t, "    checks: [{not_null: [id]}]\n"+totalMart, map[string]string{"total.sql": totalSQL},
 		pipelinetest.Options{BeforeCommit: func(jobID string) *bq.ErrorProto {
@@ -199,11 +200,11 @@ func TestMartIsRetriedAfterAPassingFault(t *testing.T) {
 	}
 }
 
-func TestMartIdleWakingTakesFewCalls(t *testing.T) {
+func TestMartIdleTriggerTakesFewCalls(t *testing.T) {
 	r := newMartRig(t, totalMart+"  again: {sql: total.sql, checks: [{not_null: [amount]}]}", map[string]string{"total.sql": totalSQL}, martHooks)
 	r.sell("1", "10")
 	// Two calls for each log and one for the controls; a sweep also looks at each mart's table.
-	for occasion, want := range map[mart.Occasion]int64{mart.AfterMerge: 5, mart.Sweep: 7} {
+	for occasion, want := range map[mart.Trigger]int64{mart.AfterMerge: 5, mart.Sweep: 7} {
 		var calls atomic.Int64
 		r.wantJobs(0, func() {
 			r.Must(mart.NewBuilder(r.Env(), occasion).Run(beforeCalls(t.Context(), func() { calls.Add(1) })))

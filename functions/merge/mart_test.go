@@ -60,11 +60,11 @@ func (r *martRig) deploy(rest, file, sql string) {
 	r.Sweep()
 }
 
-func (r *martRig) standing(name string) mart.Standing {
+func (r *martRig) standing(name string) mart.MartStatus {
 	r.t.Helper()
 	status, err := mart.ReadStatus(r.t.Context(), r.Env())
 	r.Must(err)
-	return status.Marts[slices.IndexFunc(status.Marts, func(s mart.Standing) bool { return s.Name == name })]
+	return status.Marts[slices.IndexFunc(status.Marts, func(s mart.MartStatus) bool { return s.Name == name })]
 }
 
 func (r *martRig) wantFailure(name, text string) {
@@ -84,7 +84,8 @@ func (r *martRig) wantSound(name string) {
 func (r *martRig) wantJobs(want int, during func()) {
 	r.t.Helper()
 	before := r.Jobs()
-	if during(); r.Jobs()-before != want {
+	during()
+	if r.Jobs()-before != want {
 		r.t.Errorf("%d jobs ran, want %d", r.Jobs()-before, want)
 	}
 }

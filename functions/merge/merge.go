@@ -20,40 +20,40 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// Run answers a waking: it merges, then builds the marts that are due. One source's fault stops neither another nor the marts.
-func Run(ctx context.Context, env *cloud.Env, waking event.Waking) error {
-	if waking.Describe {
+// Run answers a trigger message: it merges, then builds the marts that are due. One source's fault stops neither another nor the marts.
+func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
+	if trigger.Describe {
 		return ledger.RecordDeployed(ctx, env)
 	}
 	sources := env.Config.SourceList()
-	if waking.Source != "" {
-		source, err := env.Config.Source(waking.Source)
+	if trigger.Source != "" {
+		source, err := env.Config.Source(trigger.Source)
 		if err != nil {
-			return cloud.Lastingf("%w", err)
+			return cloud.Permanentf("%w", err)
 		}
 		sources = []*config.Source{source}
 	}
 	merged := make(chan error, 1)
 	var handedOver atomic.Bool
-	go func() { merged <- mergeAll(ctx, env, sources, waking.Sweep, &handedOver) }()
+	go func() { merged <- mergeAll(ctx, env, sources, trigger.Sweep, &handedOver) }()
 	var fault error
 	select {
 	case fault = <-merged:
 	case <-time.After(env.Config.Timeouts.Function.Std() / 2):
 		// A feed that never pauses must not keep the marts waiting for ever. Merging goes on meanwhile.
-		if err := mart.NewBuilder(env, occasion(waking, mart.DuringMerge)).Run(ctx); err != nil {
+		if err := mart.NewBuilder(env, occasion(trigger, mart.DuringMerge)).Run(ctx); err != nil {
 			env.Log.Warn("the marts are left until merging ends", "error", err.Error())
 		}
 		fault = <-merged
 	}
 	if handedOver.Load() {
-		return fault // The next call builds. A second waking from here would double the calls each time.
+		return fault // The next call builds. A second trigger message from here would double the calls each time.
 	}
-	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, occasion(waking, mart.AfterMerge)).Run(ctx), waking))
+	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, occasion(trigger, mart.AfterMerge)).Run(ctx), trigger))
 }
 
-func occasion(waking event.Waking, otherwise mart.Occasion) mart.Occasion {
-	if waking.Sweep {
+func occasion(trigger event.Trigger, otherwise mart.Trigger) mart.Trigger {
+	if trigger.Sweep {
 		return mart.Sweep
 	}
 	return otherwise
@@ -74,7 +74,7 @@ func mergeAll(ctx context.Context, env *cloud.Env, sources []*config.Source, swe
 			if outOfTime(ctx, faults[i]) {
 				handedOver.Store(true)
 			}
-			faults[i] = handOver(ctx, env, faults[i], event.Waking{Source: source.Name, Sweep: sweep})
+			faults[i] = handOver(ctx, env, faults[i], event.Trigger{Source: source.Name, Sweep: sweep})
 			return nil
 		})
 	}
@@ -83,18 +83,18 @@ func mergeAll(ctx context.Context, env *cloud.Env, sources []*config.Source, swe
 }
 
 func outOfTime(ctx context.Context, fault error) bool {
-	return cloud.Passing(fault) && errors.Is(ctx.Err(), context.DeadlineExceeded)
+	return cloud.Transient(fault) && errors.Is(ctx.Err(), context.DeadlineExceeded)
 }
 
-// handOver turns running out of time into a new waking: the work is sound, and the next call takes it up.
-func handOver(ctx context.Context, env *cloud.Env, fault error, waking event.Waking) error {
+// handOver turns running out of time into a new trigger message: the work is sound, and the next call takes it up.
+func handOver(ctx context.Context, env *cloud.Env, fault error, trigger event.Trigger) error {
 	if !outOfTime(ctx, fault) {
 		return fault
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	env.Log.Info("out of time; the next call goes on", "source", waking.Source)
-	return waking.Publish(last, env)
+	env.Log.Info("out of time; the next call goes on", "source", trigger.Source)
+	return trigger.Publish(last, env)
 }
 
 // Merger works on one source, for one call.
@@ -104,7 +104,7 @@ type Merger struct {
 
 	intake.Intake
 	warehouse warehouse.Client
-	// thorough is set in a sweep or a command. It retries a lasting failure at once, and may finish a rebuild.
+	// thorough is set in a sweep or a command. It retries a permanent failure at once, and may finish a rebuild.
 	thorough bool
 }
 
@@ -116,9 +116,9 @@ func New(env *cloud.Env, source *config.Source) *Merger {
 // Merge runs batches until nothing is pending.
 func (m *Merger) Merge(ctx context.Context) error { return m.record(ctx, m.drain(ctx), nil) }
 
-// record keeps a lasting fault for the watchdog, or clears the last one, and names the source in the error.
+// record keeps a permanent error for the watchdog, or clears the last one, and names the source in the error.
 func (m *Merger) record(ctx context.Context, fault error, also func(*ledger.Health)) error {
-	if !cloud.Passing(fault) {
+	if !cloud.Transient(fault) {
 		fault = errors.Join(fault, m.Book.UpdateHealth(ctx, func(health *ledger.Health) {
 			switch {
 			case fault == nil:

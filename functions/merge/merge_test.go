@@ -54,7 +54,8 @@ func merger(p *pipelinetest.Pipeline) *merge.Merger {
 func wantFault(t *testing.T, p *pipelinetest.Pipeline, text string) {
 	t.Helper()
 	health, err := ledger.Open(p.Env(), "s").Health(t.Context())
-	if p.Must(err); !strings.Contains(health.Fault, text) || (text == "") != (health.Fault == "") {
+	p.Must(err)
+	if !strings.Contains(health.Fault, text) || (text == "") != (health.Fault == "") {
 		t.Errorf("the recorded fault is %q, want %q", health.Fault, text)
 	}
 }
@@ -117,7 +118,7 @@ func TestAMergeReadsOnlyThePartitionsItTouches(t *testing.T) {
 	scanned("raw/dt=2026-10-09/a")
 	before := scanned("raw/dt=2026-10-09/b")
 	p.Put("raw/dt=2026-01-02/history", rows("1 2026-01-01 x", "2 2026-01-02 x", "3 - x"))
-	if after := scanned("raw/dt=2026-10-09/c"); after > before+8 || before == 0 { // An upload time's spelling varies by a few bytes.
+	if after := scanned("raw/dt=2026-10-09/c"); after > before+8 || before == 0 { // An upload time's format varies by a few bytes.
 		t.Errorf("the same file scanned %d bytes, and %d once there was more history", before, after)
 	}
 }
@@ -160,11 +161,11 @@ func TestTwentyMergeCallsAtOnceLeaveOneRowPerKey(t *testing.T) {
 	for i := range 5 {
 		p.Put(fmt.Sprintf("raw/dt=2026-10-0%d/a", i+1), rows(fmt.Sprint("1 - v", i), fmt.Sprint(i+2, " - only")))
 	}
-	waking := sandbox.NewEvent(event.PublishedType, "test", "", time.Now(), map[string]map[string][]byte{"message": {"data": []byte(`{"source":"s"}`)}})
+	trigger := sandbox.NewEvent(event.PublishedType, "test", "", time.Now(), map[string]map[string][]byte{"message": {"data": []byte(`{"source":"s"}`)}})
 	var calls sync.WaitGroup
 	for range 20 {
 		calls.Go(func() {
-			if err := sandbox.Deliver(t.Context(), http.DefaultClient, p.Functions.URL(target.Merge), waking); err != nil {
+			if err := sandbox.Deliver(t.Context(), http.DefaultClient, p.Functions.URL(target.Merge), trigger); err != nil {
 				t.Error(err)
 			}
 		})
@@ -226,7 +227,7 @@ func TestAWhereThatCannotCompileRefusesNoFile(t *testing.T) {
 	p.Expect(openErrors)
 }
 
-func TestPassingFailuresAreRetriedAndLastingOnesRecorded(t *testing.T) {
+func TestTransientFailuresAreRetriedAndPermanentOnesRecorded(t *testing.T) {
 	t.Parallel()
 	var failures atomic.Int32
 	failures.Store(2)
@@ -243,8 +244,9 @@ func TestPassingFailuresAreRetriedAndLastingOnesRecorded(t *testing.T) {
 	p.Put("raw/dt=2026-10-10/b", rows("2 - b"))
 	wantFault(t, p, "raise max_bytes_billed")
 	jobs := p.Jobs()
-	if p.Put("raw/dt=2026-10-10/c", rows("3 - c")); p.Jobs() != jobs {
-		t.Error("a waking repeated a job that cannot succeed")
+	p.Put("raw/dt=2026-10-10/c", rows("3 - c"))
+	if p.Jobs() != jobs {
+		t.Error("a trigger message repeated a job that cannot succeed")
 	}
 	p.Configure(pipeline("key: [id]"))
 	p.Sweep()

@@ -12,8 +12,8 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/store"
 )
 
 // The bounds of a batch. A single file may pass the last two.
@@ -24,7 +24,7 @@ const (
 	maxJobPartitions = 2000
 )
 
-// next plans the batch that follows a settled head. It returns nil when there is nothing to do.
+// next plans the batch that follows a committed head. It returns nil when there is nothing to do.
 func (m *Merger) next(ctx context.Context, head ledger.Head) (*ledger.Batch, error) {
 	state := head.Last.State
 	files, suspects, err := m.candidates(ctx, state)
@@ -72,7 +72,8 @@ func (m *Merger) next(ctx context.Context, head ledger.Head) (*ledger.Batch, err
 // candidates reads the markers that the next batch draws on. While a file is known to be poison,
 // those are half of the suspects, which it also returns.
 func (m *Merger) candidates(ctx context.Context, state ledger.State) (files []ledger.Screened, suspects []string, err error) {
-	if files, err = m.Book.ReadMarkers(ctx, state.Suspects); err != nil {
+	files, err = m.Book.ReadMarkers(ctx, state.Suspects)
+	if err != nil {
 		return nil, nil, err
 	}
 	for _, file := range files {
@@ -150,11 +151,13 @@ func (m *Merger) weed(ctx context.Context, state ledger.State, work *workload) e
 	copiesInDoubt := state.Failure != nil && state.Failure.Cause == ledger.CopyCause
 	var stale []ledger.Screened
 	current := m.Source.Fingerprint()
-	err := store.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
-		if weeded[i] = work.done(file); weeded[i] {
+	err := parallel.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
+		weeded[i] = work.done(file)
+		if weeded[i] {
 			return m.Book.Unmark(ctx, []ledger.Screened{file})
 		}
-		if weeded[i] = file.Fingerprint != current; !weeded[i] && copiesInDoubt {
+		weeded[i] = file.Fingerprint != current
+		if !weeded[i] && copiesInDoubt {
 			weeded[i], err = m.lostCopy(ctx, file)
 		}
 		return err
@@ -233,7 +236,7 @@ func (m *Merger) refuseUnmergeable(ctx context.Context, state ledger.State, work
 		case file.Refusal != "":
 			continue
 		case state.Failure != nil && state.Failure.Cause == ledger.DataCause && slices.Equal(state.Suspects, []string{file.Marker()}):
-			reason = fmt.Sprintf("its rows make the MERGE fail (%s); mend the file or `where`, then run `freshet replay %s`", state.Failure.Message, m.Source.Name)
+			reason = fmt.Sprintf("its rows make the MERGE fail (%s); fix the file or `where`, then run `freshet replay %s`", state.Failure.Message, m.Source.Name)
 		case m.Source.Mode == config.Append && current.Fate == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
 			reason = fmt.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", m.Source.Name)
 		default:
@@ -241,7 +244,8 @@ func (m *Merger) refuseUnmergeable(ctx context.Context, state ledger.State, work
 		}
 		m.Env.Log.Error("file refused", "object", file.Name, "generation", file.Generation, "reason", reason)
 		var err error
-		if work.files[i], err = m.Refuse(ctx, file, reason); err != nil {
+		work.files[i], err = m.Refuse(ctx, file, reason)
+		if err != nil {
 			return err
 		}
 	}

@@ -23,8 +23,8 @@ type Preview struct {
 	Pending []landing.Object `json:"pending"`
 	// Deleted names the files whose rows a mirror would drop.
 	Deleted []string `json:"deleted,omitempty"`
-	// Problems words the misplaced objects, and the first bad rows of the next batch.
-	Problems      []ledger.Trouble `json:"problems,omitempty"`
+	// Problems describes the misplaced objects, and the first bad rows of the next batch.
+	Problems      []ledger.Problem `json:"problems,omitempty"`
 	SourceChanges []string         `json:"source_table_changes,omitempty"`
 	LakeChanges   []string         `json:"lake_table_changes,omitempty"`
 	// SQL holds the statements of the next batch.
@@ -63,13 +63,14 @@ func (m *Merger) Preview(ctx context.Context) (Preview, error) {
 		return p, err
 	}
 	for _, file := range listing.With(landing.Misplaced) {
-		p.Problems = append(p.Problems, ledger.Trouble{File: file.Name, Reason: "misplaced: " + file.Reason, At: file.Uploaded})
+		p.Problems = append(p.Problems, ledger.Problem{File: file.Name, Reason: "misplaced: " + file.Reason, At: file.Uploaded})
 	}
 	external, err := sourcetable.Of(m.Intake).Plan(ctx, listing)
 	if err != nil {
 		return p, err
 	}
-	if p.SourceChanges = external.Changes; external.Foreign {
+	p.SourceChanges = external.Changes
+	if external.Foreign {
 		p.SourceChanges = []string{"leave it alone: Freshet did not create it, and `freshet adopt` takes it over"}
 	}
 	return p, m.previewBatch(ctx, head, listing, &p)
@@ -114,12 +115,12 @@ func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing lan
 			}
 		}
 		for _, reason := range work.files[i].Reasons {
-			p.Problems = append(p.Problems, ledger.Trouble{File: file.Name, Reason: reason, At: file.Uploaded})
+			p.Problems = append(p.Problems, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
 		}
 	}
 
 	table, err := m.inspect(ctx, state, added)
-	if cloud.Passing(err) {
+	if cloud.Transient(err) {
 		return err
 	}
 	m.estimate(p, listing, work.files, table)

@@ -31,7 +31,7 @@ func (m *Merger) Rebuild(ctx context.Context, allowLoss bool) error {
 func (m *Merger) requireRunning(ctx context.Context) error {
 	controls, err := ledger.ReadControls(ctx, m.Env)
 	if err == nil && controls.IsPaused(m.Source.Name) {
-		err = cloud.Lastingf("it is paused; run `freshet resume %s` first", m.Source.Name)
+		err = cloud.Permanentf("it is paused; run `freshet resume %s` first", m.Source.Name)
 	}
 	return err
 }
@@ -44,7 +44,7 @@ func (m *Merger) planRebuild(ctx context.Context, head ledger.Head, allowLoss bo
 		return nil, err
 	}
 	if running := previous.Rebuild; running != nil {
-		if _, err := m.inspect(ctx, previous, added); cloud.Passing(err) {
+		if _, err := m.inspect(ctx, previous, added); cloud.Transient(err) {
 			return nil, err
 		} else if err == nil && (running.AllowLoss || !allowLoss) {
 			return nil, nil
@@ -107,7 +107,8 @@ func (m *Merger) noteStagedOnly(ctx context.Context, state ledger.State) error {
 					continue
 				}
 				var exists bool
-				if _, exists, err = m.Landing.Stat(ctx, name, version.Generation); err == nil && !exists {
+				_, exists, err = m.Landing.Stat(ctx, name, version.Generation)
+				if err == nil && !exists {
 					err = m.Note(ctx, ledger.Missed, version.Object(name),
 						"this generation reached only a rebuild that was given up, and has left the bucket; upload it again if its rows matter")
 				}
@@ -141,7 +142,7 @@ func (m *Merger) cancel(ctx context.Context) error {
 	return m.commit(ctx, func(head ledger.Head) (*ledger.Batch, error) {
 		running := head.Last.State.Rebuild
 		if running == nil {
-			return nil, cloud.Lastingf("source %s has no rebuild under way, so there is nothing to cancel", m.Source.Name)
+			return nil, cloud.Permanentf("source %s has no rebuild under way, so there is nothing to cancel", m.Source.Name)
 		}
 		batch := m.newBatch(head, ledger.RebuildBatch)
 		batch.After, batch.Notes = running.Previous, []string{"cancel the rebuild"}
@@ -167,7 +168,7 @@ func (m *Merger) planSwap(ctx context.Context, head ledger.Head) (*ledger.Batch,
 			return nil, err
 		}
 		if _, limited := ctx.Deadline(); limited && slices.ContainsFunc(difference.New, func(f landing.File) bool { return noted(notes, ledger.Oversize, f.Object) }) {
-			return nil, cloud.Lastingf("the rebuild lacks a file that is too big for a function; finish it with `freshet sync %s --cloud`", m.Source.Name)
+			return nil, cloud.Permanentf("the rebuild lacks a file that is too big for a function; finish it with `freshet sync %s --cloud`", m.Source.Name)
 		}
 		if _, err := m.catchUp(ctx, state, listing, notes); err != nil {
 			return nil, err

@@ -86,7 +86,8 @@ func TestCancellingARebuildReportsWhatOnlyItHeld(t *testing.T) {
 	p.Sweep()
 	p.Expect(lake, "2 second", "9 NULL")
 	notes, err := ledger.Open(p.Env(), "s").Notes(t.Context())
-	if p.Must(err); len(notes) != 1 || notes[0].Object.Generation != first.Generation {
+	p.Must(err)
+	if len(notes) != 1 || notes[0].Object.Generation != first.Generation {
 		t.Errorf("notes: %+v", notes)
 	}
 }

@@ -66,7 +66,8 @@ func TestAGenerationThatVanishesUnreadIsReportedAsMissed(t *testing.T) {
 	p.Sandbox.Announce(first)
 	p.Idle()
 	notes, err := ledger.Open(p.Env(), "s").Notes(t.Context())
-	if p.Must(err); len(notes) != 1 || notes[0].Kind != ledger.Missed || notes[0].Object.Generation != first.Generation {
+	p.Must(err)
+	if len(notes) != 1 || notes[0].Kind != ledger.Missed || notes[0].Object.Generation != first.Generation {
 		t.Errorf("notes: %+v", notes)
 	}
 }
@@ -190,7 +191,8 @@ func TestABatchThatIsTooHeavyIsHalved(t *testing.T) {
 	p.PutQuietly("raw/dt=2026-10-10/a", rows("1 - a"))
 	p.PutQuietly("raw/dt=2026-10-10/b", rows("2 - b"))
 	p.Sweep()
-	if p.Expect(lake, "1 a", "2 b"); merges.Load() != 3 {
+	p.Expect(lake, "1 a", "2 b")
+	if merges.Load() != 3 {
 		t.Errorf("%d jobs ran, want the whole and its two halves", merges.Load())
 	}
 }

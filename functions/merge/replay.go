@@ -121,7 +121,8 @@ func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled tr
 		}
 		job := m.query("replay", render("payloads.sql", errorsStatement{Table: m.Source.ErrorsID().SQL(), Uploads: uploadFilter([]time.Time{file.Uploaded})}))
 		job.Lists = []warehouse.List{{Name: "files", Values: []string{file.ID()}}}
-		if payloads, err = warehouse.Rows[screen.Payload](ctx, m.warehouse, job); err != nil {
+		payloads, err = warehouse.Rows[screen.Payload](ctx, m.warehouse, job)
+		if err != nil {
 			return err
 		}
 	}

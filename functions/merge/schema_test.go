@@ -76,7 +76,8 @@ func TestAChangeOfShapeStopsThatSourceUntilARebuild(t *testing.T) {
 			p.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 a"))
 			p.Configure(strings.TrimSuffix(pipeline(settings), "}") + other)
 			preview, err := merger(p).Preview(t.Context())
-			if p.Must(err); !strings.Contains(preview.Stopped, "freshet rebuild s") {
+			p.Must(err)
+			if !strings.Contains(preview.Stopped, "freshet rebuild s") {
 				t.Errorf("plan says %q", preview.Stopped)
 			}
 			p.Put("raw/dt=2026-10-10/b", rows("1 2026-01-01 b"))

@@ -36,7 +36,8 @@ func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.
 		unattributed = slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })
 		m.seedOrigins(batch, seeds, origins, earlier)
 	}
-	if batch.After.AdoptedRows = unattributed; !unattributed {
+	batch.After.AdoptedRows = unattributed
+	if !unattributed {
 		return seeds, nil
 	}
 	if m.Source.Mode == config.Mirror {
@@ -57,7 +58,7 @@ func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.
 		}
 	}
 	if m.Source.Mode == config.Append && !adoptedBefore {
-		return nil, cloud.Lastingf("%s has no key, so Freshet cannot tell which files it already holds; give the last day that was loaded with --merged-through YYYY-MM-DD", m.Source.LakeID)
+		return nil, cloud.Permanentf("%s has no key, so Freshet cannot tell which files it already holds; give the last day that was loaded with --merged-through YYYY-MM-DD", m.Source.LakeID)
 	}
 	return seeds, nil
 }
@@ -150,7 +151,7 @@ func (m *Merger) adoptedDays(ctx context.Context, table *bigquery.TableMetadata,
 			return nil, nil
 		}
 		if row.Day.Date.After(through) {
-			return nil, cloud.Lastingf("%s already has rows of dt=%s, which merging again would double; pass --merged-through %[2]s", m.Source.LakeID, row.Day.Date)
+			return nil, cloud.Permanentf("%s already has rows of dt=%s, which merging again would double; pass --merged-through %[2]s", m.Source.LakeID, row.Day.Date)
 		}
 		loaded[row.Day.Date] = true
 	}

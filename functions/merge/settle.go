@@ -21,13 +21,16 @@ func (m *Merger) settle(ctx context.Context, batch ledger.Batch) error {
 		if err != nil {
 			return err
 		}
-		if outcome.Jobs = append(outcome.Jobs, result); result.Error == nil {
+		outcome.Jobs = append(outcome.Jobs, result)
+		if result.Error == nil {
 			continue
 		}
-		if outcome.State, err = m.failed(ctx, batch, job, result.Error); err != nil {
+		outcome.State, err = m.failed(ctx, batch, job, result.Error)
+		if err != nil {
 			return err
 		}
-		if edits = nil; i > 0 {
+		edits = nil
+		if i > 0 {
 			edits = batch.PartialEdits
 		}
 		break
@@ -47,7 +50,7 @@ func (m *Merger) settle(ctx context.Context, batch ledger.Batch) error {
 	if err := m.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, stamp(edits, batch.Number, totals.JobID)); err != nil {
 		return err
 	}
-	outcome, first, err := m.Book.Log.Settle(ctx, batch.Number, outcome)
+	outcome, first, err := m.Book.Log.Commit(ctx, batch.Number, outcome)
 	if err != nil || !first {
 		return err
 	}
@@ -72,7 +75,7 @@ func stamp(edits ledger.Edits, batch int64, jobID string) ledger.Edits {
 	return edits
 }
 
-const keptTroubles = 5
+const keptProblems = 5
 
 func (m *Merger) succeeded(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
 	outcome.Notes = batch.Notes
@@ -81,8 +84,8 @@ func (m *Merger) succeeded(ctx context.Context, batch ledger.Batch, outcome *led
 		outcome.Rejected += file.Rejected
 		outcome.Unknown = union(outcome.Unknown, file.Unknown)
 		outcome.Absent = union(outcome.Absent, file.Absent)
-		for _, reason := range file.Reasons[:min(len(file.Reasons), keptTroubles-len(outcome.Troubles))] {
-			outcome.Troubles = append(outcome.Troubles, ledger.Trouble{File: file.Name, Reason: reason, At: file.Uploaded})
+		for _, reason := range file.Reasons[:min(len(file.Reasons), keptProblems-len(outcome.Troubles))] {
+			outcome.Troubles = append(outcome.Troubles, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
 		}
 	}
 	if batch.Kind != ledger.SwapBatch {
@@ -111,7 +114,7 @@ func (m *Merger) logOutcome(outcome ledger.Outcome) {
 		log.Info("batch committed", "read", outcome.Counts.Read, "superseded", outcome.Counts.Superseded, "filtered", outcome.Counts.Filtered,
 			"rows", outcome.Rows, "inserted", totals.Inserted, "updated", totals.Updated, "deleted", totals.Deleted,
 			"rejected", outcome.Rejected, "bytes_processed", totals.BytesProcessed, "bytes_billed", totals.BytesBilled, "notes", outcome.Notes)
-	case failure.Cause == ledger.LastingCause:
+	case failure.Cause == ledger.PermanentCause:
 		log.Error("batch failed", "cause", failure.Cause, "error", failure.Message)
 	default:
 		log.Warn("batch failed and will be planned again", "cause", failure.Cause, "error", failure.Message)

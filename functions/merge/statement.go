@@ -116,7 +116,7 @@ type partitionFilter struct {
 // maxRanges keeps a filter readable and far from BigQuery's limits. Past it, the gaps are read too.
 const maxRanges = 100
 
-// On spells the filter for the column with a table's prefix.
+// On formats the filter for the column with a table's prefix.
 func (f *partitionFilter) On(prefix string) string {
 	type dayRange struct{ first, last civil.Date }
 	var ranges []dayRange

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 	"github.com/freshet-data/freshet/shared/store"
 )
@@ -55,11 +56,11 @@ func (m *Merger) sweep(ctx context.Context, everything bool) error {
 			return m.record(ctx, err, nil)
 		}
 		// What came meanwhile goes to the lake table after all, unless the new settings stop the source.
-		if _, err := m.survey(ctx, true, &health.Cursor, notes); cloud.Passing(err) {
+		if _, err := m.survey(ctx, true, &health.Cursor, notes); cloud.Transient(err) {
 			fault = err
 		}
 	}
-	if !cloud.Passing(fault) && len(listings) > 0 {
+	if !cloud.Transient(fault) && len(listings) > 0 {
 		if err := m.keepHouse(ctx, listings, notes); err != nil {
 			fault = err
 		}
@@ -84,11 +85,13 @@ func (m *Merger) survey(ctx context.Context, everything bool, cursor *string, no
 	listings := []landing.Listing{listing}
 	_, fault := m.catchUp(ctx, state, listing, notes)
 	for more := recent.From != ""; more; {
-		if listing, err = m.Landing.List(ctx, m.Source, landing.Span{From: min(*cursor, recent.From), Before: recent.From}, sliceSize); err != nil {
+		listing, err = m.Landing.List(ctx, m.Source, landing.Span{From: min(*cursor, recent.From), Before: recent.From}, sliceSize)
+		if err != nil {
 			return nil, err
 		}
 		listings = append(listings, listing)
-		if *cursor = listing.Span.Before; *cursor == recent.From {
+		*cursor = listing.Span.Before
+		if *cursor == recent.From {
 			*cursor = ""
 		}
 		found, err := m.catchUp(ctx, state, listing, notes)
@@ -132,16 +135,18 @@ func (m *Merger) catchUp(ctx context.Context, state ledger.State, listing landin
 			err := m.take(ctx, file, 0)
 			mutex.Lock()
 			defer mutex.Unlock()
-			if done++; m.Progress != nil {
+			done++
+			if m.Progress != nil {
 				m.Progress(done, len(files))
 			}
 			return err
 		})
-		if fault = cmp.Or(fault, err); ctx.Err() != nil {
+		fault = cmp.Or(fault, err)
+		if ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
 		if done < len(files) {
-			if err := m.drainFiles(ctx); cloud.Passing(err) {
+			if err := m.drainFiles(ctx); cloud.Transient(err) {
 				return 0, err
 			}
 		}
@@ -200,14 +205,15 @@ func (m *Merger) reviseNotes(ctx context.Context, listings []landing.Listing, no
 	misplaced := map[string]bool{}
 	for _, listing := range listings {
 		for _, file := range listing.With(landing.Misplaced) {
-			if misplaced[file.ID()] = true; len(misplaced) <= maxMisplaced && !noted(notes, ledger.Misplaced, file.Object) {
+			misplaced[file.ID()] = true
+			if len(misplaced) <= maxMisplaced && !noted(notes, ledger.Misplaced, file.Object) {
 				if err := m.Note(ctx, ledger.Misplaced, file.Object, file.Reason); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return store.Each(ctx, notes, func(ctx context.Context, _ int, note ledger.Note) (err error) {
+	return parallel.Each(ctx, notes, func(ctx context.Context, _ int, note ledger.Note) (err error) {
 		var outdated bool
 		if note.Kind == ledger.Misplaced {
 			listed := slices.ContainsFunc(listings, func(l landing.Listing) bool { return l.Span.Has(note.Object.Name) })
@@ -257,5 +263,5 @@ func (m *Merger) removeOrphans(ctx context.Context) error {
 		owned[file.RowsCopy], owned[file.RejectsCopy] = true, true
 	}
 	copies = slices.DeleteFunc(copies, func(c store.Entry) bool { return owned[c.Name] })
-	return store.Each(ctx, copies, func(ctx context.Context, _ int, c store.Entry) error { return m.Book.Copies.Delete(ctx, c.Name, 0) })
+	return parallel.Each(ctx, copies, func(ctx context.Context, _ int, c store.Entry) error { return m.Book.Copies.Delete(ctx, c.Name, 0) })
 }

@@ -46,11 +46,11 @@ type tablePlan struct {
 	// restored names declared columns that the table once had.
 	restored []string
 	changes  []string
-	// kept words the stored columns that are not declared.
+	// kept describes the stored columns that are not declared.
 	kept []string
 }
 
-// inspect reads the target and compares it. Its error is lasting when the source must stop.
+// inspect reads the target and compares it. Its error is permanent when the source must stop.
 func (m *Merger) inspect(ctx context.Context, state ledger.State, added schema.Schema) (tablePlan, error) {
 	id := target(m.Source, state)
 	stored, err := m.warehouse.Table(ctx, id)
@@ -58,9 +58,9 @@ func (m *Merger) inspect(ctx context.Context, state ledger.State, added schema.S
 		return tablePlan{}, err
 	}
 	if state.Rebuild == nil {
-		err = state.Custody(m.Source, stored)
+		err = state.CheckOwnership(m.Source, stored)
 	} else if stored == nil {
-		err = cloud.Lastingf("table %s of the rebuild under way is missing; start again with `freshet rebuild %s`", id, m.Source.Name)
+		err = cloud.Permanentf("table %s of the rebuild under way is missing; start again with `freshet rebuild %s`", id, m.Source.Name)
 	}
 	if err != nil {
 		return tablePlan{}, err
@@ -70,12 +70,12 @@ func (m *Merger) inspect(ctx context.Context, state ledger.State, added schema.S
 		obstacles = append(m.reshaped(state), obstacles...)
 	}
 	if len(obstacles) > 0 {
-		return plan, cloud.Lastingf("merging has stopped, because %s; undo the change, or run `freshet rebuild %s`", strings.Join(obstacles, ", and "), m.Source.Name)
+		return plan, cloud.Permanentf("merging has stopped, because %s; undo the change, or run `freshet rebuild %s`", strings.Join(obstacles, ", and "), m.Source.Name)
 	}
 	return plan, nil
 }
 
-// reshaped words the changes of configuration that would make stored rows wrong.
+// reshaped describes the changes of configuration that would make stored rows wrong.
 func (m *Merger) reshaped(state ledger.State) []string {
 	differences := m.Source.Differences(state.Shape)
 	if state.Layout != m.Source.Layout {
@@ -242,7 +242,7 @@ func (m *Merger) ensureErrorTable(ctx context.Context) error {
 	}
 	_, changes := schema.Evolve(schema.FromBigQuery(table.Schema), undescribed(screen.ErrorColumns))
 	if slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Keep }) {
-		return cloud.Lastingf("table %s exists without the columns of Freshet's error records; rename it, and Freshet will create its own", id)
+		return cloud.Permanentf("table %s exists without the columns of Freshet's error records; rename it, and Freshet will create its own", id)
 	}
 	return nil
 }

@@ -68,7 +68,8 @@ func TestNinetyHealthyDaysRaiseNothing(t *testing.T) {
 		if i%7 < 2 {
 			w.deliver()
 		}
-		if w.Sweep(); i%7 == 0 {
+		w.Sweep()
+		if i%7 == 0 {
 			w.call(target.Backup)
 		}
 		w.Advance(day) // The feed and the backup are now as late as they ever get.
@@ -131,7 +132,7 @@ func TestAFloodIsOneSlackMessage(t *testing.T) {
 	w.expectText(string(<-bodies), `Likewise for 3 more: b, d, e\nNext: freshet sync a`)
 }
 
-func TestARunThatDiesLosesItsTurn(t *testing.T) {
+func TestARunThatDiesLosesItsLease(t *testing.T) {
 	t.Parallel()
 	var writes atomic.Int32
 	var dying atomic.Bool

@@ -33,10 +33,12 @@ func (c *checker) announce(ctx context.Context, webhook notify.Webhook, report R
 		}
 		for _, key := range m.keys {
 			open := done.Incidents[key]
-			if open.Offered = true; err == nil {
+			open.Offered = true
+			if err == nil {
 				open.Told = report.At
 			}
-			if done.Incidents[key] = open; err == nil && m.Event == notify.Recovered {
+			done.Incidents[key] = open
+			if err == nil && m.Event == notify.Recovered {
 				delete(done.Incidents, key)
 			}
 		}
@@ -110,7 +112,8 @@ func (c *checker) alert(open incident, report Report) notify.Alert {
 	switch {
 	case !open.Recovered.IsZero():
 		alert.Event, alert.At, alert.Next = notify.Recovered, local(open.Recovered), ""
-		if alert.Title = fmt.Sprintf("Freshet: %s has recovered", open.ID); row == nil {
+		alert.Title = fmt.Sprintf("Freshet: %s has recovered", open.ID)
+		if row == nil {
 			alert.Title = fmt.Sprintf("Freshet: %s is no longer configured", open.ID)
 		}
 		return alert

@@ -8,10 +8,11 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 func (c *checker) judgeBackups(ctx context.Context) []Row {
-	return inParallel(c.Config.BackupList(), func(backup *config.Backup) Row {
+	return parallel.Map(parallel.Calls, c.Config.BackupList(), func(backup *config.Backup) Row {
 		row := Row{ID: ID{Backup, backup.Name}, Inputs: c.layersIn(backup.From)}
 		record, err := within(ctx, func(ctx context.Context) (backuplog.Record, error) { return backuplog.Read(ctx, c.Env, backup.Name) })
 		if err != nil {

@@ -129,7 +129,8 @@ func fallsShort(day Day, earlier []Day, inProgress bool) (usual int64, low bool)
 	if len(rows) < fewestDays || inProgress && day.Files < median(files) {
 		return 0, false
 	}
-	if usual = median(rows); len(sameWeekday) >= 2 {
+	usual = median(rows)
+	if len(sameWeekday) >= 2 {
 		usual = min(usual, median(sameWeekday))
 	}
 	return usual, day.Rows*lowShare < usual
@@ -145,7 +146,8 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 	for i, day := range slices.Backward(row.Days) {
 		switch {
 		case day.Kind == MissingDay && delivered: // The days since the last delivery are the feed's staleness.
-			if missing++; row.Days[i+1].Kind == MissingDay {
+			missing++
+			if row.Days[i+1].Kind == MissingDay {
 				gaps[len(gaps)-1] = day.Date.String() + " to " + gapEnd.String()
 			} else {
 				gaps, gapEnd = append(gaps, day.Date.String()), day.Date

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 // Options say who is asking.
@@ -23,12 +22,8 @@ type Options struct {
 	ConfigPath string
 }
 
-const (
-	// parallelChecks is how many sources, marts or backups are looked at at once.
-	parallelChecks = 16
-	// callTime bounds a read. Google's client retries a failing service for as long as it is allowed.
-	callTime = 20 * time.Second
-)
+// callTime bounds a read. Google's client retries a failing service for as long as it is allowed.
+const callTime = 20 * time.Second
 
 // checker holds what all of one run's checks share.
 type checker struct {
@@ -43,7 +38,7 @@ type checker struct {
 
 // Check judges every layer. It writes nothing, and a check that fails leaves only its own layer unknown.
 func Check(ctx context.Context, env *cloud.Env, options Options) Report {
-	remembered, err := within(ctx, func(ctx context.Context) (memory, error) { return recall(ctx, env) })
+	remembered, err := within(ctx, func(ctx context.Context) (memory, error) { return readMemory(ctx, env) })
 	c := newChecker(ctx, env, options, remembered)
 	report, _ := c.check(ctx)
 	report.Warnings = c.ownHealth(err)
@@ -57,8 +52,8 @@ func newChecker(ctx context.Context, env *cloud.Env, options Options, remembered
 }
 
 func (c *checker) check(ctx context.Context) (Report, []*evidence) {
-	sources := inParallel(c.Config.SourceList(), func(source *config.Source) *evidence { return c.gather(ctx, source) })
-	rows := slices.Concat(inParallel(sources, func(e *evidence) []Row {
+	sources := parallel.Map(parallel.Calls, c.Config.SourceList(), func(source *config.Source) *evidence { return c.gather(ctx, source) })
+	rows := slices.Concat(parallel.Map(parallel.Calls, sources, func(e *evidence) []Row {
 		return []Row{c.judgeLanding(ctx, e), c.judgeSource(ctx, e), c.judgeLake(e)}
 	})...)
 	rows = append(c.withMarts(ctx, rows), c.judgeBackups(ctx)...)
@@ -79,7 +74,7 @@ func (c *checker) check(ctx context.Context) (Report, []*evidence) {
 	return report, sources
 }
 
-// ownHealth words what would keep an incident from being announced.
+// ownHealth describes what would keep an incident from being announced.
 func (c *checker) ownHealth(recallErr error) []string {
 	var warnings []string
 	switch last := c.memory.RanAt; {
@@ -113,18 +108,4 @@ func within[T any](ctx context.Context, read func(context.Context) (T, error)) (
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	return read(ctx)
-}
-
-func inParallel[T, R any](items []T, work func(T) R) []R {
-	results := make([]R, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallelChecks)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = work(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // The work cannot fail.
-	return results
 }

@@ -25,7 +25,8 @@ type meter struct{ reads, writes, storageBytes, delay atomic.Int64 }
 
 func (m *meter) wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		if time.Sleep(time.Duration(m.delay.Load())); r.Method == http.MethodGet {
+		time.Sleep(time.Duration(m.delay.Load()))
+		if r.Method == http.MethodGet {
 			m.reads.Add(1)
 		} else {
 			m.writes.Add(1)
@@ -76,7 +77,8 @@ func TestACheckOnlyReadsAndNoMoreForALongerHistory(t *testing.T) {
 		m.reads.Store(0)
 		m.writes.Store(0)
 		m.storageBytes.Store(0)
-		if w.expectStates(); m.writes.Load() > 0 { // A job is a write too.
+		w.expectStates()
+		if m.writes.Load() > 0 { // A job is a write too.
 			t.Errorf("a check made %d writes", m.writes.Load())
 		}
 		return m.reads.Load(), m.storageBytes.Load()

@@ -67,7 +67,8 @@ func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
 }
 
 func (e *evidence) setHead(head ledger.Head) {
-	if e.head, e.state = head, ledger.StateOf(head); e.state.Rebuild != nil {
+	e.head, e.state = head, ledger.StateOf(head)
+	if e.state.Rebuild != nil {
 		e.state = e.state.Rebuild.Previous
 	}
 }
@@ -84,7 +85,8 @@ func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
 		return err
 	}
 	e.moreWaiting = e.moreWaiting || len(markers) > readMarkers
-	if e.marked, err = e.readMarked(ctx, markers[:min(len(markers), readMarkers)]); err != nil {
+	e.marked, err = e.readMarked(ctx, markers[:min(len(markers), readMarkers)])
+	if err != nil {
 		return err
 	}
 	marked := map[string]bool{}
@@ -102,7 +104,8 @@ func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
 			}
 		}
 	}
-	if e.notes, err = e.Book.Notes(ctx); err != nil {
+	e.notes, err = e.Book.Notes(ctx)
+	if err != nil {
 		return err
 	}
 	head, err := e.Book.Log.Head(ctx)
@@ -116,7 +119,8 @@ func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
 // a lost event does not drop out of sight after a week.
 func (c *checker) listLanded(ctx context.Context, e *evidence) (landed [][]landing.File, err error) {
 	recent := landing.Recent(c.Config, e.Source, c.now)
-	if e.recent, err = e.Landing.List(ctx, e.Source, recent, 0); err != nil {
+	e.recent, err = e.Landing.List(ctx, e.Source, recent, 0)
+	if err != nil {
 		return nil, err
 	}
 	landed = append(landed, e.recent.With(landing.Admitted))
@@ -153,7 +157,7 @@ func (e *evidence) waiting() []ledger.Screened {
 	return files
 }
 
-// arrivals adds the screened files and any others to what the settled batches have established.
+// arrivals adds the screened files and any others to what the committed batches have established.
 func (e *evidence) arrivals(others []ledger.Screened) ledger.Arrivals {
 	files := slices.Concat(e.marked, others)
 	if e.head.Open != nil {

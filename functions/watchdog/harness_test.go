@@ -117,7 +117,8 @@ func (w *watched) call(function string) {
 		w.t.Error(err)
 		return
 	}
-	if response.Body.Close(); response.StatusCode != http.StatusOK {
+	response.Body.Close()
+	if response.StatusCode != http.StatusOK {
 		w.t.Errorf("%s answered %s", function, response.Status)
 	}
 }

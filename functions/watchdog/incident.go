@@ -47,7 +47,8 @@ func track(before map[string]incident, report Report) map[string]incident {
 			open = incident{Label: fmt.Sprintf("%s/%d", key, report.At.Unix()), Since: cmp.Or(finding.Since, report.At).UTC()}
 		}
 		open.ID, open.Alarm, open.Code, open.Reason, open.Next = row.ID, alarm, finding.Code, finding.Message, finding.Next
-		if open.DueFrom, open.Recovered = (time.Time{}), (time.Time{}); finding.patience > 0 {
+		open.DueFrom, open.Recovered = (time.Time{}), (time.Time{})
+		if finding.patience > 0 {
 			open.DueFrom = open.Since.Add(finding.patience)
 		}
 		after[key] = open

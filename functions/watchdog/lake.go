@@ -62,9 +62,9 @@ func (c *checker) stopped(e *evidence, code Code, message string, since time.Tim
 
 func (c *checker) wrongTable(e *evidence) *Finding {
 	if open := e.head.Open; open != nil && (open.Kind == ledger.SwapBatch || open.Kind == ledger.AdoptBatch) {
-		return nil // The table is ahead of the log until that batch settles.
+		return nil // The table is ahead of the log until that batch commits.
 	}
-	if err := e.state.Custody(e.Source, e.table); err != nil && e.earlier.Custody(e.Source, e.table) != nil {
+	if err := e.state.CheckOwnership(e.Source, e.table); err != nil && e.earlier.CheckOwnership(e.Source, e.table) != nil {
 		return c.stopped(e, LakeStopped, err.Error(), e.health.FaultSince)
 	}
 	if changes := e.Source.Differences(e.state.Shape); len(changes) > 0 && !e.state.Created.IsZero() && !e.rebuilding() {
@@ -78,7 +78,7 @@ func (e *evidence) rebuilding() bool { return ledger.StateOf(e.head).Rebuild != 
 
 func (c *checker) failingMerge(e *evidence) *Finding {
 	switch failure := ledger.StateOf(e.head).Failure; {
-	case failure != nil && failure.Cause == ledger.LastingCause:
+	case failure != nil && failure.Cause == ledger.PermanentCause:
 		return c.stopped(e, MergeFailing, failure.Message, failure.Since)
 	case e.health.Fault != "":
 		return c.stopped(e, LakeStopped, e.health.Fault, e.health.FaultSince)
@@ -139,7 +139,7 @@ func (c *checker) emptyTable(e *evidence) *Finding {
 	}
 	return &Finding{
 		Code: LakeEmpty, Next: c.command("rebuild", e.Source.Name),
-		Message: fmt.Sprintf("table %s is empty, though rows were merged into it on %s", e.Source.LakeID, c.moment(e.earlier.ChangedAt)),
+		Message: fmt.Sprintf("table %s is empty, though rows were merged into it on %s", e.Source.LakeID, c.formatTime(e.earlier.ChangedAt)),
 	}
 }
 

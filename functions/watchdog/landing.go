@@ -60,23 +60,23 @@ func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (Finding, boo
 		fault = Finding{Code: FeedQuiet, Since: due, Next: c.trace(arrivals.File)}
 		fault.Message = fmt.Sprintf("no new data for %s (fresh_within %s%s)", c.age(arrivals.At), source.FreshWithin, newestDay(arrivals))
 	}
-	if latest := e.latestInVain(arrivals); latest.File != "" {
+	if latest := e.latestUncounted(arrivals); latest.File != "" {
 		fault.Message += fmt.Sprintf("; %q does not count, as %s", latest.File, latest.Reason)
 		fault.Next = c.trace(latest.File)
 	}
 	return fault, true
 }
 
-// latestInVain finds the newest upload since the last arrival, and why it left the feed stale.
-func (e *evidence) latestInVain(arrivals ledger.Arrivals) ledger.Trouble {
+// latestUncounted finds the newest upload since the last arrival, and why it left the feed stale.
+func (e *evidence) latestUncounted(arrivals ledger.Arrivals) ledger.Problem {
 	latest := arrivals.Discounted
 	for _, file := range e.recent.Files {
 		if !file.Uploaded.After(arrivals.At) || !file.Uploaded.After(latest.At) || file.Verdict == landing.Foreign {
 			continue
 		}
-		latest = ledger.Trouble{File: file.Name, At: file.Uploaded}
+		latest = ledger.Problem{File: file.Name, At: file.Uploaded}
 		switch {
-		case file.Verdict == landing.Marker:
+		case file.Verdict == landing.SystemFile:
 			latest.Reason = "it is a marker"
 		case file.Verdict == landing.Misplaced:
 			latest.Reason = "it is misplaced"

@@ -196,7 +196,8 @@ func TestLandingIsJudgedWithoutMerge(t *testing.T) {
 			w.Advance(31 * day)
 			w.PutQuietly(w.today("lost.ndjson"), w.rows(1))
 			w.expectText(w.expectStates().Row(lake).Reason, "1 file waiting")
-			if w.Advance(time.Hour); name == "monthly" { // Its folder is no longer a recent one.
+			w.Advance(time.Hour)
+			if name == "monthly" { // Its folder is no longer a recent one.
 				w.Advance(20 * day)
 			}
 			w.expectStates("lake feed: files_waiting")
@@ -210,7 +211,8 @@ func TestAFeedWhoseRowsAreAllFilteredIsAnnounced(t *testing.T) {
 	t.Parallel()
 	w := watch(t, feed+"    where: id < 0\n", pipelinetest.Options{})
 	for days := range 3 {
-		if w.Put(w.today("data.ndjson"), w.rows(2)); days < 2 {
+		w.Put(w.today("data.ndjson"), w.rows(2))
+		if days < 2 {
 			w.expectAlerts()
 			w.Advance(day)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -33,7 +34,7 @@ func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
 		err     error
 	}
 	marts := status.Graph.Marts()
-	tables := inParallel(marts, func(node *mart.Node) lookup {
+	tables := parallel.Map(parallel.Calls, marts, func(node *mart.Node) lookup {
 		if err != nil || node.Mart.Kind == config.ScriptMart { // A script need not leave a table.
 			return lookup{err: err}
 		}
@@ -69,12 +70,13 @@ func martInputs(graph *mart.Graph, node *mart.Node) []ID {
 	return inputs
 }
 
-func (c *checker) judgeMart(row *Row, node *mart.Node, standing mart.Standing, missing bool, upstream Report) {
+func (c *checker) judgeMart(row *Row, node *mart.Node, standing mart.MartStatus, missing bool, upstream Report) {
 	build := c.command("build", node.Name)
 	var builtAt time.Time
 	summary := "not built yet"
 	if built := standing.Built; built != nil {
-		if builtAt, summary = built.At, "built "+c.age(built.At)+" ago"; built.Rows != nil {
+		builtAt, summary = built.At, "built "+c.age(built.At)+" ago"
+		if built.Rows != nil {
 			summary = phrase.Counted(*built.Rows, "row") + ", " + summary
 		}
 	}

@@ -16,15 +16,15 @@ func folder(env *cloud.Env) store.Folder { return store.Root(env).In("watchdog")
 // memory is what one run leaves for the next.
 type memory struct {
 	RanAt time.Time `json:"ran_at,omitzero"`
-	// Turn is set while a run has the right to send.
-	Turn      turn                  `json:"turn,omitzero"`
+	// Lease is set while a run has the right to send.
+	Lease     lease                 `json:"turn,omitzero"`
 	Incidents map[string]incident   `json:"incidents,omitempty"`
 	Sweeps    map[string]sweepWatch `json:"sweeps,omitempty"`
 	// Undelivered says why the last run could not deliver an alert.
 	Undelivered string `json:"undelivered,omitempty"`
 }
 
-type turn struct {
+type lease struct {
 	Holder string    `json:"holder"`
 	Taken  time.Time `json:"taken"`
 }
@@ -36,32 +36,32 @@ type sweepWatch struct {
 	OnSchedule bool      `json:"on_schedule,omitempty"`
 }
 
-func recall(ctx context.Context, env *cloud.Env) (memory, error) {
+func readMemory(ctx context.Context, env *cloud.Env) (memory, error) {
 	remembered, _, err := store.Read[memory](ctx, folder(env), memoryName)
 	return remembered, err
 }
 
-// takeTurn gives holder the right to send, unless a run that may still be alive has it.
+// takeLease gives holder the right to send, unless a run that may still be alive has it.
 // A run's context ends before its turn does, so one that stalls cannot send late.
-func takeTurn(ctx context.Context, env *cloud.Env, holder string) (memory, error) {
+func takeLease(ctx context.Context, env *cloud.Env, holder string) (memory, error) {
 	return store.Update(ctx, folder(env), memoryName, func(m *memory) bool {
 		now := env.Now()
-		if m.Turn.Holder != "" && now.Sub(m.Turn.Taken).Abs() < env.Config.Timeouts.Function.Std() {
+		if m.Lease.Holder != "" && now.Sub(m.Lease.Taken).Abs() < env.Config.Timeouts.Function.Std() {
 			return false
 		}
-		m.Turn = turn{holder, now.UTC()}
+		m.Lease = lease{holder, now.UTC()}
 		return true
 	})
 }
 
-// endTurn stores what the holder has done.
-func endTurn(ctx context.Context, env *cloud.Env, holder string, done memory) error {
+// releaseLease stores what the holder has done.
+func releaseLease(ctx context.Context, env *cloud.Env, holder string, done memory) error {
 	_, err := store.Update(ctx, folder(env), memoryName, func(m *memory) bool {
-		if m.Turn.Holder != holder {
+		if m.Lease.Holder != holder {
 			return false
 		}
 		*m = done
-		m.Turn = turn{}
+		m.Lease = lease{}
 		return true
 	})
 	return err

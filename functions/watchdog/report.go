@@ -182,7 +182,8 @@ func blame(rows []Row) {
 		cause := causes[row.Inputs[behind]]
 		causes[row.ID] = cause
 		if row.fault != nil {
-			if row.Findings = slices.Insert(row.Findings, 0, *row.fault); row.fault.symptom {
+			row.Findings = slices.Insert(row.Findings, 0, *row.fault)
+			if row.fault.symptom {
 				row.fault, row.provisional = nil, true
 			}
 		}

@@ -23,7 +23,7 @@ func Run(ctx context.Context, env *cloud.Env, webhookURL string) error {
 
 	// The turn is taken before the check, so that an older view never overrules a newer one.
 	holder := rand.Text()
-	remembered, fault := within(ctx, func(ctx context.Context) (memory, error) { return takeTurn(ctx, env, holder) })
+	remembered, fault := within(ctx, func(ctx context.Context) (memory, error) { return takeLease(ctx, env, holder) })
 	c := newChecker(ctx, env, Options{Deployed: !env.Sandboxed}, remembered)
 	checkCtx, stopCheck := context.WithTimeout(ctx, limit*2/3)
 	defer stopCheck()
@@ -34,7 +34,7 @@ func Run(ctx context.Context, env *cloud.Env, webhookURL string) error {
 	c.logLayers(report)
 
 	sent := 0
-	if fault == nil && remembered.Turn.Holder == holder {
+	if fault == nil && remembered.Lease.Holder == holder {
 		done := memory{RanAt: report.At, Incidents: track(remembered.Incidents, report), Sweeps: map[string]sweepWatch{}}
 		for _, e := range sources {
 			done.Sweeps[e.Source.Name] = c.watchSweep(e)
@@ -53,7 +53,7 @@ func Run(ctx context.Context, env *cloud.Env, webhookURL string) error {
 func (c *checker) remember(ctx context.Context, holder string, done memory) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTime)
 	defer cancel()
-	return endTurn(ctx, c.Env, holder, done)
+	return releaseLease(ctx, c.Env, holder, done)
 }
 
 // logLayers writes the entries that log-based alerts match. A muted name must not match them either.

@@ -39,7 +39,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	case plan.Missing:
 		row.setFault(Stale, Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
 	case len(plan.Changes) > 0:
-		// After a deploy or a deletion, the next sweep mends this by itself.
+		// After a deploy or a deletion, the next sweep fixes this by itself.
 		row.setFault(Stale, Finding{
 			Code: SourceDiffers, Next: c.command("sync", name), patience: c.Config.Schedules.Sweep.Std() + c.secondRun(),
 			Message: fmt.Sprintf("%s is out of step with the configuration or the bucket; a sync would %s", table, strings.Join(plan.Changes, ", and ")),

@@ -15,7 +15,7 @@ var (
 	quotedCommand = regexp.MustCompile("`freshet((?: [\\w-]+)+)`")
 )
 
-// command spells a command of the CLI for the pipeline that is being checked.
+// command formats a command of the CLI for the pipeline that is being checked.
 func (c *checker) command(args ...string) string {
 	words := []string{"freshet"}
 	for _, arg := range args {
@@ -47,13 +47,13 @@ func (c *checker) trace(object string) string {
 	return c.command("trace", object)
 }
 
-func (c *checker) moment(t time.Time) string {
+func (c *checker) formatTime(t time.Time) string {
 	return t.In(c.Config.Timezone.Location()).Format("2006-01-02 15:04 MST")
 }
 
 func (c *checker) age(t time.Time) string { return span(c.now.Sub(t)) }
 
-// span words a length of time in its two largest units.
+// span describes a length of time in its two largest units.
 func span(d time.Duration) string {
 	minutes := int(max(d, 0) / time.Minute)
 	switch hours := minutes / 60; {

@@ -221,6 +221,6 @@ run "data_and_alerts" {
       endswith(google_monitoring_alert_policy.log["stale"].conditions[0].condition_matched_log[0].filter, "AND jsonPayload.message=\"layer stale\"") &&
       strcontains(google_monitoring_alert_policy.log["errors"].conditions[0].condition_matched_log[0].filter, "severity>=ERROR")
     )
-    error_message = "Stale layers and lasting faults must raise alerts."
+    error_message = "Stale layers and permanent errors must raise alerts."
   }
 }

@@ -24,7 +24,7 @@ type Record struct {
 	Active *Run `json:"active,omitempty"`
 	// Last is the last run that ended, or nil.
 	Last *Run `json:"last,omitempty"`
-	// Standing has what the latest call found before copying: the set-up, custody and the budget.
+	// Standing has what the latest call found before copying: the set-up, ownership and the budget.
 	Standing []Finding `json:"standing,omitempty"`
 }
 
@@ -92,7 +92,7 @@ type TableCopy struct {
 	Edited bool `json:"edited,omitempty"`
 }
 
-// Outcome is a table's fate in a run.
+// Outcome is a table's outcome in a run.
 type Outcome string
 
 // The outcomes.

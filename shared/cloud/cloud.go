@@ -1,4 +1,4 @@
-// Package cloud holds Google's clients, and tells passing faults from lasting ones.
+// Package cloud holds Google's clients, and tells transient errors from permanent ones.
 package cloud
 
 import (
@@ -79,7 +79,8 @@ func Connect(ctx context.Context, cfg *config.Config, endpoints Endpoints, log *
 	ctx = context.WithoutCancel(ctx)
 	env := &Env{Config: cfg, Now: time.Now, Log: log, Sandboxed: endpoints.Sandboxed()}
 	var err error
-	if env.Storage, err = storage.NewClient(ctx, rest("/storage/v1/")...); err == nil {
+	env.Storage, err = storage.NewClient(ctx, rest("/storage/v1/")...)
+	if err == nil {
 		env.BigQuery, err = bigquery.NewClient(ctx, cfg.Project, rest("/bigquery/v2/")...)
 	}
 	if err == nil {

@@ -39,7 +39,7 @@ func TestASandboxConnectionLooksForNoCredentials(t *testing.T) {
 }
 
 // The expected classes follow Google's table of BigQuery error messages.
-func TestPassing(t *testing.T) {
+func TestTransient(t *testing.T) {
 	answer := func(code int, reason string) error {
 		return fmt.Errorf("call: %w", &googleapi.Error{Code: code, Errors: []googleapi.ErrorItem{{Reason: reason}}})
 	}
@@ -51,14 +51,14 @@ func TestPassing(t *testing.T) {
 		{answer(403, "rateLimitExceeded"), true},
 		{answer(429, ""), true},
 		{context.DeadlineExceeded, true},
-		{errors.Join(Lastingf("stopped"), answer(500, "internalError")), true},
+		{errors.Join(Permanentf("stopped"), answer(500, "internalError")), true},
 		{answer(403, "accessDenied"), false},
 		{answer(403, "quotaExceeded"), false},
 		{answer(400, "invalidQuery"), false},
-		{fmt.Errorf("source: %w", Lastingf("stopped")), false},
+		{fmt.Errorf("source: %w", Permanentf("stopped")), false},
 		{nil, false},
 	} {
-		if got := Passing(tc.err); got != tc.want {
+		if got := Transient(tc.err); got != tc.want {
 			t.Errorf("%v: got %v", tc.err, got)
 		}
 	}

@@ -143,13 +143,13 @@ func (l *loader) fields(at string, fields schema.Schema, depth int) {
 		case f.Mode != schema.Nullable && f.Mode != schema.Required && f.Mode != schema.Repeated:
 			l.fail(key, "%s has the unknown mode %q; use NULLABLE, REQUIRED or REPEATED", f.Name, f.Mode)
 		case (f.Type == schema.Record) != (len(f.Fields) > 0):
-			l.fail(key, "%s: a RECORD has fields, and no other type does; mend the type or the fields", f.Name)
+			l.fail(key, "%s: a RECORD has fields, and no other type does; fix the type or the fields", f.Name)
 		case (f.Type == schema.Range) != f.Element.Type.Temporal():
 			l.fail(key, "%s: a RANGE, and no other type, has rangeElementType; write {type: DATE}, DATETIME or TIMESTAMP", f.Name)
 		case f.MaxLength > 0 && f.Type != schema.String && f.Type != schema.Bytes, f.Precision+f.Scale > 0 && !decimal:
 			l.fail(key, "%s: maxLength goes with STRING and BYTES, precision and scale with NUMERIC and BIGNUMERIC; remove it", f.Name)
 		case whole < 0 || whole > maxWhole || fraction > maxFraction || f.Scale > f.Precision:
-			l.fail(key, "%s: %s holds %d digits before the point and %d after; mend precision and scale", f.Name, f.Type, maxWhole, maxFraction)
+			l.fail(key, "%s: %s holds %d digits before the point and %d after; fix precision and scale", f.Name, f.Type, maxWhole, maxFraction)
 		case f.Unit != "" && !slices.Contains(unitsOf(f.Type), f.Unit):
 			l.fail(key, "%s: unit %q does not go with %s; a TIMESTAMP, DATETIME or TIME takes s, ms, us or ns, and a DATE also days", f.Name, f.Unit, f.Type)
 		case f.OftenAbsent && f.Mode == schema.Required:
@@ -206,7 +206,7 @@ var (
 	fetchTime    = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
 )
 
-// column checks one use of a column and respells the name as it is declared.
+// column checks one use of a column and rewrites the name as it is declared.
 func (l *loader) column(key string, name *string, columns schema.Schema, role columnRole) {
 	f, found := columns.Find(*name)
 	switch {
@@ -282,7 +282,8 @@ func (l *loader) mergeWarnings(at string, s *Source) {
 // Resolve checks the settings on their own, and returns them with their defaults.
 func (r Reading) Resolve() (Reading, error) {
 	l := &loader{Config: new(Config)}
-	if l.reading("", &r); len(l.problems) > 0 {
+	l.reading("", &r)
+	if len(l.problems) > 0 {
 		return r, errors.New(l.problems[0].Message)
 	}
 	return r, nil

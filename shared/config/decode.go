@@ -94,7 +94,8 @@ func (l *loader) decodeMapping(node *yaml.Node, target reflect.Value, at string)
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		value, key := entries[name], strings.TrimPrefix(at+"."+name, ".")
-		if l.lines[key] = keyLines[name]; l.lines[key] == 0 {
+		l.lines[key] = keyLines[name]
+		if l.lines[key] == 0 {
 			l.lines[key] = value.Line
 		}
 		if target.Kind() == reflect.Map {

@@ -117,7 +117,8 @@ func (l *loader) declaration(name string, d *Declaration) {
 	l.name(at, name)
 	l.claimName(at, name)
 	var err error
-	if d.ID, err = schema.ParseTableID(d.Table, l.Project); err != nil {
+	d.ID, err = schema.ParseTableID(d.Table, l.Project)
+	if err != nil {
 		l.fail(at, "%v", err)
 	}
 	l.loadColumns(at+".columns", &d.Columns)

@@ -90,7 +90,7 @@ func (z Zone) Location() *time.Location {
 	return z.location
 }
 
-// DateFormat is a spelling of dates in BigQuery's format elements, such as DD/MM/YYYY.
+// DateFormat is a format of dates in BigQuery's format elements, such as DD/MM/YYYY.
 type DateFormat string
 
 var (
@@ -98,7 +98,7 @@ var (
 	dateElement  = regexp.MustCompile(`YYYY|YY|MONTH|MON|MM?|DD?`)
 )
 
-// UnmarshalText also accepts strftime's spelling, such as %d/%m/%Y.
+// UnmarshalText also accepts strftime's format, such as %d/%m/%Y.
 func (f *DateFormat) UnmarshalText(text []byte) error {
 	format := strings.ToUpper(fromStrftime.Replace(string(text)))
 	var initials []byte
@@ -167,7 +167,8 @@ var deliveryDay = regexp.MustCompile(`^(daily|weekdays|irregular|last|mon|tue|we
 
 // UnmarshalText checks the word.
 func (d *DeliveryDay) UnmarshalText(text []byte) error {
-	if *d = DeliveryDay(strings.ToLower(string(text))); !deliveryDay.MatchString(string(*d)) {
+	*d = DeliveryDay(strings.ToLower(string(text)))
+	if !deliveryDay.MatchString(string(*d)) {
 		return errors.New("write daily, weekdays, mon to sun, a day of the month from 1 to 31, last, or irregular")
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package event decodes the CloudEvents that Eventarc delivers, and publishes Merge's wakings.
+// Package event decodes the CloudEvents that Eventarc delivers, and publishes Merge's trigger messages.
 package event
 
 import (
@@ -50,7 +50,8 @@ func DecodeFinalized(e *cloudevents.Event) (Finalized, error) {
 		object.CRC32C = binary.BigEndian.Uint32(sum)
 	}
 	var err error
-	if object.Generation, err = data.Generation.Int64(); data.Generation != "" && (err != nil || object.Generation < 0) {
+	object.Generation, err = data.Generation.Int64()
+	if data.Generation != "" && (err != nil || object.Generation < 0) {
 		return Finalized{}, fmt.Errorf("its generation %s is not a positive 64-bit integer", data.Generation)
 	}
 	return Finalized{data.Bucket, object}, nil
@@ -78,8 +79,8 @@ func decode[T any](e *cloudevents.Event, eventType string, data *T) error {
 	return nil
 }
 
-// Waking is the message that Merge acts on. Without a source it stands for all of them.
-type Waking struct {
+// Trigger is the message that Merge acts on. Without a source it stands for all of them.
+type Trigger struct {
 	Source string `json:"source,omitempty"`
 	// Sweep asks Merge to look in the bucket for files that no event announced.
 	Sweep bool `json:"sweep,omitempty"`
@@ -87,18 +88,18 @@ type Waking struct {
 	Describe bool `json:"describe,omitempty"`
 }
 
-// DecodeWaking reads a Pub/Sub event that carries a Waking.
-func DecodeWaking(e *cloudevents.Event) (Waking, error) {
-	var waking Waking
+// DecodeTrigger reads a Pub/Sub event that carries a Trigger.
+func DecodeTrigger(e *cloudevents.Event) (Trigger, error) {
+	var trigger Trigger
 	payload, err := DecodePublished(e)
-	if err == nil && len(payload) > 0 && json.Unmarshal(payload, &waking) != nil {
+	if err == nil && len(payload) > 0 && json.Unmarshal(payload, &trigger) != nil {
 		err = errors.New(`its message is neither {"source":NAME} nor {"sweep":true}`)
 	}
-	return waking, err
+	return trigger, err
 }
 
 // Publish wakes Merge.
-func (w Waking) Publish(ctx context.Context, env *cloud.Env) error {
+func (w Trigger) Publish(ctx context.Context, env *cloud.Env) error {
 	payload, err := json.Marshal(w)
 	if err == nil {
 		_, err = env.PubSub.Publish(ctx, &pubsubpb.PublishRequest{

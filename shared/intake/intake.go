@@ -154,7 +154,8 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 		grew := err == nil && len(added.Paths()) > known
 		if err == nil && !grew && !isRefused {
 			screened.CopyBytes = rows.size + rejects.size
-			if screened.RowsCopy, err = rows.commit(); err == nil {
+			screened.RowsCopy, err = rows.commit()
+			if err == nil {
 				screened.RejectsCopy, err = rejects.commit()
 			}
 		}

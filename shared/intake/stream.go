@@ -20,7 +20,8 @@ type pinned struct {
 func (p *pinned) Read(buffer []byte) (int, error) {
 	if p.stream == nil {
 		var err error
-		if p.stream, err = p.object.NewReader(p.ctx); err != nil {
+		p.stream, err = p.object.NewReader(p.ctx)
+		if err != nil {
 			return 0, err
 		}
 	}

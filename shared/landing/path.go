@@ -21,9 +21,9 @@ type Verdict int
 
 // The verdicts.
 const (
-	Foreign   Verdict = iota // outside the prefix, or not matched
-	Marker                   // left behind by a writer; holds no data
-	Misplaced                // meant for the source, but at a wrong path
+	Foreign    Verdict = iota // outside the prefix, or not matched
+	SystemFile                // left behind by a writer; holds no data
+	Misplaced                 // meant for the source, but at a wrong path
 	Admitted
 )
 
@@ -63,14 +63,15 @@ func place(source *config.Source, name string) Placement {
 		p.Day = parseDay(folders[0])
 	}
 	switch {
-	case isMarker(folders, file):
-		p.Verdict, p.Reason = Marker, "it is a marker or a temporary file"
+	case isSystemFile(folders, file):
+		p.Verdict, p.Reason = SystemFile, "it is a marker or a temporary file"
 	case source.Match != "" && !matches(source.Match, relative):
 		p.Verdict, p.Reason = Foreign, "its name does not match "+source.Match
 	case source.Exclude != "" && matches(source.Exclude, relative):
 		p.Verdict, p.Reason = Foreign, "its name matches exclude: "+source.Exclude
 	case source.Layout == config.Hive:
-		if p.Reason = hiveFault(source.Prefix, folders, file); p.Reason != "" {
+		p.Reason = hiveFault(source.Prefix, folders, file)
+		if p.Reason != "" {
 			p.Verdict = Misplaced
 		}
 	}
@@ -86,7 +87,7 @@ func matches(pattern, relative string) bool {
 	return doublestar.MatchUnvalidated(pattern, relative)
 }
 
-func isMarker(folders []string, file string) bool {
+func isSystemFile(folders []string, file string) bool {
 	for _, folder := range folders {
 		if strings.HasPrefix(folder, "_") || strings.HasPrefix(folder, ".") {
 			return true

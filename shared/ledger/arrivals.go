@@ -22,7 +22,7 @@ type Arrivals struct {
 	// EventTime is the greatest value of the event_time column.
 	EventTime time.Time `json:"event_time,omitzero"`
 	// Discounted says why the newest file with rows did not count, if it did not.
-	Discounted Trouble `json:"discounted,omitzero"`
+	Discounted Problem `json:"discounted,omitzero"`
 	// Contents holds the size and checksum of recent files.
 	Contents []uint64 `json:"contents,omitempty"`
 }
@@ -70,7 +70,7 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 
 	discount := func(reason string) {
 		if file.Uploaded.After(a.At) && file.Uploaded.After(a.Discounted.At) {
-			a.Discounted = Trouble{file.Name, reason, file.Uploaded}
+			a.Discounted = Problem{file.Name, reason, file.Uploaded}
 		}
 	}
 	switch {
@@ -81,7 +81,7 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 	case source.EventTime != "" && !advances && !file.unread():
 		discount("its " + source.EventTime + " does not advance")
 	case at.After(a.At):
-		a.At, a.File, a.Discounted = at, file.Name, Trouble{}
+		a.At, a.File, a.Discounted = at, file.Name, Problem{}
 		discount("its dt is days older than its upload")
 	}
 }

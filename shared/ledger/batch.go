@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// State is what a source's settled batches have established. Each outcome carries it whole.
+// State is what a source's committed batches have established. Each outcome carries it whole.
 type State struct {
 	// Table and Created identify the lake table. A table of that name created at another time is a stranger.
 	Table   schema.TableID `json:"table,omitzero"`
@@ -38,9 +38,9 @@ type State struct {
 	// OpenErrors counts unresolved error records, and OpenRefusals those of them that stand for a whole file.
 	OpenErrors   int64 `json:"open_errors,omitempty"`
 	OpenRefusals int64 `json:"open_refusals,omitempty"`
-	// LastError words the newest rejected row, and LastRefusal the newest refused file.
-	LastError   Trouble `json:"last_error,omitzero"`
-	LastRefusal Trouble `json:"last_refusal,omitzero"`
+	// LastError describes the newest rejected row, and LastRefusal the newest refused file.
+	LastError   Problem `json:"last_error,omitzero"`
+	LastRefusal Problem `json:"last_refusal,omitzero"`
 	// Unknown names the undeclared fields that were seen and ignored.
 	Unknown []string `json:"unknown,omitempty"`
 	// Absence names the declared columns that the newest file lacks.
@@ -51,8 +51,8 @@ type State struct {
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
-// Trouble is a file with the reason that some or all of it was not loaded.
-type Trouble struct {
+// Problem is a file with the reason that some or all of it was not loaded.
+type Problem struct {
 	File   string    `json:"file"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
@@ -97,11 +97,11 @@ type Cause string
 
 // The causes.
 const (
-	PassingCause Cause = "passing" // the same batch may succeed
-	DataCause    Cause = "data"    // one of its files is to blame
-	SizeCause    Cause = "size"    // a smaller batch may succeed
-	CopyCause    Cause = "copy"    // a screened copy is missing
-	LastingCause Cause = "lasting" // someone has to mend something
+	TransientCause Cause = "passing" // the same batch may succeed
+	DataCause      Cause = "data"    // one of its files is to blame
+	SizeCause      Cause = "size"    // a smaller batch may succeed
+	CopyCause      Cause = "copy"    // a screened copy is missing
+	PermanentCause Cause = "lasting" // someone has to fix something
 )
 
 // Failure is a run of failed batches.
@@ -140,7 +140,7 @@ type Batch struct {
 	Files []Screened      `json:"files,omitempty"`
 	// CountFiltered is the query that counts the rows which `where` keeps out. It runs after the jobs, if need be.
 	CountFiltered *warehouse.Job `json:"count_filtered,omitempty"`
-	// Notes word what the batch does besides merging rows, for the user.
+	// Notes describe what the batch does besides merging rows, for the user.
 	Notes []string `json:"notes,omitempty"`
 
 	// Before holds until the batch succeeds, and After from then on.
@@ -161,8 +161,8 @@ type Outcome struct {
 	Rows     int64              `json:"rows,omitempty"`
 	Rejected int64              `json:"rejected,omitempty"`
 	Counts   Counts             `json:"counts,omitzero"`
-	// Troubles words the first rejected rows and refused files, and Unknown names the ignored fields.
-	Troubles []Trouble `json:"troubles,omitempty"`
+	// Troubles describes the first rejected rows and refused files, and Unknown names the ignored fields.
+	Troubles []Problem `json:"troubles,omitempty"`
 	Unknown  []string  `json:"unknown,omitempty"`
 	// Absent names the declared columns that any of its files lacks.
 	Absent []string `json:"absent,omitempty"`

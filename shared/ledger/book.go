@@ -42,7 +42,7 @@ func Open(env *cloud.Env, source string) Book {
 // Head is the end of a source's log.
 type Head = store.Head[Batch, Outcome]
 
-// StateOf returns the state that the settled batches have left.
+// StateOf returns the state that the committed batches have left.
 func StateOf(head Head) State {
 	if head.Open != nil {
 		return head.Open.Before
@@ -72,7 +72,7 @@ type Health struct {
 	SweptAt time.Time `json:"swept_at,omitzero"`
 	// Cursor is the object name at which the next sweep's slice of old folders starts.
 	Cursor string `json:"cursor,omitempty"`
-	// Fault is the lasting fault that stops the source, if any.
+	// Fault is the permanent error that stops the source, if any.
 	Fault      string    `json:"fault,omitempty"`
 	FaultSince time.Time `json:"fault_since,omitzero"`
 }

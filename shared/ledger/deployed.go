@@ -11,7 +11,7 @@ import (
 
 const deployedName = "deployed.json"
 
-// Describe spells a configuration with its defaults, schema files and mart SQL filled in, so that
+// Describe formats a configuration with its defaults, schema files and mart SQL filled in, so that
 // two that mean the same read the same.
 func Describe(cfg *config.Config) string {
 	settings, _ := json.MarshalIndent(cfg, "", "  ") // A configuration holds nothing that JSON cannot.

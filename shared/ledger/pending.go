@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/store"
 )
@@ -111,7 +112,7 @@ func names(entries []store.Entry) []string {
 // ReadMarkers reads those of the named markers that still exist.
 func (b Book) ReadMarkers(ctx context.Context, markers []string) ([]Screened, error) {
 	files := make([]Screened, len(markers))
-	err := store.Each(ctx, markers, func(ctx context.Context, i int, marker string) (err error) {
+	err := parallel.Each(ctx, markers, func(ctx context.Context, i int, marker string) (err error) {
 		files[i], _, err = b.Marked(ctx, marker)
 		return err
 	})
@@ -120,7 +121,7 @@ func (b Book) ReadMarkers(ctx context.Context, markers []string) ([]Screened, er
 
 // Unmark removes the files' markers, then their copies. A marker that was written anew is left.
 func (b Book) Unmark(ctx context.Context, files []Screened) error {
-	return store.Each(ctx, files, func(ctx context.Context, _ int, file Screened) error {
+	return parallel.Each(ctx, files, func(ctx context.Context, _ int, file Screened) error {
 		if file.MarkerGeneration != 0 {
 			if err := b.pending.Delete(ctx, file.Marker(), file.MarkerGeneration); err != nil {
 				return err

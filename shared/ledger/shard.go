@@ -13,26 +13,27 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
-// Fate is what became of a generation.
-type Fate string
+// Status is what became of a generation.
+type Status string
 
-// The fates.
+// The statuses.
 const (
-	Merged     Fate = "merged"
-	Refused    Fate = "refused"
-	Superseded Fate = "superseded" // overwritten or deleted before its turn, in append or mirror mode
-	Adopted    Fate = "adopted"    // already in the table when Freshet took it over
+	Merged     Status = "merged"
+	Refused    Status = "refused"
+	Superseded Status = "superseded" // overwritten or deleted before its turn, in append or mirror mode
+	Adopted    Status = "adopted"    // already in the table when Freshet took it over
 )
 
 // Version is a generation that is done.
 type Version struct {
 	Generation int64     `json:"generation"`
 	Uploaded   time.Time `json:"uploaded"`
-	Fate       Fate      `json:"fate"`
+	Fate       Status    `json:"fate"`
 	Batch      int64     `json:"batch"`
 	JobID      string    `json:"job_id,omitempty"`
 	Rows       int64     `json:"rows,omitempty"`
@@ -155,7 +156,7 @@ type Shards map[string]Shard
 func (l Ledger) Read(ctx context.Context, names ...string) (Shards, error) {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	read := make([]Shard, len(names))
-	err := store.Each(ctx, names, func(ctx context.Context, i int, name string) (err error) {
+	err := parallel.Each(ctx, names, func(ctx context.Context, i int, name string) (err error) {
 		read[i], _, err = store.Read[Shard](ctx, l.folder, name+".json")
 		return err
 	})
@@ -195,12 +196,13 @@ func (e Edits) Set(shard, name string, record Record) {
 
 // Apply writes a batch's edits. An instance that stalled and comes late changes nothing.
 func (l Ledger) Apply(ctx context.Context, batch int64, edits Edits) error {
-	return store.Each(ctx, slices.Collect(maps.Keys(edits)), func(ctx context.Context, _ int, name string) error {
+	return parallel.Each(ctx, slices.Collect(maps.Keys(edits)), func(ctx context.Context, _ int, name string) error {
 		_, err := store.Update(ctx, l.folder, name+".json", func(shard *Shard) bool {
 			if shard.Through >= batch {
 				return false
 			}
-			if shard.Through = batch; shard.Records == nil {
+			shard.Through = batch
+			if shard.Records == nil {
 				shard.Records = map[string]Record{}
 			}
 			maps.Copy(shard.Records, edits[name])
@@ -263,7 +265,8 @@ func (l Ledger) Compare(ctx context.Context, files []landing.File, whole bool) (
 		}
 	}
 	var difference Difference
-	if difference.Shards, err = l.Read(ctx, differing...); err != nil {
+	difference.Shards, err = l.Read(ctx, differing...)
+	if err != nil {
 		return Difference{}, err
 	}
 	for _, file := range files {

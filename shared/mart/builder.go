@@ -15,14 +15,14 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// Occasion is why a builder runs, which decides how hard it looks and how long it waits.
-type Occasion int
+// Trigger is why a builder runs, which decides how hard it looks and how long it waits.
+type Trigger int
 
-// The occasions.
+// The triggers.
 const (
 	// AfterMerge builds what the lake's changes call for. It leaves a mart whose sources are still
 	// merging to whoever merges last, and all the work to a builder that is already at it.
-	AfterMerge Occasion = iota
+	AfterMerge Trigger = iota
 	// DuringMerge is AfterMerge for a burst that will not end: it builds once from what there is.
 	DuringMerge
 	// Sweep also waits for a step that has begun, and looks at the declared tables and the marts' own.
@@ -40,7 +40,7 @@ type Builder struct {
 	TakeOver bool
 
 	env       *cloud.Env
-	occasion  Occasion
+	trigger   Trigger
 	graph     *Graph
 	log       store.Log[step, outcome]
 	warehouse warehouse.Client
@@ -50,7 +50,7 @@ type Builder struct {
 	opened   int64
 	declared map[string]version
 	missing  map[string]bool
-	// rounds counts the passes over the graph, done the steps offered in this one, and retries those after a passing fault.
+	// rounds counts the passes over the graph, done the steps offered in this one, and retries those after a transient error.
 	rounds        int
 	done, retries map[work]int
 	backoff       gax.Backoff
@@ -63,9 +63,9 @@ type work struct {
 }
 
 // NewBuilder returns a builder for one call of Run.
-func NewBuilder(env *cloud.Env, occasion Occasion) *Builder {
+func NewBuilder(env *cloud.Env, trigger Trigger) *Builder {
 	return &Builder{
-		env: env, occasion: occasion, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), name: rand.Text()[:8],
+		env: env, trigger: trigger, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), name: rand.Text()[:8],
 		opened: -1, missing: map[string]bool{}, done: map[work]int{}, retries: map[work]int{},
 		backoff: gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3},
 	}
@@ -73,25 +73,25 @@ func NewBuilder(env *cloud.Env, occasion Occasion) *Builder {
 
 // Run builds and checks until nothing is due. A mart or check that fails for good is recorded, and is no error.
 //
-// No waking is lost. Run returns only after it has seen a settled log and then sources with nothing due,
+// No trigger message is lost. Run returns only after it has seen a committed log and then sources with nothing due,
 // or else has left the work to a call that is sure to look at the sources later than this one did.
 func (b *Builder) Run(ctx context.Context) error {
 	if len(b.graph.active()) == 0 {
 		return nil
 	}
-	var attended int64
-	err := b.drain(ctx, &attended)
+	var leased int64
+	err := b.drain(ctx, &leased)
 	if err == nil {
 		return nil
 	}
-	if attended > 0 {
-		b.leave(ctx, attended)
+	if leased > 0 {
+		b.releaseLease(ctx, leased)
 	}
 	return fmt.Errorf("marts: %w", err)
 }
 
 // drain keeps in attended the number of a step that others may count on this call to finish.
-func (b *Builder) drain(ctx context.Context, attended *int64) error {
+func (b *Builder) drain(ctx context.Context, leased *int64) error {
 	for {
 		h, err := b.log.Head(ctx)
 		if err != nil {
@@ -101,20 +101,20 @@ func (b *Builder) drain(ctx context.Context, attended *int64) error {
 			b.opened = h.Number
 		}
 		if open := h.Open; open != nil {
-			if open.Author != b.name && b.occasion < Sweep {
-				if mine, err := b.attend(ctx, *open); err != nil || !mine {
+			if open.Author != b.name && b.trigger < Sweep {
+				if mine, err := b.takeLease(ctx, *open); err != nil || !mine {
 					return err
 				}
 			}
-			*attended = open.Step
-			if err := b.settle(ctx, *open); err != nil {
+			*leased = open.Step
+			if err := b.commit(ctx, *open); err != nil {
 				return err
 			}
 			continue
 		}
-		*attended = 0
-		s, err := takeSurvey(ctx, b.env, b.graph, h)
-		if err == nil && b.occasion >= Sweep && b.declared == nil {
+		*leased = 0
+		s, err := readProgress(ctx, b.env, b.graph, h)
+		if err == nil && b.trigger >= Sweep && b.declared == nil {
 			err = b.lookAround(ctx)
 		}
 		if err != nil {
@@ -132,7 +132,7 @@ func (b *Builder) drain(ctx context.Context, attended *int64) error {
 		} else if next == nil {
 			return b.unfinished(s)
 		}
-		*attended = h.Number + 1
+		*leased = h.Number + 1
 		if err := b.append(ctx, h, next); err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func (b *Builder) drain(ctx context.Context, attended *int64) error {
 
 // append gives the step's jobs their ids and offers it to the log, which takes the first offer.
 func (b *Builder) append(ctx context.Context, h head, next *step) error {
-	next.Step, next.Author, next.AttendedUntil, next.Before = h.Number+1, b.name, b.deadline(ctx), maps.Clone(h.Last.State)
+	next.Step, next.Author, next.LeasedUntil, next.Before = h.Number+1, b.name, b.deadline(ctx), maps.Clone(h.Last.State)
 	maps.DeleteFunc(next.Before, func(name string, _ record) bool { return b.graph.Node(name) == nil })
 	identify := func(job *warehouse.Job, i int) {
 		job.ID = fmt.Sprintf("freshet_%s_%s_%d_%s_%d", next.Task, next.Node, next.Step, b.name, i)
@@ -158,17 +158,17 @@ func (b *Builder) append(ctx context.Context, h head, next *step) error {
 
 // scope lists, in order, the nodes that this call looks after.
 func (b *Builder) scope() []*Node {
-	if b.occasion == OnDemand {
+	if b.trigger == OnDemand {
 		return b.graph.Upstream(b.Wanted...)
 	}
 	return b.graph.active()
 }
 
-// unfinished asks for another call if a passing fault has outlasted this one's retries.
-func (b *Builder) unfinished(s *survey) error {
+// unfinished asks for another call if a transient error has outlasted this one's retries.
+func (b *Builder) unfinished(s *progress) error {
 	for _, node := range b.scope() {
 		for _, task := range []Task{BuildTask, CheckTask} {
-			if fault := s.fault(node, task); fault.passing && b.retries[work{node.Name, task}] >= maxRetries {
+			if fault := s.fault(node, task); fault.transient && b.retries[work{node.Name, task}] >= maxRetries {
 				return fmt.Errorf("%s failed %d times in a row, and the next call will try again: %s", node.Name, maxRetries+1, fault.message)
 			}
 		}
@@ -177,5 +177,5 @@ func (b *Builder) unfinished(s *survey) error {
 }
 
 func (b *Builder) wants(node *Node) bool {
-	return b.occasion == OnDemand && slices.Contains(b.Wanted, node.Name)
+	return b.trigger == OnDemand && slices.Contains(b.Wanted, node.Name)
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -61,15 +61,17 @@ func planChecks(node *Node) []plannedCheck {
 // inspect runs a step's checks side by side, and returns their jobs and the verdicts of those that fail.
 func (b *Builder) inspect(ctx context.Context, checks []plannedCheck) ([]warehouse.Result, []FailedCheck, error) {
 	results, verdicts := make([]warehouse.Result, len(checks)), make([]FailedCheck, len(checks))
-	err := store.Each(ctx, checks, func(ctx context.Context, i int, check plannedCheck) (err error) {
-		if verdicts[i] = check.Verdict; check.Verdict.Error != "" {
+	err := parallel.Each(ctx, checks, func(ctx context.Context, i int, check plannedCheck) (err error) {
+		verdicts[i] = check.Verdict
+		if check.Verdict.Error != "" {
 			return nil
 		}
-		if results[i], err = b.warehouse.Run(ctx, check.Job); err != nil {
+		results[i], err = b.warehouse.Run(ctx, check.Job)
+		if err != nil {
 			return err
 		}
 		if fault := results[i].Error; fault != nil {
-			verdicts[i].Error, verdicts[i].Passing = fault.Message, fault.Passing()
+			verdicts[i].Error, verdicts[i].Passing = fault.Message, fault.Transient()
 			return nil
 		}
 		return b.readVerdict(ctx, check.Job.ID, &verdicts[i])
@@ -86,7 +88,8 @@ func (b *Builder) readVerdict(ctx context.Context, jobID string, verdict *Failed
 	job, err := b.env.BigQuery.JobFromIDLocation(ctx, jobID, b.env.Config.Location)
 	if err == nil {
 		rows, readErr := job.Read(ctx)
-		if err = readErr; err == nil {
+		err = readErr
+		if err == nil {
 			err = rows.Next(&row)
 		}
 	}

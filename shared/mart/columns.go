@@ -74,7 +74,7 @@ func partitionColumn(m *config.Mart) string {
 	return m.PartitionBy
 }
 
-// byDay spells the partitioning of a column for DDL.
+// byDay formats the partitioning of a column for DDL.
 func byDay(fields schema.Schema, name string) string {
 	field, found := fields.Find(name)
 	switch {

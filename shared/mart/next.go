@@ -12,25 +12,25 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const (
-	// maxRetries is how often one call repeats a task after a passing fault.
+	// maxRetries is how often one call repeats a task after a transient error.
 	maxRetries = 3
 	// retryLasting is how long a sweep leaves a failed job alone. Its cause may be a quota or a permission.
-	retryLasting = 6 * time.Hour
+	retryPermanent = 6 * time.Hour
 	// maxRechecks is how often a round goes back to check a lake that changes under it.
 	maxRechecks = 3
 )
 
 // next plans the first task that is due. A round builds each mart once, so that under a steady
 // feed the first marts cannot keep the last from their turn.
-func (b *Builder) next(ctx context.Context, s *survey) (*step, error) {
+func (b *Builder) next(ctx context.Context, s *progress) (*step, error) {
 	held := map[string]bool{}
 	for _, node := range b.scope() {
-		held[node.Name] = s.blocker(node) != nil || b.occasion != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
+		held[node.Name] = s.blocker(node) != nil || b.trigger != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
 			slices.ContainsFunc(node.Inputs, func(name string) bool { return held[name] })
 		for _, task := range []Task{BuildTask, CheckTask} {
 			w, limit := work{node.Name, task}, 1
@@ -47,7 +47,9 @@ func (b *Builder) next(ctx context.Context, s *survey) (*step, error) {
 			ready, err := b.ready(ctx, s, node, task)
 			if err != nil {
 				return nil, err
-			} else if held[node.Name] = !ready; !ready {
+			}
+			held[node.Name] = !ready
+			if !ready {
 				continue
 			}
 			if again && s.last(node, task).Step > b.opened {
@@ -68,47 +70,47 @@ func (b *Builder) next(ctx context.Context, s *survey) (*step, error) {
 
 // fault is how a task's last attempt failed to run. A check that found rows has run.
 type fault struct {
-	message          string
-	passing, refused bool
+	message            string
+	transient, refused bool
 }
 
-func (s *survey) fault(node *Node, task Task) fault {
+func (s *progress) fault(node *Node, task Task) fault {
 	var found fault
 	if failure := s.state[node.Name].Failure; task == BuildTask && failure != nil {
 		found = fault{failure.Message, failure.Passing, failure.Refused}
 	}
 	for _, failed := range s.failedChecks(node) {
-		if task == CheckTask && failed.Error != "" && !found.passing {
-			found = fault{message: failed.Error, passing: failed.Passing}
+		if task == CheckTask && failed.Error != "" && !found.transient {
+			found = fault{message: failed.Error, transient: failed.Passing}
 		}
 	}
 	return found
 }
 
-func (b *Builder) retry(s *survey, node *Node, task Task) bool {
-	return s.fault(node, task).passing && b.retries[work{node.Name, task}] < maxRetries
+func (b *Builder) retry(s *progress, node *Node, task Task) bool {
+	return s.fault(node, task).transient && b.retries[work{node.Name, task}] < maxRetries
 }
 
-// calledFor reports whether the task is due, or the occasion gives another reason for it.
-func (b *Builder) calledFor(s *survey, node *Node, task Task) bool {
+// calledFor reports whether the task is due, or the trigger gives another reason for it.
+func (b *Builder) calledFor(s *progress, node *Node, task Task) bool {
 	last := s.last(node, task)
 	if s.due(node, task) {
 		return true
-	} else if last.Step > b.opened || b.occasion < Sweep {
+	} else if last.Step > b.opened || b.trigger < Sweep {
 		return false
 	}
 	fault := s.fault(node, task)
-	if b.occasion == OnDemand && (b.wants(node) || fault.message != "" || task == CheckTask && len(s.failedChecks(node)) > 0) {
+	if b.trigger == OnDemand && (b.wants(node) || fault.message != "" || task == CheckTask && len(s.failedChecks(node)) > 0) {
 		return true
 	} else if fault.message != "" {
-		return fault.refused || b.env.Now().Sub(last.At) >= retryLasting
+		return fault.refused || b.env.Now().Sub(last.At) >= retryPermanent
 	}
 	return task == BuildTask && b.missing[node.Name]
 }
 
 // ready reports whether the lake tables under the task are there and, if the call is patient, at rest.
-func (b *Builder) ready(ctx context.Context, s *survey, node *Node, task Task) (bool, error) {
-	patient := b.occasion == AfterMerge || b.occasion != OnDemand && b.rounds > 0
+func (b *Builder) ready(ctx context.Context, s *progress, node *Node, task Task) (bool, error) {
+	patient := b.trigger == AfterMerge || b.trigger != OnDemand && b.rounds > 0
 	for _, source := range s.sourcesOf(node) {
 		if patient {
 			if merging, err := b.merging(ctx, s, source); merging || err != nil {
@@ -117,7 +119,7 @@ func (b *Builder) ready(ctx context.Context, s *survey, node *Node, task Task) (
 		}
 		if s.readsDirectly(reads(node, task), source) {
 			stored, err := b.warehouse.Table(ctx, source.Table)
-			if err != nil || s.lake(source.Name).Custody(source.Source, stored) != nil {
+			if err != nil || s.lake(source.Name).CheckOwnership(source.Source, stored) != nil {
 				return false, err // The source says why it has stopped.
 			}
 		}
@@ -126,7 +128,7 @@ func (b *Builder) ready(ctx context.Context, s *survey, node *Node, task Task) (
 }
 
 // readsDirectly reports whether the source is among the named nodes, or under a view that is.
-func (s *survey) readsDirectly(names []string, source *Node) bool {
+func (s *progress) readsDirectly(names []string, source *Node) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		input := s.graph.Node(name)
 		return input == source || input.Kind == MartNode && input.Mart.Kind == config.ViewMart && s.readsDirectly(input.Inputs, source)
@@ -134,7 +136,7 @@ func (s *survey) readsDirectly(names []string, source *Node) bool {
 }
 
 // merging reports whether more batches are on their way. Whoever merges them builds afterwards.
-func (b *Builder) merging(ctx context.Context, s *survey, source *Node) (bool, error) {
+func (b *Builder) merging(ctx context.Context, s *progress, source *Node) (bool, error) {
 	if s.lake(source.Name).Rebuild != nil {
 		return false, nil
 	}
@@ -149,12 +151,13 @@ func (b *Builder) merging(ctx context.Context, s *survey, source *Node) (bool, e
 }
 
 // plan makes the task's step. It is nil if that would only repeat a refusal.
-func (b *Builder) plan(ctx context.Context, s *survey, node *Node, task Task) (*step, error) {
+func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) (*step, error) {
 	isDeclared := func(name string) bool { return s.graph.Node(name).Kind == DeclarationNode }
 	next := &step{Node: node.Name, Task: task, Table: node.Table, Attempt: s.attempt(node, task)}
 	for _, name := range slices.DeleteFunc(slices.Clone(reads(node, task)), func(name string) bool { return !isDeclared(name) }) {
 		var err error
-		if next.Inputs[name], err = b.declaredVersion(ctx, s.graph.Node(name)); err != nil {
+		next.Inputs[name], err = b.declaredVersion(ctx, s.graph.Node(name))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -173,7 +176,7 @@ func (b *Builder) plan(ctx context.Context, s *survey, node *Node, task Task) (*
 		err = b.warehouse.EnsureDataset(ctx, node.Table)
 	}
 	switch {
-	case cloud.Passing(err):
+	case cloud.Transient(err):
 		return nil, err
 	case err != nil && record.Failure != nil && record.Failure.Message == err.Error() && !s.due(node, task):
 		return nil, nil
@@ -189,12 +192,13 @@ func (b *Builder) plan(ctx context.Context, s *survey, node *Node, task Task) (*
 func (b *Builder) lookAround(ctx context.Context) error {
 	nodes := b.scope()
 	versions, missing := make([]version, len(nodes)), make([]bool, len(nodes))
-	err := store.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
+	err := parallel.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
 		if node.Kind == DeclarationNode {
 			versions[i], err = b.declaredVersion(ctx, node)
 		} else if node.Kind == MartNode && node.Mart.Kind != config.ScriptMart {
 			table, err := b.warehouse.Table(ctx, node.Table)
-			if missing[i] = table == nil && err == nil; cloud.Passing(err) {
+			missing[i] = table == nil && err == nil
+			if cloud.Transient(err) {
 				return err
 			}
 		}
@@ -211,7 +215,7 @@ func (b *Builder) lookAround(ctx context.Context) error {
 // table says nothing of its rows, so these count as changed once a day.
 func (b *Builder) declaredVersion(ctx context.Context, node *Node) (version, error) {
 	table, err := b.warehouse.Table(ctx, node.Table)
-	if cloud.Passing(err) {
+	if cloud.Transient(err) {
 		return version{}, err
 	} else if table == nil {
 		return version{Mark: "missing or unreadable"}, nil

@@ -41,20 +41,21 @@ type planner struct {
 }
 
 // plan returns the statements as one script, which is empty when there is nothing to do.
-// A lasting error is the mart's failure.
+// A permanent error is the mart's failure.
 func (p *planner) plan(ctx context.Context) (string, error) {
 	m := p.node.Mart
 	if problems := p.node.Query.Problems; len(problems) > 0 {
-		return "", cloud.Lastingf("%s:%d: %s", m.SQL, problems[0].Line, problems[0].Message)
+		return "", cloud.Permanentf("%s:%d: %s", m.SQL, problems[0].Line, problems[0].Message)
 	}
 	if m.Kind == config.ScriptMart {
 		return p.node.Query.SQL(), nil
 	}
 	var err error
-	if p.stored, err = p.warehouse.Table(ctx, m.ID); err != nil {
+	p.stored, err = p.warehouse.Table(ctx, m.ID)
+	if err != nil {
 		return "", err
 	}
-	if err := p.checkCustody(); err != nil {
+	if err := p.checkOwnership(); err != nil {
 		return "", err
 	}
 	if err := p.analyse(ctx); err != nil {
@@ -78,32 +79,33 @@ func (p *planner) storedKind() config.MartKind {
 	return config.MartKind(p.stored.Labels[kindLabel])
 }
 
-func (p *planner) checkCustody() error {
+func (p *planner) checkOwnership() error {
 	switch m, kind := p.node.Mart, p.storedKind(); {
 	case p.stored == nil, p.takeOver:
 	case kind == "":
-		return cloud.Lastingf("%s exists, and Freshet did not create it as a mart; give the mart another table, or let it have this one with `freshet build %s --take-over`", m.ID, m.Name)
+		return cloud.Permanentf("%s exists, and Freshet did not create it as a mart; give the mart another table, or let it have this one with `freshet build %s --take-over`", m.ID, m.Name)
 	case accumulates(kind) && kind != m.Kind:
-		return cloud.Lastingf("%s holds the earlier rows of kind: %s, which kind: %s could lose; give the mart another table, or go ahead with `freshet build %s --take-over`", m.ID, kind, m.Kind, m.Name)
+		return cloud.Permanentf("%s holds the earlier rows of kind: %s, which kind: %s could lose; give the mart another table, or go ahead with `freshet build %s --take-over`", m.ID, kind, m.Kind, m.Name)
 	}
 	return nil
 }
 
 // analyse learns the query's columns from a dry run, which is free, and whose errors name the file's own lines.
 func (p *planner) analyse(ctx context.Context) (err error) {
-	m, sql, advice := p.node.Mart, p.node.Query.SQL(), "mend the query, or the table that it names"
+	m, sql, advice := p.node.Mart, p.node.Query.SQL(), "fix the query, or the table that it names"
 	if p.stored == nil && p.node.Query.ReadsSelf() {
 		sql, advice = p.node.Query.Outline(), "until the first build, ${self()} can stand only inside a WHERE, HAVING or QUALIFY condition"
 	}
 	p.result, err = p.warehouse.DryRun(ctx, warehouse.Job{SQL: sql, Task: string(BuildTask), Subject: m.Name})
-	if cloud.Passing(err) {
+	if cloud.Transient(err) {
 		return err
 	} else if err != nil {
-		return cloud.Lastingf("%s: %w; %s", m.SQL, err, advice)
+		return cloud.Permanentf("%s: %w; %s", m.SQL, err, advice)
 	}
 	var misfits []Misfit
-	if p.wanted, misfits = Columns(m, p.result); len(misfits) > 0 {
-		return cloud.Lastingf("%s: %s", m.SQL, misfits[0].Message)
+	p.wanted, misfits = Columns(m, p.result)
+	if len(misfits) > 0 {
+		return cloud.Permanentf("%s: %s", m.SQL, misfits[0].Message)
 	}
 	return nil
 }
@@ -130,7 +132,8 @@ func (p *planner) definition() statement {
 // replacement is the definition with the query. It lists the columns only to describe them.
 func (p *planner) replacement() statement {
 	s := p.definition()
-	if s.Query = p.node.Query.SQL(); len(p.node.Mart.Columns) == 0 {
+	s.Query = p.node.Query.SQL()
+	if len(p.node.Mart.Columns) == 0 {
 		s.Columns = nil
 	}
 	return s
@@ -147,7 +150,8 @@ func (p *planner) dropStored() {
 
 func (p *planner) replaceView() {
 	s := p.replacement()
-	switch s.Replace = p.stored != nil && p.stored.Type == bigquery.ViewTable; {
+	s.Replace = p.stored != nil && p.stored.Type == bigquery.ViewTable
+	switch {
 	case s.Replace && p.defined && p.storedKind() == config.ViewMart && slices.Equal(schema.FromBigQuery(p.stored.Schema).Paths(), p.wanted.Paths()):
 		return
 	case p.stored != nil && !s.Replace:
@@ -165,7 +169,8 @@ func (p *planner) replaceTable() {
 		s.Query = "SELECT * FROM (\n" + s.Query + "\n)"
 	}
 	// Without OR REPLACE, a table that someone creates meanwhile is safe.
-	if s.Replace = p.stored != nil; s.Replace && !p.sameLayout() {
+	s.Replace = p.stored != nil
+	if s.Replace && !p.sameLayout() {
 		p.swapIn(s)
 	} else {
 		p.add("create_table.sql", s)
@@ -222,7 +227,8 @@ func (p *planner) accumulate(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.Columns = columns(p.result); m.Kind == config.SnapshotMart {
+	s.Columns = columns(p.result)
+	if m.Kind == config.SnapshotMart {
 		p.add("snapshot.sql", s)
 	} else {
 		p.add("upsert.sql", s)
@@ -239,7 +245,7 @@ func (p *planner) evolve(s statement) error {
 		case i < 0:
 			added, all = append(added, column(field)), append(all, field)
 		case !fits(all[i], field):
-			return cloud.Lastingf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
+			return cloud.Permanentf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
 				m.SQL, field.Name, column(field).FullType(), m.ID, column(all[i]).FullType())
 		}
 	}

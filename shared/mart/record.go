@@ -106,9 +106,9 @@ type step struct {
 	Checks  []plannedCheck `json:"checks,omitempty"`
 	// Author is the random name of the call that planned it.
 	Author string `json:"author"`
-	// AttendedUntil is the time until which its author waits for it, and then builds whatever else is due.
-	AttendedUntil time.Time `json:"attended_until,omitzero"`
-	Before        state     `json:"before,omitempty"`
+	// LeasedUntil is the time until which its author waits for it, and then builds whatever else is due.
+	LeasedUntil time.Time `json:"attended_until,omitzero"`
+	Before      state     `json:"before,omitempty"`
 }
 
 // plannedCheck is a check's job, and its verdict should it fail. One that cannot run has an error already.

@@ -73,7 +73,7 @@ func (c column) Assigned() string {
 // HasNaN reports whether the column can hold a value that does not equal itself.
 func (c column) HasNaN() bool { return c.Type == schema.Float64 }
 
-// FullType spells the type as DDL does, with a record's members.
+// FullType formats the type as DDL does, with a record's members.
 func (c column) FullType() string {
 	if c.Type != schema.Record {
 		return schema.Field(c).TypeName()
@@ -102,7 +102,8 @@ func named(fields schema.Schema, names ...string) []column {
 	var list []column
 	for _, name := range names {
 		field, _ := fields.Find(name)
-		if field.Name = name; !slices.ContainsFunc(list, func(c column) bool { return strings.EqualFold(c.Name, name) }) {
+		field.Name = name
+		if !slices.ContainsFunc(list, func(c column) bool { return strings.EqualFold(c.Name, name) }) {
 			list = append(list, column(field))
 		}
 	}

@@ -10,24 +10,25 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // Status is where the marts and checks stand.
 type Status struct {
 	Graph *Graph
 	// Marts is in the order in which they are built.
-	Marts []Standing
+	Marts []MartStatus
 	// FailedChecks holds those of sources and of marts.
 	FailedChecks []FailedCheck
-	// Running says that a step is under way. Busy says that too, or that a waking of Merge would start one.
+	// Running says that a step is under way. Busy says that too, or that a trigger message of Merge would start one.
 	Running, Busy bool
 	// Position is the number of the last step that has ended.
 	Position int64
 }
 
-// Standing is where one mart stands. Several of its troubles can hold at once; the most telling is
+// MartStatus is where one mart stands. Several of its problems can hold at once; the most telling is
 // Failure, then Blocker, then Behind. The mart is sound when it has none of them.
-type Standing struct {
+type MartStatus struct {
 	Name string
 	// Built is the last good build, or nil. Built.At is its time, and Built.Day a snapshot's last day.
 	Built *Build
@@ -35,7 +36,7 @@ type Standing struct {
 	Failure *Failure
 	// Blocker is set while something upstream keeps the mart from being built.
 	Blocker *Blocker
-	// Behind words why the mart is due, such as "sales has changed". It is empty for a current mart.
+	// Behind describes why the mart is due, such as "sales has changed". It is empty for a current mart.
 	// A change in a declared table does not show here: the sweep finds it and builds at once.
 	Behind string
 	// BehindSince is the first change that the mart lacks or, for a snapshot, the midnight after its last
@@ -68,15 +69,12 @@ type Blocker struct {
 	Since  time.Time `json:"since,omitzero"`
 }
 
-// String words the failure in one line, without its samples.
+// String describes the failure in one line, without its samples.
 func (f FailedCheck) String() string {
-	switch {
-	case f.Error != "":
+	if f.Error != "" {
 		return fmt.Sprintf("check %s of %s could not run: %s", f.Check, f.Of, f.Error)
-	case f.Rows == 1:
-		return fmt.Sprintf("check %s of %s found 1 row", f.Check, f.Of)
 	}
-	return fmt.Sprintf("check %s of %s found %d rows", f.Check, f.Of, f.Rows)
+	return fmt.Sprintf("check %s of %s found %s", f.Check, f.Of, phrase.Counted(f.Rows, "row"))
 }
 
 // ChecksOf returns the failed checks of a source or mart.
@@ -96,30 +94,30 @@ func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	s, err := takeSurvey(ctx, env, status.Graph, h)
+	s, err := readProgress(ctx, env, status.Graph, h)
 	if err != nil {
 		return status, err
 	}
 	status.Running, status.Busy, status.Position = h.Open != nil, h.Open != nil, position(h)
-	standings := map[string]Standing{}
+	marts := map[string]MartStatus{}
 	for _, node := range active {
-		standing := Standing{Name: node.Name, Blocker: s.blocker(node), Paused: s.paused(node), FailedChecks: s.failedChecks(node)}
-		status.FailedChecks = append(status.FailedChecks, standing.FailedChecks...)
-		status.Busy = status.Busy || !standing.Paused && standing.Blocker == nil && (s.due(node, BuildTask) || s.due(node, CheckTask))
+		current := MartStatus{Name: node.Name, Blocker: s.blocker(node), Paused: s.paused(node), FailedChecks: s.failedChecks(node)}
+		status.FailedChecks = append(status.FailedChecks, current.FailedChecks...)
+		status.Busy = status.Busy || !current.Paused && current.Blocker == nil && (s.due(node, BuildTask) || s.due(node, CheckTask))
 		if node.Kind != MartNode {
 			continue
 		}
-		standing.Built, standing.Failure = s.state[node.Name].Built, s.state[node.Name].Failure
-		if err := s.lag(ctx, env, node, &standing, standings); err != nil {
+		current.Built, current.Failure = s.state[node.Name].Built, s.state[node.Name].Failure
+		if err := s.lag(ctx, env, node, &current, marts); err != nil {
 			return status, err
 		}
-		status.Marts, standings[node.Name] = append(status.Marts, standing), standing
+		status.Marts, marts[node.Name] = append(status.Marts, current), current
 	}
 	return status, nil
 }
 
 // last returns the newest attempt at the task, or nil.
-func (s *survey) last(node *Node, task Task) *Attempt {
+func (s *progress) last(node *Node, task Task) *Attempt {
 	switch record := s.state[node.Name]; {
 	case task == CheckTask && record.Checked != nil:
 		return &record.Checked.Attempt
@@ -132,7 +130,7 @@ func (s *survey) last(node *Node, task Task) *Attempt {
 }
 
 // applies reports whether the node has the task. Checks need a table, and that of a failing mart was checked before.
-func (s *survey) applies(node *Node, task Task) bool {
+func (s *progress) applies(node *Node, task Task) bool {
 	switch record := s.state[node.Name]; {
 	case task == BuildTask:
 		return node.Kind == MartNode
@@ -148,27 +146,27 @@ func (s *survey) applies(node *Node, task Task) bool {
 }
 
 // due reports whether the task has not been tried with what there is now.
-func (s *survey) due(node *Node, task Task) bool {
+func (s *progress) due(node *Node, task Task) bool {
 	last := s.last(node, task)
 	return s.applies(node, task) && (last == nil || s.outdated(node, task, *last) != "")
 }
 
 // lag fills in how far the mart is behind. The standings of the marts before it are known.
-func (s *survey) lag(ctx context.Context, env *cloud.Env, node *Node, standing *Standing, known map[string]Standing) error {
+func (s *progress) lag(ctx context.Context, env *cloud.Env, node *Node, current *MartStatus, known map[string]MartStatus) error {
 	lacks := func(at time.Time) {
-		if !at.IsZero() && (standing.BehindSince.IsZero() || at.Before(standing.BehindSince)) {
-			standing.BehindSince = at
+		if !at.IsZero() && (current.BehindSince.IsZero() || at.Before(current.BehindSince)) {
+			current.BehindSince = at
 		}
 	}
-	built := standing.Built
+	built := current.Built
 	if built == nil {
-		standing.Behind = "it has not been built yet"
+		current.Behind = "it has not been built yet"
 		for _, source := range s.sourcesOf(node) {
 			lacks(s.lake(source.Name).ChangedAt)
 		}
 		return nil
 	}
-	standing.Behind = s.outdated(node, BuildTask, built.Attempt)
+	current.Behind = s.outdated(node, BuildTask, built.Attempt)
 	if built.Day.IsValid() && s.today.After(built.Day) && node.Mart.Kind == config.SnapshotMart {
 		lacks(built.Day.AddDays(1).In(s.config.Timezone.Location()))
 	}
@@ -190,8 +188,8 @@ func (s *survey) lag(ctx context.Context, env *cloud.Env, node *Node, standing *
 			lacks(input.BehindSince)
 		}
 	}
-	if standing.Behind == "" && len(late) > 0 {
-		standing.Behind = "it waits for " + strings.Join(late, ", ")
+	if current.Behind == "" && len(late) > 0 {
+		current.Behind = "it waits for " + strings.Join(late, ", ")
 	}
 	return nil
 }

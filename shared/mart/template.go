@@ -63,7 +63,8 @@ func parse(text string, locate func(line int, message string) config.Problem) *T
 	}
 	// Closing semicolons and comments go, so that the text can stand inside a statement.
 	t.code = strings.TrimRight(string(code), "; \t\n")
-	if t.text = text[:len(t.code)]; t.text == "" {
+	t.text = text[:len(t.code)]
+	if t.text == "" {
 		t.fail(0, "there is no SQL here; write a query")
 	}
 	return t

@@ -92,7 +92,8 @@ func TestGraphPutsInputsFirstAndCutsCycles(t *testing.T) {
 		})
 	var order, faulty []string
 	for _, node := range g.Marts() {
-		if order = append(order, node.Name); len(node.Problems()) > 0 {
+		order = append(order, node.Name)
+		if len(node.Problems()) > 0 {
 			faulty = append(faulty, node.Name)
 		}
 	}

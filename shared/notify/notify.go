@@ -122,7 +122,7 @@ func (w Webhook) post(ctx context.Context, body []byte) (status int, pause time.
 	return response.StatusCode, time.Duration(seconds) * time.Second, nil
 }
 
-// anonymous words a network fault without the address. Some services keep the secret in the host's name.
+// anonymous describes a network fault without the address. Some services keep the secret in the host's name.
 func anonymous(err error) string {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return "its host name did not resolve"

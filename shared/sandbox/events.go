@@ -71,7 +71,8 @@ func (e *eventarc) send(event cloudevents.Event) {
 	if !routed {
 		return
 	}
-	if e.outstanding++; e.outstanding == 1 {
+	e.outstanding++
+	if e.outstanding == 1 {
 		e.idle = make(chan struct{})
 	}
 	go func() {
@@ -81,7 +82,8 @@ func (e *eventarc) send(event cloudevents.Event) {
 		if err != nil {
 			e.dropped = append(e.dropped, err.Error())
 		}
-		if e.outstanding--; e.outstanding == 0 {
+		e.outstanding--
+		if e.outstanding == 0 {
 			close(e.idle)
 		}
 	}()

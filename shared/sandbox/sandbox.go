@@ -96,7 +96,8 @@ func (s *Sandbox) start(options Options) error {
 	if !options.Ephemeral {
 		warehouse.Dir = filepath.Join(options.Dir, "bigquery")
 	}
-	if s.BigQuery, err = bigquery.Open(warehouse); err != nil {
+	s.BigQuery, err = bigquery.Open(warehouse)
+	if err != nil {
 		return err
 	}
 	s.onClose(s.BigQuery.Close)
@@ -104,7 +105,8 @@ func (s *Sandbox) start(options Options) error {
 	if !options.Ephemeral {
 		copies.Dir = filepath.Join(options.Dir, "transfer")
 	}
-	if s.Transfer, err = transfer.Open(copies); err != nil {
+	s.Transfer, err = transfer.Open(copies)
+	if err != nil {
 		return err
 	}
 	s.pubSub = pstest.NewServerWithAddress("127.0.0.1:0", pstest.ServerReactorOption{FuncName: "Publish", Reactor: subscriptions{s}})

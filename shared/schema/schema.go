@@ -72,7 +72,8 @@ const (
 
 // UnmarshalText accepts any letter case.
 func (m *Mode) UnmarshalText(text []byte) error {
-	if *m = Mode(strings.ToUpper(string(text))); *m == "NULLABLE" {
+	*m = Mode(strings.ToUpper(string(text)))
+	if *m == "NULLABLE" {
 		*m = Nullable
 	}
 	return nil
@@ -81,7 +82,7 @@ func (m *Mode) UnmarshalText(text []byte) error {
 // Bound is a type parameter. BigQuery's schema files write it as a string or a number.
 type Bound int64
 
-// UnmarshalJSON accepts both spellings.
+// UnmarshalJSON accepts both formats.
 func (b *Bound) UnmarshalJSON(data []byte) error {
 	n, err := strconv.ParseInt(strings.Trim(string(data), `"`), 10, 64)
 	*b = Bound(n)
@@ -122,7 +123,7 @@ type Field struct {
 	OftenAbsent bool `json:"often_absent,omitempty" change:"summary" jsonschema:"Do not report a file that lacks the column"`
 }
 
-// TypeName spells the field's type as DDL does, leaving out a record's members.
+// TypeName formats the field's type as DDL does, leaving out a record's members.
 func (f Field) TypeName() string {
 	name := string(f.Type)
 	switch {

@@ -58,7 +58,7 @@ func interval(out, text []byte) ([]byte, error) {
 var halfOpen = regexp.MustCompile(`^\[\s*([^,]+?)\s*,\s*([^,]+?)\s*\)$`)
 
 // period takes a RANGE as [start, end) or as {"start": ..., "end": ...}.
-func (s *spelling) period(out []byte, c *column, text []byte) ([]byte, error) {
+func (s *valueFormat) period(out []byte, c *column, text []byte) ([]byte, error) {
 	var ends struct{ Start, End string }
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -73,12 +73,12 @@ func (s *spelling) period(out []byte, c *column, text []byte) ([]byte, error) {
 		if end == "" || strings.EqualFold(end, "UNBOUNDED") || strings.EqualFold(end, "NULL") {
 			continue
 		}
-		spelled, err := s.convertTyped(nil, &column{Field: schema.Field{Type: c.Element.Type}, units: c.units}, value{text: []byte(end)})
+		formatted, err := s.convertTyped(nil, &column{Field: schema.Field{Type: c.Element.Type}, units: c.units}, value{text: []byte(end)})
 		if err != nil {
 			return nil, fmt.Errorf("has an end that %w", err)
 		}
-		canonical[i] = strings.Trim(string(spelled), `"Z`)
-		members = append(members, [...]string{`"start":`, `"end":`}[i]+string(spelled))
+		canonical[i] = strings.Trim(string(formatted), `"Z`)
+		members = append(members, [...]string{`"start":`, `"end":`}[i]+string(formatted))
 	}
 	if len(members) == 2 && canonical[0] >= canonical[1] {
 		return nil, errors.New("does not start before it ends; swap the ends, or write NULL")

@@ -59,7 +59,8 @@ func (c *cursor) expect(b byte) {
 
 // finish checks that nothing follows the value.
 func (c *cursor) finish() {
-	if c.peek(); c.at < len(c.data) {
+	c.peek()
+	if c.at < len(c.data) {
 		c.unexpected()
 	}
 }
@@ -67,7 +68,8 @@ func (c *cursor) finish() {
 // enter steps into an object or array and reports whether it has a first item.
 func (c *cursor) enter(closer byte) bool {
 	c.at++
-	if c.depth++; c.depth > maxNesting {
+	c.depth++
+	if c.depth > maxNesting {
 		c.stop(fmt.Errorf("it nests deeper than %d levels", maxNesting))
 	}
 	return !c.leave(closer)
@@ -140,7 +142,8 @@ func (c *cursor) text() value {
 		return value{}
 	}
 	var err error
-	if c.scratch, err = jsontext.AppendUnquote(c.scratch[:0], data[start:end+1]); err != nil {
+	c.scratch, err = jsontext.AppendUnquote(c.scratch[:0], data[start:end+1])
+	if err != nil {
 		c.stop(fmt.Errorf("the string at byte %d has a control character or a broken escape", start+1))
 		return value{}
 	}
@@ -195,15 +198,18 @@ func numberLength(data []byte) int {
 		return 0
 	}
 	if end < len(data) && data[end] == '.' {
-		if start, end = end+1, digits(end+1); end == start {
+		start, end = end+1, digits(end+1)
+		if end == start {
 			return 0
 		}
 	}
 	if end < len(data) && data[end]|0x20 == 'e' {
-		if start = end + 1; start < len(data) && (data[start] == '+' || data[start] == '-') {
+		start = end + 1
+		if start < len(data) && (data[start] == '+' || data[start] == '-') {
 			start++
 		}
-		if end = digits(start); end == start {
+		end = digits(start)
+		if end == start {
 			return 0
 		}
 	}
@@ -213,7 +219,7 @@ func numberLength(data []byte) int {
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
 // skip passes over any value, shows it to seen if that is not nil, and returns its text.
-func (c *cursor) skip(seen *guess) []byte {
+func (c *cursor) skip(seen *inferredType) []byte {
 	first := c.peek()
 	start := c.at
 	switch {

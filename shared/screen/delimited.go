@@ -107,7 +107,8 @@ func (p *pass) diagnoseHeader(s *splitter, header line, headings []heading, quot
 		if !ok {
 			break
 		}
-		if candidates = append(candidates, next.clone()); len(next.raw) > 1<<20 {
+		candidates = append(candidates, next.clone())
+		if len(next.raw) > 1<<20 {
 			break
 		}
 	}
@@ -137,7 +138,7 @@ func (p *pass) diagnoseHeader(s *splitter, header line, headings []heading, quot
 	case quoting != nil:
 		return refuse("line %d: %v", header.number, quoting)
 	case best == 0 && p.rowLimit == 0:
-		return refuse("line %d, %s, names none of the declared columns; mend the header, or set header: false to match columns by position", header.number, excerpt(header.text))
+		return refuse("line %d, %s, names none of the declared columns; fix the header, or set header: false to match columns by position", header.number, excerpt(header.text))
 	}
 	return nil
 }
@@ -152,7 +153,7 @@ func (p *pass) checkHeadings(headings []heading, number int64) error {
 	}
 	for _, c := range p.root.columns {
 		if !present[c] && (c.Mode == schema.Required || slices.Contains(p.Source.Key, c.Name) && !c.OftenAbsent) {
-			return refuse("the header on line %d lacks %s, which is REQUIRED or part of the key; add it, or mend its spelling", number, c.Name)
+			return refuse("the header on line %d lacks %s, which is REQUIRED or part of the key; add it, or fix its spelling", number, c.Name)
 		}
 	}
 	return nil

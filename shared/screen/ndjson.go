@@ -49,7 +49,8 @@ func (p *pass) jsonRow(l line) error {
 		p.fail(nil, "the line is not a JSON object; write one object per line, or set format")
 	default:
 		p.members(&c, p.root)
-		if c.finish(); c.err != nil {
+		c.finish()
+		if c.err != nil {
 			p.row.faults = p.row.faults[:0]
 			p.fail(nil, "the line is not valid JSON: %v; write one complete object per line", c.err)
 		}
@@ -64,9 +65,11 @@ func (p *pass) members(c *cursor, r *record) {
 	stamp, i := p.stamp, -1
 	for more := c.enter('}'); more; more = c.more('}') {
 		// Producers nearly always write fields in the declared order, which saves the look-up.
-		if i++; c.peek() != '"' || i == len(r.columns) || !bytes.HasPrefix(c.data[c.at:], r.columns[i].key) {
+		i++
+		if c.peek() != '"' || i == len(r.columns) || !bytes.HasPrefix(c.data[c.at:], r.columns[i].key) {
 			name := c.key()
-			if i = r.find(name); i < 0 {
+			i = r.find(name)
+			if i < 0 {
 				p.stranger(c, r, name)
 				continue
 			}
@@ -77,7 +80,8 @@ func (p *pass) members(c *cursor, r *record) {
 		if field.seen == stamp {
 			p.fail(field.path, "the record has this field twice (letter case does not count); write it once")
 		}
-		if field.seen = stamp; r == p.root {
+		field.seen = stamp
+		if r == p.root {
 			p.row.known++
 		}
 		switch first := c.peek(); {

@@ -33,8 +33,8 @@ var (
 	errEitherMark = errors.New(`could have a decimal or a thousands separator; set decimal_separator to "." or ","`)
 )
 
-// digits removes a locale's spelling from a number.
-func (s *spelling) digits(v value) (string, error) {
+// digits removes a locale's format from a number.
+func (s *valueFormat) digits(v value) (string, error) {
 	text := strings.Replace(string(v.text), "\u2212", "-", 1)
 	if s.decimalMark == "," && !v.literal {
 		text = swapMarks.Replace(text)
@@ -54,7 +54,7 @@ func (s *spelling) digits(v value) (string, error) {
 }
 
 // isShort reports whether v is a brief JSON number without an exponent, which can be copied as it is.
-func (s *spelling) isShort(v value) bool {
+func (s *valueFormat) isShort(v value) bool {
 	n := len(v.text)
 	if n == 0 || n > shortNumber || !v.literal && (s.decimalMark == "," || numberLength(v.text) != n) {
 		return false
@@ -62,7 +62,7 @@ func (s *spelling) isShort(v value) bool {
 	return !slices.ContainsFunc(v.text, func(b byte) bool { return b > '9' })
 }
 
-func (s *spelling) integer(out []byte, v value) ([]byte, error) {
+func (s *valueFormat) integer(out []byte, v value) ([]byte, error) {
 	if s.isShort(v) && bytes.IndexByte(v.text, '.') < 0 && string(v.text) != "-0" {
 		return append(out, v.text...), nil
 	}
@@ -98,7 +98,7 @@ func appendInt(out []byte, n int64) []byte {
 	return strconv.AppendInt(out, n, 10)
 }
 
-func (s *spelling) float(out []byte, v value) ([]byte, error) {
+func (s *valueFormat) float(out []byte, v value) ([]byte, error) {
 	if s.isShort(v) {
 		return append(out, v.text...), nil
 	}
@@ -113,7 +113,8 @@ func (s *spelling) float(out []byte, v value) ([]byte, error) {
 			return append(out, `"-Infinity"`...), nil
 		}
 		var err error
-		if text, err = s.digits(v); err != nil {
+		text, err = s.digits(v)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +134,7 @@ func (s *spelling) float(out []byte, v value) ([]byte, error) {
 
 var maxBigNumeric, _, _ = apd.NewFromString("578960446186580977117854925043439539266.34992332820282019728792003956564819967")
 
-func (s *spelling) decimal(out []byte, f *schema.Field, v value) ([]byte, error) {
+func (s *valueFormat) decimal(out []byte, f *schema.Field, v value) ([]byte, error) {
 	text, err := s.digits(v)
 	if err != nil {
 		return nil, err
@@ -160,6 +161,6 @@ func fitsJSON(number []byte) bool {
 	if _, err := strconv.ParseUint(string(number), 10, 64); err == nil {
 		return true
 	}
-	_, err := new(spelling).float(nil, value{text: number, literal: true})
+	_, err := new(valueFormat).float(nil, value{text: number, literal: true})
 	return err == nil
 }

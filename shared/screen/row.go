@@ -61,7 +61,8 @@ func compile(fields schema.Schema, path []string) *record {
 func (r *record) find(name []byte) int {
 	i, ok := r.byName[string(name)]
 	if !ok {
-		if i, ok = r.byName[strings.ToLower(string(name))]; !ok {
+		i, ok = r.byName[strings.ToLower(string(name))]
+		if !ok {
 			return -1
 		}
 	}
@@ -144,13 +145,13 @@ func (p *pass) isDay(r *record, name []byte) bool {
 
 // checkDay lets a record repeat its folder's date, and nothing else, as dt.
 func (p *pass) checkDay(text []byte) {
-	if m, ok := readMoment(bytes.TrimSpace(text), p.values.dateLayout); !ok || m.Date != p.Day {
+	if m, ok := parseTime(bytes.TrimSpace(text), p.values.dateLayout); !ok || m.Date != p.Day {
 		p.fail([]string{schema.DayColumn}, "the record says %s but its folder says dt=%s; rename the field, or upload the file under its own date", excerpt(text), p.Day)
 	}
 }
 
 // undeclared applies the unknown_fields policy. It returns where to gather the field's type, if anywhere.
-func (p *pass) undeclared(r *record, name []byte) *guess {
+func (p *pass) undeclared(r *record, name []byte) *inferredType {
 	if r == p.root {
 		p.row.unknown++
 	}
@@ -205,7 +206,7 @@ func (p *pass) enough() bool {
 	return p.rowLimit > 0 && p.summary.Rows+p.summary.Rejected >= p.rowLimit
 }
 
-// provenance spells the fields that every row of the file shares, and the key of its line number.
+// provenance formats the fields that every row of the file shares, and the key of its line number.
 func provenance(j Job) []byte {
 	var out []byte
 	if j.Source.Layout == config.Hive {

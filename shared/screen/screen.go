@@ -1,5 +1,5 @@
 // Package screen reads a landed file once and sorts its rows into good and bad. Good rows are
-// written in one canonical NDJSON spelling that BigQuery's reader cannot take two ways.
+// written in one canonical NDJSON format that BigQuery's reader cannot take two ways.
 package screen
 
 import (
@@ -137,7 +137,7 @@ func (w *watchedContent) watch(n int, err error) (int, error) {
 type pass struct {
 	Job
 	summary Summary
-	values  spelling
+	values  valueFormat
 	root    *record
 	rows    *bufio.Writer
 	rejects *bufio.Writer
@@ -155,7 +155,7 @@ type pass struct {
 	eventTime []byte
 	unknown   map[string]struct{}
 	// discovered is nil unless unknown fields are to be typed.
-	discovered *guess
+	discovered *inferredType
 	stamp      uint64
 	rowLimit   int64
 	// judgesShare is set when the rows are a whole file's.
@@ -164,7 +164,7 @@ type pass struct {
 
 func newPass(j Job) *pass {
 	p := &pass{
-		Job: j, values: newSpelling(j.Source.Reading), suffix: provenance(j), errorRecord: errorRecordOf(j.Object),
+		Job: j, values: newValueFormat(j.Source.Reading), suffix: provenance(j), errorRecord: errorRecordOf(j.Object),
 		rows: bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriterSize(j.Rejects, 64<<10),
 		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{}, judgesShare: true,
 	}
@@ -173,7 +173,7 @@ func newPass(j Job) *pass {
 		c.partitions, c.timesEvents = c.Name == j.Source.PartitionBy, c.Name == j.Source.EventTime
 	}
 	if j.Source.UnknownFields == config.Add {
-		p.discovered = &guess{}
+		p.discovered = &inferredType{}
 	}
 	return p
 }
@@ -225,7 +225,7 @@ func (p *pass) finish(err error) (Summary, error) {
 		}
 	}
 	s.Partitions = s.Partitions.Union(schema.Partitions{Starts: starts})
-	if latest, ok := readMoment(p.eventTime, ""); ok {
+	if latest, ok := parseTime(p.eventTime, ""); ok {
 		s.EventTime = latest.In(time.UTC)
 	}
 	if err != nil {

@@ -19,8 +19,8 @@ var errTimeOfDay = errors.New("has a time of day, which a DATE would lose; decla
 
 var dayOrMonthFirst = regexp.MustCompile(`^\d\d?([/.-])\d\d?[/.-](\d{4}|\d\d)\b`)
 
-// unreadable explains a text that readMoment did not take.
-func (s *spelling) unreadable(text []byte, kind, example string) error {
+// unreadable explains a text that parseTime did not take.
+func (s *valueFormat) unreadable(text []byte, kind, example string) error {
 	if parts := dayOrMonthFirst.FindSubmatch(text); parts != nil && s.dateLayout == "" {
 		return fmt.Errorf("could have the day or the month first; set date_format to DD%[1]sMM%[1]s%[2]s or MM%[1]sDD%[1]s%[2]s",
 			parts[1], strings.Repeat("Y", len(parts[2])))
@@ -38,11 +38,11 @@ func appendTimestamp(out []byte, t time.Time) []byte {
 	return appendTime(out, t.UTC(), time.DateOnly+"T"+clockLayout+"Z")
 }
 
-func (s *spelling) date(out, text []byte) ([]byte, error) {
+func (s *valueFormat) date(out, text []byte) ([]byte, error) {
 	if len(text) == len(time.DateOnly) && s.dateLayout == "" && isISODate(text) {
 		return quoted(out, text), nil
 	}
-	m, ok := readMoment(text, s.dateLayout)
+	m, ok := parseTime(text, s.dateLayout)
 	if !ok {
 		return nil, s.unreadable(text, "DATE", "2026-04-03")
 	}
@@ -52,13 +52,13 @@ func (s *spelling) date(out, text []byte) ([]byte, error) {
 	return quoted(out, []byte(m.Date.String())), nil
 }
 
-func (s *spelling) dateTime(out, text []byte) ([]byte, error) {
+func (s *valueFormat) dateTime(out, text []byte) ([]byte, error) {
 	if n := isoLength(text); n > 0 && n == len(text) && s.dateLayout == "" {
 		out = quoted(out, text)
 		out[len(out)-n+9] = ' '
 		return out, nil
 	}
-	m, ok := readMoment(text, s.dateLayout)
+	m, ok := parseTime(text, s.dateLayout)
 	if !ok {
 		return nil, s.unreadable(text, "DATETIME", "2026-04-03 15:04:05")
 	}
@@ -77,7 +77,7 @@ func timeOfDay(out, text []byte) ([]byte, error) {
 	return appendTime(out, m.In(time.UTC), clockLayout), nil
 }
 
-func (s *spelling) timestamp(out []byte, units *unitEvidence, text []byte) ([]byte, error) {
+func (s *valueFormat) timestamp(out []byte, units *unitEvidence, text []byte) ([]byte, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if zone := string(text[n:]); zone == "Z" || zone == "+00:00" || zone == "" && s.zone == time.UTC {
 			out = append(append(append(out, '"'), text[:n]...), 'Z', '"')
@@ -90,12 +90,12 @@ func (s *spelling) timestamp(out []byte, units *unitEvidence, text []byte) ([]by
 		return nil, err
 	}
 	if year := t.UTC().Year(); year < 1 || year > 9999 {
-		return nil, errors.New("is outside the years 1 to 9999 in UTC; mend it at the producer")
+		return nil, errors.New("is outside the years 1 to 9999 in UTC; fix it at the producer")
 	}
 	return appendTimestamp(out, t), nil
 }
 
-func (s *spelling) instant(units *unitEvidence, text []byte) (time.Time, error) {
+func (s *valueFormat) instant(units *unitEvidence, text []byte) (time.Time, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if t, err := time.Parse(time.RFC3339, string(text)); err == nil {
 			return t, nil
@@ -105,7 +105,7 @@ func (s *spelling) instant(units *unitEvidence, text []byte) (time.Time, error) 
 	if number && s.dateLayout == "" && len(text) != len("20060102") {
 		return units.read(text)
 	}
-	m, ok := readMoment(text, s.dateLayout)
+	m, ok := parseTime(text, s.dateLayout)
 	switch {
 	case number && !ok:
 		return units.read(text)

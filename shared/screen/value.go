@@ -17,7 +17,7 @@ import (
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-// value is a scalar as the file spells it, without quotes or escapes.
+// value is a scalar as the file formats it, without quotes or escapes.
 type value struct {
 	text []byte
 	// plain says that text needs no escaping in JSON.
@@ -26,8 +26,8 @@ type value struct {
 	literal bool
 }
 
-// spelling is how a source writes its values.
-type spelling struct {
+// valueFormat is how a source writes its values.
+type valueFormat struct {
 	dateLayout  string
 	zone        *time.Location
 	decimalMark config.DecimalMark
@@ -35,16 +35,16 @@ type spelling struct {
 	trims       bool
 }
 
-func newSpelling(r config.Reading) spelling {
-	return spelling{r.DateFormat.Layout(), r.TimestampZone.Location(), r.DecimalSeparator, r.NullMarkers, r.Trims()}
+func newValueFormat(r config.Reading) valueFormat {
+	return valueFormat{r.DateFormat.Layout(), r.TimestampZone.Location(), r.DecimalSeparator, r.NullMarkers, r.Trims()}
 }
 
-func (s *spelling) isNullMarker(text []byte) bool {
+func (s *valueFormat) isNullMarker(text []byte) bool {
 	return slices.ContainsFunc(s.nullMarkers, func(marker string) bool { return marker == string(text) })
 }
 
 // convert appends the canonical JSON of v. Its errors read on from the quoted value.
-func (s *spelling) convert(out []byte, f *column, v value) ([]byte, error) {
+func (s *valueFormat) convert(out []byte, f *column, v value) ([]byte, error) {
 	if f.Type == schema.String {
 		if s.trims {
 			v.text = bytes.TrimSpace(v.text)
@@ -58,7 +58,8 @@ func (s *spelling) convert(out []byte, f *column, v value) ([]byte, error) {
 		return appendString(out, v.text), nil
 	}
 	if n := len(v.text); n > 0 && (!isGraphicASCII(v.text[0]) || !isGraphicASCII(v.text[n-1])) {
-		if v.text = bytes.TrimSpace(v.text); len(v.text) > 0 && v.text[0] >= utf8.RuneSelf {
+		v.text = bytes.TrimSpace(v.text)
+		if len(v.text) > 0 && v.text[0] >= utf8.RuneSelf {
 			v.text = width.Fold.Bytes(v.text) // Full-width digits, as Japanese input methods type them.
 		}
 	}
@@ -73,7 +74,7 @@ func isGraphicASCII(b byte) bool { return b-'!' <= '~'-'!' }
 
 var nullWords = []string{"", "-", "--", `\n`, "null", "(null)", "nil", "none", "na", "n/a", "#n/a", "nan", "nat"}
 
-func (s *spelling) convertTyped(out []byte, f *column, v value) ([]byte, error) {
+func (s *valueFormat) convertTyped(out []byte, f *column, v value) ([]byte, error) {
 	if f.Unit != "" && isNumber(v.text) {
 		return countedTime(out, &f.Field, v.text)
 	}
@@ -147,7 +148,7 @@ func document(out, text []byte) ([]byte, error) {
 	walk.skip(nil)
 	compact := jsontext.Value(bytes.Clone(text))
 	if walk.err != nil || compact.Compact(jsontext.AllowDuplicateNames(false)) != nil {
-		return nil, fmt.Errorf("is not JSON with distinct keys and at most %d levels; mend it, or declare the field STRING", maxNesting)
+		return nil, fmt.Errorf("is not JSON with distinct keys and at most %d levels; fix it, or declare the field STRING", maxNesting)
 	}
 	if walk.wideNumber != nil {
 		return nil, fmt.Errorf("holds the number %s, which BigQuery's JSON cannot keep; write it as a string, or declare the field STRING", excerpt(walk.wideNumber))

@@ -6,7 +6,7 @@ import (
 )
 
 // Each case is a column, a value as NDJSON holds it, and its canonical JSON or, after "!", part of the reason it is rejected.
-func TestSpellings(t *testing.T) {
+func TestFormats(t *testing.T) {
 	for _, tc := range []struct{ column, settings, value, want string }{
 		{"INT64", "", `9007199254740993`, `"9007199254740993"`},
 		{"INT64", "", `"-9223372036854775808"`, `"-9223372036854775808"`},

@@ -70,7 +70,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 	return external
 }
 
-// reader words the options that decide how files are read, so that two definitions can be compared.
+// reader describes the options that decide how files are read, so that two definitions can be compared.
 func reader(external *bigquery.ExternalDataConfig) string {
 	text := fmt.Sprintln(external.SourceFormat, external.MaxBadRecords, external.DateFormat, external.TimeZone)
 	if hive := external.HivePartitioningOptions; hive != nil {

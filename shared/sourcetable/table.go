@@ -40,7 +40,7 @@ func Of(in intake.Intake) Table {
 
 // Plan is what would bring the table in step.
 type Plan struct {
-	// Changes words each difference. It is empty when there is nothing to write.
+	// Changes describes each difference. It is empty when there is nothing to write.
 	Changes []string
 	// Foreign says that a table of this name exists and is not Freshet's, so it is left alone.
 	Foreign bool
@@ -210,7 +210,8 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 	}
 	if p.replace {
 		var err error
-		if stored, err = t.replace(ctx, p); err != nil {
+		stored, err = t.replace(ctx, p)
+		if err != nil {
 			return err
 		}
 		// Another instance may have created it first, from a listing of its own.
@@ -262,7 +263,7 @@ func (t Table) Adopt(ctx context.Context) error {
 		return err
 	}
 	if stored.ExternalDataConfig == nil {
-		return cloud.Lastingf("%s is not an external table, so Freshet will not replace it; set source_table to another name", t.source.SourceID)
+		return cloud.Permanentf("%s is not an external table, so Freshet will not replace it; set source_table to another name", t.source.SourceID)
 	}
 	var update bigquery.TableMetadataToUpdate
 	warehouse.Claim(&update)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 // Log makes one writer out of many, without a lease that a stalled holder could outlive.
@@ -49,7 +50,7 @@ func (l Log[Entry, Outcome]) Head(ctx context.Context) (Head[Entry, Outcome], er
 	countdown, _, _ := strings.Cut(name, ".")
 	remaining, err := strconv.ParseInt(countdown, 10, 64)
 	if err != nil {
-		return head, cloud.Lastingf("%s is not part of Freshet's log; remove it", l.Folder.URI(name))
+		return head, cloud.Permanentf("%s is not part of Freshet's log; remove it", l.Folder.URI(name))
 	}
 	head.Number = lastNumber - remaining
 	if strings.HasSuffix(name, outcomeSuffix) {
@@ -66,8 +67,8 @@ func (l Log[Entry, Outcome]) Append(ctx context.Context, number int64, entry Ent
 	return err
 }
 
-// Settle records an entry's outcome. It returns the one that stands, and whether that is this one.
-func (l Log[Entry, Outcome]) Settle(ctx context.Context, number int64, outcome Outcome) (Outcome, bool, error) {
+// Commit records an entry's outcome. It returns the one that stands, and whether that is this one.
+func (l Log[Entry, Outcome]) Commit(ctx context.Context, number int64, outcome Outcome) (Outcome, bool, error) {
 	name := logName(number, outcomeSuffix)
 	first, err := Write(ctx, l.Folder, name, outcome, 0)
 	if err == nil && !first {
@@ -80,7 +81,7 @@ func (l Log[Entry, Outcome]) Settle(ctx context.Context, number int64, outcome O
 func (l Log[Entry, Outcome]) Outcomes(ctx context.Context, first, last int64) ([]Outcome, error) {
 	first = max(first, 1)
 	found := make([]*Outcome, max(0, last-first+1))
-	err := Each(ctx, found, func(ctx context.Context, i int, _ *Outcome) (err error) {
+	err := parallel.Each(ctx, found, func(ctx context.Context, i int, _ *Outcome) (err error) {
 		found[i], _, err = Read[*Outcome](ctx, l.Folder, logName(first+int64(i), outcomeSuffix))
 		return err
 	})

@@ -66,9 +66,9 @@ func Read[T any](ctx context.Context, f Folder, name string) (T, int64, error) {
 	err = json.Unmarshal(data, &document)
 	switch {
 	case document.Version > formatVersion:
-		err = cloud.Lastingf("%s has format version %d, and this release reads up to %d; upgrade Freshet", f.URI(name), document.Version, formatVersion)
+		err = cloud.Permanentf("%s has format version %d, and this release reads up to %d; upgrade Freshet", f.URI(name), document.Version, formatVersion)
 	case err != nil || document.Version == 0:
-		err = cloud.Lastingf("%s is not a document that Freshet wrote; restore it from the bucket's soft-deleted objects", f.URI(name))
+		err = cloud.Permanentf("%s is not a document that Freshet wrote; restore it from the bucket's soft-deleted objects", f.URI(name))
 	}
 	return document.Data, reader.Attrs.Generation, err
 }
@@ -91,7 +91,8 @@ func Write[T any](ctx context.Context, f Folder, name string, document T, genera
 		writer.Metadata = map[string]string{summaryKey: summarizer.Summary()}
 	}
 	_, _ = writer.Write(data) // Close reports its error.
-	if err = writer.Close(); cloud.StatusCode(err) == http.StatusPreconditionFailed {
+	err = writer.Close()
+	if cloud.StatusCode(err) == http.StatusPreconditionFailed {
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("write %s: %w", f.URI(name), err)

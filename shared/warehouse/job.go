@@ -73,20 +73,20 @@ type JobError struct {
 
 func (e *JobError) Error() string { return e.Message }
 
-var passingReasons = []string{
+var transientReasons = []string{
 	"backendError", "internalError", "rateLimitExceeded", "tableUnavailable",
 	"jobBackendError", "jobInternalError", "jobRateLimitExceeded",
 }
 
 // Conflicts arrive with the reason of a bad query, so only their text tells them apart.
-var passingTexts = []string{
+var transientTexts = []string{
 	"Could not serialize access", "aborted due to concurrent update", "Too many DML statements outstanding",
 }
 
-// Passing reports whether the same job could succeed under a new id.
-func (e *JobError) Passing() bool {
-	return slices.Contains(passingReasons, e.Reason) ||
-		slices.ContainsFunc(passingTexts, func(text string) bool { return strings.Contains(e.Message, text) })
+// Transient reports whether the same job could succeed under a new id.
+func (e *JobError) Transient() bool {
+	return slices.Contains(transientReasons, e.Reason) ||
+		slices.ContainsFunc(transientTexts, func(text string) bool { return strings.Contains(e.Message, text) })
 }
 
 // Client is BigQuery as Freshet uses it.
@@ -126,10 +126,10 @@ func (c Client) location(job Job) string {
 }
 
 // Run submits the job, or joins it if its id exists, and waits until it is DONE. An error means
-// that the job's fate is still unknown; a job that failed has its error in the result.
+// that the job's outcome is still unknown; a job that failed has its error in the result.
 func (c Client) Run(ctx context.Context, job Job) (Result, error) {
 	running, err := c.query(job).Run(ctx)
-	if err != nil && !cloud.Passing(err) {
+	if err != nil && !cloud.Transient(err) {
 		running, err = c.void(ctx, job, err)
 	}
 	if cloud.StatusCode(err) == http.StatusConflict {
@@ -276,16 +276,16 @@ func collect[T any](found *bigquery.RowIterator) ([]T, error) {
 	}
 }
 
-// explain reduces a query's failure to BigQuery's own message, and marks it lasting if it is.
+// explain reduces a query's failure to BigQuery's own message, and marks it permanent if it is.
 func explain(err error) error {
 	failure := &JobError{Message: message(err)}
 	if inJob, ok := errors.AsType[*bigquery.Error](err); ok {
 		failure.Reason, failure.Message = inJob.Reason, inJob.Message
-	} else if cloud.Passing(err) {
+	} else if cloud.Transient(err) {
 		return err
 	}
-	if failure.Passing() {
+	if failure.Transient() {
 		return failure
 	}
-	return cloud.Lastingf("%w", failure)
+	return cloud.Permanentf("%w", failure)
 }

@@ -46,7 +46,8 @@ func (c Client) Create(ctx context.Context, id schema.TableID, table bigquery.Ta
 	table.Labels = map[string]string{managerLabel: manager}
 	err := c.handle(id).Create(ctx, &table)
 	if cloud.StatusCode(err) == http.StatusNotFound {
-		if err = c.EnsureDataset(ctx, id); err == nil {
+		err = c.EnsureDataset(ctx, id)
+		if err == nil {
 			err = c.handle(id).Create(ctx, &table)
 		}
 	}
@@ -73,7 +74,7 @@ func (c Client) EnsureDataset(ctx context.Context, id schema.TableID) error {
 	return nil
 }
 
-// Update changes a table if it still has the ETag. Losing that race is a passing fault.
+// Update changes a table if it still has the ETag. Losing that race is a transient error.
 func (c Client) Update(ctx context.Context, id schema.TableID, update bigquery.TableMetadataToUpdate, etag string) (*bigquery.TableMetadata, error) {
 	table, err := c.handle(id).Update(ctx, update, etag)
 	if err != nil {
@@ -90,7 +91,7 @@ func (c Client) Drop(ctx context.Context, id schema.TableID) error {
 	return nil
 }
 
-// Partitioning spells a partition column for Google's client. It is nil without a column.
+// Partitioning formats a partition column for Google's client. It is nil without a column.
 func Partitioning(column string, grain config.Grain) *bigquery.TimePartitioning {
 	if column == "" {
 		return nil
@@ -98,7 +99,7 @@ func Partitioning(column string, grain config.Grain) *bigquery.TimePartitioning 
 	return &bigquery.TimePartitioning{Field: column, Type: bigquery.TimePartitioningType(strings.ToUpper(string(grain)))}
 }
 
-// PartitioningOf words how a table is partitioned, such as "date by day". It is empty for none.
+// PartitioningOf describes how a table is partitioned, such as "date by day". It is empty for none.
 func PartitioningOf(table *bigquery.TableMetadata) string {
 	switch byTime := table.TimePartitioning; {
 	case table.RangePartitioning != nil:
@@ -112,7 +113,7 @@ func PartitioningOf(table *bigquery.TableMetadata) string {
 	}
 }
 
-// Clustering spells cluster columns for Google's client. It is nil without any.
+// Clustering formats cluster columns for Google's client. It is nil without any.
 func Clustering(columns []string) *bigquery.Clustering {
 	if len(columns) == 0 {
 		return nil

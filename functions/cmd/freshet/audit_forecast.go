@@ -20,7 +20,7 @@ type forecastFlags struct {
 	sameRegion        bool
 }
 
-// textFlag is a flag that is spelled as in the configuration.
+// textFlag is a flag that is written as in the configuration.
 type textFlag struct {
 	value interface {
 		UnmarshalText([]byte) error

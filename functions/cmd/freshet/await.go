@@ -15,7 +15,7 @@ import (
 )
 
 // awaitFiles waits for the sandbox to be idle or, in Google Cloud, for the ledger to show the files.
-func (s *session) awaitFiles(ctx context.Context, watches []*watch, files []parcel) error {
+func (s *session) awaitFiles(ctx context.Context, watches []*watch, files []upload) error {
 	if s.sandbox != nil {
 		return s.sandbox.idle(ctx)
 	}
@@ -26,7 +26,8 @@ func (s *session) awaitFiles(ctx context.Context, watches []*watch, files []parc
 			placement := landing.Place(s.Config, w.source, file.object.Name)
 			for settled := placement.Verdict != landing.Admitted; !settled; {
 				var err error
-				if settled, err = w.settled(ctx, s, landing.File{Object: file.object, Placement: placement}); err != nil {
+				settled, err = w.settled(ctx, s, landing.File{Object: file.object, Placement: placement})
+				if err != nil {
 					return err
 				} else if time.Now().After(deadline) {
 					return fmt.Errorf("%q is not merged after %s; `freshet trace --cloud` shows where it is", file.object.Name, patience)
@@ -55,12 +56,12 @@ func (w *watch) settled(ctx context.Context, s *session, file landing.File) (boo
 }
 
 // judge adds to a watch what the log does not show: misplaced files, a source that has stopped, and files left behind.
-func (w *watch) judge(ctx context.Context, s *session, files []parcel) error {
+func (w *watch) judge(ctx context.Context, s *session, files []upload) error {
 	var admitted []landing.File
 	for _, file := range files {
 		switch placement := landing.Place(s.Config, w.source, file.object.Name); placement.Verdict {
 		case landing.Misplaced:
-			w.misplaced = append(w.misplaced, ledger.Trouble{File: file.object.Name, Reason: "misplaced: " + placement.Reason, At: file.object.Uploaded})
+			w.misplaced = append(w.misplaced, ledger.Problem{File: file.object.Name, Reason: "misplaced: " + placement.Reason, At: file.object.Uploaded})
 		case landing.Admitted:
 			admitted = append(admitted, landing.File{Object: file.object, Placement: placement})
 		}
@@ -103,7 +104,7 @@ func (w *watch) findLeftBehind(ctx context.Context, s *session, files []landing.
 	return nil
 }
 
-func (a *app) repeatEvents(ctx context.Context, s *session, files []parcel) error {
+func (a *app) repeatEvents(ctx context.Context, s *session, files []upload) error {
 	watches, err := s.watch(ctx, concerned(s.Config, files))
 	for _, file := range files {
 		if err == nil {
@@ -122,7 +123,8 @@ func (a *app) repeatEvents(ctx context.Context, s *session, files []parcel) erro
 	if len(watches) > 0 {
 		jobs += int(step - watches[0].lastStep)
 	}
-	if err = errors.Join(err, positionErr); err == nil {
+	err = errors.Join(err, positionErr)
+	if err == nil {
 		a.notef("delivered %s again, which ran %s", phrase.Counted(len(files), "event"), phrase.Counted(jobs, "job"))
 	}
 	return err

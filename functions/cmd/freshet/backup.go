@@ -29,7 +29,8 @@ table that is missing, damaged or behind.`,
 		ValidArgsFunction: a.completeFrom(backupNames),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
 			if len(names) > 0 {
-				if request.Only = s.Config.Backups[names[0]]; request.Only == nil {
+				request.Only = s.Config.Backups[names[0]]
+				if request.Only == nil {
 					return usagef("%s has no backup %q; %s", s.Config.Path, names[0], config.Suggest(names[0], backupNames(s.Config)))
 				}
 			}
@@ -81,14 +82,14 @@ func (a *app) printBackup(s *session, result backup.Result) {
 	case backup.Waiting:
 		summary = "waiting: " + result.Reason
 	case backup.NotDue:
-		summary = "not due until " + s.moment(result.NextDue)
+		summary = "not due until " + s.formatTime(result.NextDue)
 	case backup.OnDemand:
 		summary = "has no schedule; `freshet backup " + result.Backup + "` copies now"
 	default:
 		summary = string(result.State)
 	}
 	if result.State != backup.Done && !result.CopiedAt.IsZero() {
-		summary += " (last verified copy: " + s.moment(result.CopiedAt) + ")"
+		summary += " (last verified copy: " + s.formatTime(result.CopiedAt) + ")"
 	}
 	a.printf("%s: %s", result.Backup, summary)
 	var rows [][]string

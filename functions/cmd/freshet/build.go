@@ -107,7 +107,8 @@ func (a *app) build(ctx context.Context, s *session, names []string, options bui
 	} else {
 		a.printBuild(report)
 	}
-	if a.explainMarts(report); err == nil && !ok {
+	a.explainMarts(report)
+	if err == nil && !ok {
 		return errReported
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// cellText spells a value that is not NULL, keeping every digit. Records and arrays are JSON.
+// cellText formats a value that is not NULL, keeping every digit. Records and arrays are JSON.
 func cellText(value bigquery.Value, field *bigquery.FieldSchema) string {
 	const clock = "15:04:05.999999"
 	switch v := value.(type) {

@@ -90,14 +90,16 @@ func (d *demo) write(name, content string) {
 // edit changes the configuration as its owner would.
 func (d *demo) edit(after, line string) {
 	text, err := os.ReadFile(filepath.Join(d.dir, "freshet.yaml"))
-	if d.err = errors.Join(d.err, err); d.err == nil {
+	d.err = errors.Join(d.err, err)
+	if d.err == nil {
 		d.write("freshet.yaml", strings.Replace(string(text), after+"\n", after+"\n"+line+"\n", 1))
 		d.printf("\n(freshet.yaml gains `%s`)", strings.TrimSpace(line))
 	}
 }
 
 func (d *demo) say(text string) {
-	if d.steps++; d.err == nil {
+	d.steps++
+	if d.err == nil {
 		d.printf("\n%d. %s", d.steps, text)
 	}
 }
@@ -109,7 +111,8 @@ func (d *demo) run(wantExit int, args ...string) {
 	}
 	shown := make([]string, len(args))
 	for i, arg := range args {
-		if shown[i] = phrase.ShellWord(arg); strings.HasPrefix(arg, "data/") {
+		shown[i] = phrase.ShellWord(arg)
+		if strings.HasPrefix(arg, "data/") {
 			args[i] = filepath.Join(d.dir, arg)
 		}
 	}
@@ -122,7 +125,8 @@ func (d *demo) run(wantExit int, args ...string) {
 			_, _ = io.WriteString(d.stdout, line) // As for any other output.
 		}
 	}
-	if d.now = d.now.Add(time.Minute); exit != wantExit {
+	d.now = d.now.Add(time.Minute)
+	if exit != wantExit {
 		d.err = fmt.Errorf("`freshet %s` ended with exit code %d, and the demo expected %d", strings.Join(shown, " "), exit, wantExit)
 	}
 }

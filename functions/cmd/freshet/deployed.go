@@ -20,13 +20,16 @@ const describeTime = time.Minute
 func (a *app) checkDeployed(ctx context.Context, s *session) error {
 	_, before, err := ledger.Deployed(ctx, s.Env)
 	if err == nil {
-		err = event.Waking{Describe: true}.Publish(ctx, s.Env)
+		err = event.Trigger{Describe: true}.Publish(ctx, s.Env)
 	}
 	deployed, generation := "", before
 	for deadline := time.Now().Add(describeTime); err == nil && generation == before; {
 		if time.Now().After(deadline) {
 			err = fmt.Errorf("the Merge function did not answer within %s", describeTime)
-		} else if err = gax.Sleep(ctx, 250*time.Millisecond); err == nil {
+			break
+		}
+		err = gax.Sleep(ctx, 250*time.Millisecond)
+		if err == nil {
 			deployed, generation, err = ledger.Deployed(ctx, s.Env)
 		}
 	}

@@ -64,7 +64,7 @@ type scheduledJob struct {
 
 // schedule plays Cloud Scheduler until the context ends.
 func (l *local) schedule(ctx context.Context) error {
-	sweep := func(ctx context.Context, env *cloud.Env) error { return event.Waking{Sweep: true}.Publish(ctx, env) }
+	sweep := func(ctx context.Context, env *cloud.Env) error { return event.Trigger{Sweep: true}.Publish(ctx, env) }
 	var running sync.WaitGroup
 	for _, job := range []scheduledJob{
 		{"sweep", func(s config.Schedules) config.Duration { return s.Sweep }, sweep},

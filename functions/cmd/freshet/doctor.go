@@ -16,7 +16,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var name string
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check a deployment, and print the fix for each miss",
+		Short: "Check a deployment, and print the fix for each problem",
 		Long: `Check a deployment against the configuration: the locations of buckets and datasets, the storage view,
 transfers, topics, functions, the retries and deadlines of triggers, schedules and permissions.
 It also asks Merge for the configuration that it runs with, which shows that a message gets through.
@@ -36,7 +36,8 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 	var admin *doctor.Admin
 	if a.cloud {
 		var err error
-		if admin, err = doctor.Connect(ctx, cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)}); err != nil {
+		admin, err = doctor.Connect(ctx, cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)})
+		if err != nil {
 			return err
 		}
 	}
@@ -67,15 +68,15 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 func (a *app) examineDeployed(ctx context.Context, s *session, known []doctor.Finding, name string) doctor.Finding {
 	finding := doctor.Finding{Check: doctor.Configuration, Subject: a.configPath, Verdict: doctor.OK, Detail: "Merge answers, and runs with it"}
 	if slices.ContainsFunc(known, func(f doctor.Finding) bool {
-		return f.Verdict == doctor.Miss && (f.Check == doctor.Functions && f.Subject == name+"-merge" || f.Check == doctor.Topics && f.Subject == s.Config.WakeTopic)
+		return f.Verdict == doctor.Problem && (f.Check == doctor.Functions && f.Subject == name+"-merge" || f.Check == doctor.Topics && f.Subject == s.Config.WakeTopic)
 	}) {
-		finding.Verdict, finding.Detail, finding.Fix = doctor.Unknown, "Merge was not asked for its own", "mend Merge and its topic first"
+		finding.Verdict, finding.Detail, finding.Fix = doctor.Unknown, "Merge was not asked for its own", "fix Merge and its topic first"
 		return finding
 	}
 	err := a.checkDeployed(ctx, s)
 	if _, differs := err.(usageError); differs { //nolint:errorlint // It is never wrapped.
 		_, difference, _ := strings.Cut(err.Error(), "\n")
-		finding.Verdict, finding.Detail = doctor.Miss, "the functions run with another"
+		finding.Verdict, finding.Detail = doctor.Problem, "the functions run with another"
 		finding.Fix = "run `terraform apply`, or check out the deployed configuration\n" + difference
 	} else if err != nil {
 		finding.Verdict, finding.Fix = doctor.Unknown, "read the Merge function's log; a new trigger takes two minutes to work"

@@ -85,7 +85,7 @@ func (a *app) history(ctx context.Context, s *session, names []string, limit int
 			state += " (" + string(m.Kind) + ")"
 		}
 		rows = append(rows, slices.Concat(
-			[]string{s.moment(m.Time), m.Table, state, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), size(m.BytesProcessed), m.JobID}))
+			[]string{s.formatTime(m.Time), m.Table, state, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), size(m.BytesProcessed), m.JobID}))
 	}
 	a.printTable(slices.Concat(headings("TIME", "TABLE", "STATE", "#FILES"), countHeadings, headings("#DELETED", "#SCANNED", "JOB")), rows)
 	for _, m := range merges {

@@ -37,19 +37,23 @@ type local struct {
 func (a *app) startLocal(ctx context.Context, state *stateFolder, options sandbox.Options, reload func() (*config.Config, error)) (*local, error) {
 	l := &local{reload: reload}
 	var err error
-	if l.logFile, err = state.openLog(); err != nil {
+	l.logFile, err = state.openLog()
+	if err != nil {
 		return nil, err
 	}
 	l.log = &output{to: l.logFile}
 	options.Dir = state.path
-	if l.Sandbox, err = sandbox.Start(options); err != nil {
+	l.Sandbox, err = sandbox.Start(options)
+	if err != nil {
 		return nil, errors.Join(err, l.logFile.Close())
 	}
-	if l.env, err = cloud.Connect(ctx, options.Config, l.Endpoints(), a.logger(l.log)); err != nil {
+	l.env, err = cloud.Connect(ctx, options.Config, l.Endpoints(), a.logger(l.log))
+	if err != nil {
 		return nil, errors.Join(err, l.Close(), l.logFile.Close())
 	}
 	l.env.Now = l.Clock.Now
-	if l.functions, err = host.Serve(target.Instance{Connect: l.connect, Log: l.env.Log, Getenv: os.Getenv}); err != nil {
+	l.functions, err = host.Serve(target.Instance{Connect: l.connect, Log: l.env.Log, Getenv: os.Getenv})
+	if err != nil {
 		return nil, errors.Join(err, l.stop())
 	}
 	l.Route(l.functions.URL(target.Ingest), l.functions.URL(target.Merge))

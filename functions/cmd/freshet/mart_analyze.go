@@ -43,7 +43,8 @@ func (m *martAnalysis) Table(path googlesql.Path) (*googlesql.Table, error) {
 	id, _ := schema.ParseTableID(path.String(), m.config.Project) // What is no table's name matches no node.
 	for _, node := range m.graph.Nodes {
 		if node.Table == id {
-			if m.read = append(m.read, node); len(m.columns[node]) == 0 {
+			m.read = append(m.read, node)
+			if len(m.columns[node]) == 0 {
 				return nil, unknownTable{path.String(), node}
 			}
 			return &googlesql.Table{ID: node.Name, Schema: wireFields(m.columns[node])}, nil
@@ -107,7 +108,8 @@ func (m *martAnalysis) mart(node *mart.Node) {
 		}
 	}
 	if len(misfits) == 0 {
-		if m.columns[node] = columns; query.ReadsSelf() {
+		m.columns[node] = columns
+		if query.ReadsSelf() {
 			m.analyze(node, query.SQL(), query.At)
 		}
 	}

@@ -16,7 +16,7 @@ type martPlan struct {
 	Table  string          `json:"table"`
 	Kind   config.MartKind `json:"kind"`
 	Inputs []string        `json:"inputs"`
-	// State words whether the mart is due, and why.
+	// State describes whether the mart is due, and why.
 	State string `json:"state"`
 	// SQL is the build's script. Unless it is Exact, it is the query alone, because a table that it reads is not there yet.
 	SQL    string         `json:"sql"`
@@ -37,24 +37,26 @@ func planMarts(ctx context.Context, s *session, status mart.Status, chosen func(
 	plans := []martPlan{}
 	// unsettled marks the nodes that a sync would change first, so that their readers cannot be judged yet.
 	unsettled := map[string]bool{}
-	for _, standing := range status.Marts {
-		node := status.Graph.Node(standing.Name)
-		unsettled[node.Name] = standing.Behind != ""
+	for _, current := range status.Marts {
+		node := status.Graph.Node(current.Name)
+		unsettled[node.Name] = current.Behind != ""
 		upstream := status.Graph.Upstream(node.Name)
 		if !chosen(node.Name) && !slices.ContainsFunc(upstream, func(n *mart.Node) bool { return n.Source != nil && chosen(n.Name) }) {
 			continue
 		}
 		p := martPlan{Name: node.Name, Table: node.Table.String(), Kind: node.Mart.Kind, Inputs: append([]string{}, node.Inputs...)}
-		p.State = martState(standing, slices.ContainsFunc(upstream, func(n *mart.Node) bool { return merging[n.Name] }))
+		p.State = martState(current, slices.ContainsFunc(upstream, func(n *mart.Node) bool { return merging[n.Name] }))
 		for _, check := range node.Checks {
 			p.Checks = append(p.Checks, plannedCheck{check.Title, check.OnFailure, check.SQL(node)})
 		}
 		var err error
-		if p.SQL, err = mart.Preview(ctx, s.Env, node); cloud.Passing(err) {
+		p.SQL, err = mart.Preview(ctx, s.Env, node)
+		if cloud.Transient(err) {
 			return nil, err
 		}
-		early := standing.Blocker != nil || slices.ContainsFunc(node.Inputs, func(name string) bool { return unsettled[name] })
-		if p.Exact = err == nil; !p.Exact {
+		early := current.Blocker != nil || slices.ContainsFunc(node.Inputs, func(name string) bool { return unsettled[name] })
+		p.Exact = err == nil
+		if !p.Exact {
 			p.SQL = node.Query.SQL()
 		}
 		if problems := node.Problems(); len(problems) > 0 {
@@ -67,9 +69,9 @@ func planMarts(ctx context.Context, s *session, status mart.Status, chosen func(
 	return plans, nil
 }
 
-func martState(standing mart.Standing, filesPending bool) string {
-	switch blocker := standing.Blocker; {
-	case standing.Paused:
+func martState(current mart.MartStatus, filesPending bool) string {
+	switch blocker := current.Blocker; {
+	case current.Paused:
 		return "paused"
 	case filesPending:
 		return "due if the pending files change any row"
@@ -77,10 +79,10 @@ func martState(standing mart.Standing, filesPending bool) string {
 		return "waiting, because " + blocker.Reason
 	case blocker != nil:
 		return "skipped, because " + blocker.Reason
-	case standing.Failure != nil:
+	case current.Failure != nil:
 		return "its last build failed"
-	case standing.Behind != "":
-		return "due, because " + standing.Behind
+	case current.Behind != "":
+		return "due, because " + current.Behind
 	}
 	return "current"
 }

@@ -50,7 +50,7 @@ func noMarts() martReport {
 	return martReport{Marts: []builtMart{}, FailedChecks: []mart.FailedCheck{}}
 }
 
-// newMartReport covers whatever was built or failed after lastStep, and the standing troubles of the shown nodes.
+// newMartReport covers whatever was built or failed after lastStep, and the standing problems of the shown nodes.
 func newMartReport(status mart.Status, lastStep int64, shown []*mart.Node) martReport {
 	report := noMarts()
 	report.ranSteps = status.Position > lastStep
@@ -58,32 +58,33 @@ func newMartReport(status mart.Status, lastStep int64, shown []*mart.Node) martR
 	for _, node := range shown {
 		names = append(names, node.Name)
 	}
-	for _, standing := range status.Marts {
-		node := status.Graph.Node(standing.Name)
+	for _, current := range status.Marts {
+		node := status.Graph.Node(current.Name)
 		m := builtMart{Name: node.Name, Table: node.Table.String(), Kind: node.Mart.Kind}
-		built := standing.Built != nil && standing.Built.Step > lastStep
-		failed := standing.Failure != nil && standing.Failure.Step > lastStep
-		switch blocker := standing.Blocker; {
+		built := current.Built != nil && current.Built.Step > lastStep
+		failed := current.Failure != nil && current.Failure.Step > lastStep
+		switch blocker := current.Blocker; {
 		case built && !failed:
-			m.Result, m.Rows = martBuilt, standing.Built.Rows
+			m.Result, m.Rows = martBuilt, current.Built.Rows
 		case !failed && !slices.Contains(names, node.Name):
 			continue
 		case !failed && blocker != nil && blocker.Cause != mart.NoLakeTable:
 			m.Result, m.Reason = martSkipped, blocker.Reason
-		case standing.Failure != nil:
-			m.Result, m.Reason = martFailed, standing.Failure.Message
+		case current.Failure != nil:
+			m.Result, m.Reason = martFailed, current.Failure.Message
 		case blocker != nil:
 			m.Result, m.Reason = martWaiting, blocker.Reason
-		case standing.Behind == "":
+		case current.Behind == "":
 			continue
-		case standing.Paused:
+		case current.Paused:
 			m.Result, m.Reason = martWaiting, "it is paused until `freshet resume`"
 		default:
 			m.Result, m.Reason = martWaiting, sourceHoldsMart
 		}
 		// A mart's own checks count, and so does one that has stopped it.
-		if names = append(names, node.Name); m.Result == martSkipped {
-			names = append(names, standing.Blocker.Name)
+		names = append(names, node.Name)
+		if m.Result == martSkipped {
+			names = append(names, current.Blocker.Name)
 		}
 		report.Marts = append(report.Marts, m)
 	}
@@ -119,7 +120,8 @@ func (a *app) runBuilder(ctx context.Context, s *session, builder *mart.Builder,
 	if err == nil {
 		report = newMartReport(status, lastStep, shown)
 	}
-	if fault = errors.Join(fault, err); fault != nil {
+	fault = errors.Join(fault, err)
+	if fault != nil {
 		report.Fault = fault.Error()
 	}
 	return report

@@ -125,7 +125,7 @@ func (a *app) mute(ctx context.Context, s *session, name, until string) error {
 			Until time.Time `json:"until"`
 		}{name, end.UTC()})
 	case end.After(now):
-		a.printf("%s is muted until %s", name, s.moment(end))
+		a.printf("%s is muted until %s", name, s.formatTime(end))
 	default:
 		a.printf("%s is no longer muted", name)
 	}

@@ -147,8 +147,8 @@ func count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
-// moment spells a time in the pipeline's zone.
-func (s *session) moment(t time.Time) string {
+// formatTime formats a time in the pipeline's zone.
+func (s *session) formatTime(t time.Time) string {
 	return t.In(s.Config.Timezone.Location()).Format("2006-01-02 15:04:05 MST")
 }
 

@@ -55,7 +55,8 @@ func (a *app) plan(ctx context.Context, s *session, names []string) error {
 		if err != nil {
 			return fmt.Errorf("source %s: %w", source.Name, err)
 		}
-		if result.Sources = append(result.Sources, preview); preview.Stopped != "" {
+		result.Sources = append(result.Sources, preview)
+		if preview.Stopped != "" {
 			verdict = errReported
 		}
 		merging[source.Name] = len(preview.Pending)+len(preview.Deleted) > 0
@@ -64,10 +65,12 @@ func (a *app) plan(ctx context.Context, s *session, names []string) error {
 	if err != nil {
 		return err
 	}
-	if result.Marts, err = planMarts(ctx, s, status, chosen, merging); err != nil {
+	result.Marts, err = planMarts(ctx, s, status, chosen, merging)
+	if err != nil {
 		return err
 	}
-	if result.Edges = status.Graph.Edges(); slices.ContainsFunc(result.Marts, func(m martPlan) bool { return m.Error != "" }) {
+	result.Edges = status.Graph.Edges()
+	if slices.ContainsFunc(result.Marts, func(m martPlan) bool { return m.Error != "" }) {
 		verdict = errReported
 	}
 	if a.json {

@@ -47,8 +47,8 @@ Each object fires its event, and the command returns when the pipeline is idle.`
 	return command
 }
 
-// parcel is a local file and the object that it becomes.
-type parcel struct {
+// upload is a local file and the object that it becomes.
+type upload struct {
 	path   string
 	object landing.Object
 }
@@ -68,7 +68,7 @@ func objectName(cfg *config.Config, name string) (string, error) {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "./"), "/"), nil
 }
 
-func parcels(root, destination string) ([]parcel, error) {
+func listUploads(root, destination string) ([]upload, error) {
 	info, err := os.Stat(root)
 	if err != nil {
 		return nil, usagef("%w; give a local file or folder to upload", err)
@@ -77,12 +77,12 @@ func parcels(root, destination string) ([]parcel, error) {
 		if destination == "" || strings.HasSuffix(destination, "/") {
 			destination += filepath.Base(root)
 		}
-		return []parcel{{root, landing.Object{Name: destination, Size: info.Size()}}}, nil
+		return []upload{{root, landing.Object{Name: destination, Size: info.Size()}}}, nil
 	}
 	if destination != "" && !strings.HasSuffix(destination, "/") {
 		destination += "/"
 	}
-	var found []parcel
+	var found []upload
 	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -92,7 +92,7 @@ func parcels(root, destination string) ([]parcel, error) {
 		local := filepath.Join(root, path)
 		info, err := os.Stat(local)
 		if err == nil && !info.IsDir() {
-			found = append(found, parcel{local, landing.Object{Name: destination + path, Size: info.Size()}})
+			found = append(found, upload{local, landing.Object{Name: destination + path, Size: info.Size()}})
 		}
 		return err
 	})
@@ -107,7 +107,7 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 	if err != nil {
 		return err
 	}
-	files, err := parcels(path, destination)
+	files, err := listUploads(path, destination)
 	if err != nil {
 		return err
 	}
@@ -149,23 +149,23 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 }
 
 // concerned lists the sources that take, or must refuse, any of the files.
-func concerned(cfg *config.Config, files []parcel) []*config.Source {
+func concerned(cfg *config.Config, files []upload) []*config.Source {
 	return slices.DeleteFunc(cfg.SourceList(), func(source *config.Source) bool {
-		return !slices.ContainsFunc(files, func(file parcel) bool {
+		return !slices.ContainsFunc(files, func(file upload) bool {
 			return landing.Place(cfg, source, file.object.Name).Verdict >= landing.Misplaced
 		})
 	})
 }
 
-func (a *app) explainPassedOver(cfg *config.Config, files []parcel) {
-	ignored := slices.DeleteFunc(slices.Clone(files), func(file parcel) bool { return len(concerned(cfg, []parcel{file})) > 0 })
+func (a *app) explainPassedOver(cfg *config.Config, files []upload) {
+	ignored := slices.DeleteFunc(slices.Clone(files), func(file upload) bool { return len(concerned(cfg, []upload{file})) > 0 })
 	if len(ignored) > 0 {
 		a.notef("no source takes %s; `freshet trace %q` says why", phrase.Counted(len(ignored), "file"), ignored[0].object.Name)
 	}
 }
 
 // upload sends the files in order, so that their upload times rank them as their names do.
-func (a *app) upload(ctx context.Context, s *session, files []parcel, noEvent bool) error {
+func (a *app) upload(ctx context.Context, s *session, files []upload, noEvent bool) error {
 	if noEvent {
 		ctx = callctx.SetHeaders(ctx, noEventHeader, "1")
 	}
@@ -183,7 +183,7 @@ func (a *app) upload(ctx context.Context, s *session, files []parcel, noEvent bo
 	return nil
 }
 
-func (s *session) uploadFile(ctx context.Context, file *parcel, bar *progressbar.ProgressBar) error {
+func (s *session) uploadFile(ctx context.Context, file *upload, bar *progressbar.ProgressBar) error {
 	content, err := os.Open(file.path)
 	if err != nil {
 		return err

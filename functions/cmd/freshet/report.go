@@ -23,10 +23,10 @@ type merged struct {
 	ledger.Counts
 	Deleted        int64 `json:"deleted"`
 	BytesProcessed int64 `json:"bytes_processed"`
-	// Changes words what was done to the table itself.
+	// Changes describes what was done to the table itself.
 	Changes []string `json:"changes,omitempty"`
-	// Problems words the first rejected rows, refused files and misplaced objects.
-	Problems      []ledger.Trouble `json:"problems,omitempty"`
+	// Problems describes the first rejected rows, refused files and misplaced objects.
+	Problems      []ledger.Problem `json:"problems,omitempty"`
 	UnknownFields []string         `json:"unknown_fields,omitempty"`
 	AbsentColumns []string         `json:"absent_columns,omitempty"`
 	Paused        bool             `json:"paused,omitempty"`
@@ -43,7 +43,7 @@ type watch struct {
 	first  int64
 	notes  []ledger.Note
 	// misplaced holds objects of this command that the source must refuse.
-	misplaced []ledger.Trouble
+	misplaced []ledger.Problem
 	fault     error
 	// lastStep is where the marts' log stood.
 	lastStep int64
@@ -61,10 +61,12 @@ func (s *session) watch(ctx context.Context, sources []*config.Source) ([]*watch
 		if err != nil {
 			return nil, err
 		}
-		if w.first = head.Number + 1; head.Open != nil {
+		w.first = head.Number + 1
+		if head.Open != nil {
 			w.first--
 		}
-		if w.notes, err = w.book.Notes(ctx); err != nil {
+		w.notes, err = w.book.Notes(ctx)
+		if err != nil {
 			return nil, err
 		}
 		watches = append(watches, w)
@@ -108,8 +110,8 @@ func (w *watch) result(ctx context.Context, controls ledger.Controls) (merged, e
 	notes, err := w.book.Notes(ctx)
 	for _, note := range notes {
 		known := slices.ContainsFunc(w.notes, func(n ledger.Note) bool { return n.Kind == note.Kind && n.Object.ID() == note.Object.ID() })
-		if !known && !slices.ContainsFunc(w.misplaced, func(t ledger.Trouble) bool { return t.File == note.Object.Name }) {
-			m.Problems = append(m.Problems, ledger.Trouble{File: note.Object.Name, Reason: string(note.Kind) + ": " + note.Reason, At: note.At})
+		if !known && !slices.ContainsFunc(w.misplaced, func(t ledger.Problem) bool { return t.File == note.Object.Name }) {
+			m.Problems = append(m.Problems, ledger.Problem{File: note.Object.Name, Reason: string(note.Kind) + ": " + note.Reason, At: note.At})
 		}
 	}
 	return m, err
@@ -198,7 +200,7 @@ func (a *app) explain(source *config.Source, m merged) {
 		a.notef("error: %s: %s", problem.File, problem.Reason)
 	}
 	if m.Rejected > 0 {
-		a.notef("%s in %s; upload a mended file, or mend the configuration and run `freshet replay %s`",
+		a.notef("%s in %s; upload a fixed file, or fix the configuration and run `freshet replay %s`",
 			phrase.Counted(m.Rejected, "error record"), source.ErrorsID(), m.Source)
 	} else if more := len(m.Problems) - shownProblems; more > 0 {
 		a.notef("and %s more; `freshet plan` lists them", count(more))

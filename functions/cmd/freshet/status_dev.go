@@ -24,7 +24,7 @@ func (a *app) statusPage(l *local) http.HandlerFunc {
 			err = shown.Render(&html)
 		}
 		if err != nil {
-			w.Header().Set("Refresh", "5") // A half-edited configuration is soon mended.
+			w.Header().Set("Refresh", "5") // A half-edited configuration is soon fixed.
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

@@ -119,7 +119,8 @@ and merge the files that it lacks. An existing external table is taken over too.
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		PreRunE: func(*cobra.Command, []string) (err error) {
-			if day, err = civil.ParseDate(through); through != "" && err != nil {
+			day, err = civil.ParseDate(through)
+			if through != "" && err != nil {
 				return usagef("--merged-through %q is not a date; write it like 2026-10-10", through)
 			}
 			return nil

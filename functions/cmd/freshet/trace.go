@@ -35,7 +35,7 @@ type trace struct {
 // traceStep is what one source made of one generation.
 type traceStep struct {
 	Source string `json:"source"`
-	// State is a ledger.Fate, a ledger.NoteKind, "ignored" or "pending".
+	// State is a ledger.Status, a ledger.NoteKind, "ignored" or "pending".
 	State      string    `json:"state"`
 	Generation int64     `json:"generation,omitempty"`
 	Uploaded   time.Time `json:"uploaded,omitzero"`
@@ -190,7 +190,7 @@ func (a *app) printTrace(s *session, t trace) {
 			line += ", by job " + step.JobID
 		}
 		if step.Generation != 0 {
-			line += fmt.Sprintf(" (generation %d, uploaded %s)", step.Generation, s.moment(step.Uploaded))
+			line += fmt.Sprintf(" (generation %d, uploaded %s)", step.Generation, s.formatTime(step.Uploaded))
 		}
 		a.printf("  %s", line)
 		if step.Counts != nil && step.State != string(ledger.Refused) {

@@ -40,7 +40,8 @@ func BenchmarkBytesForADailyFile(b *testing.B) {
 			ours := head.Last.Totals()
 			client := warehouse.New(p.Env())
 			theirs, err := client.Run(b.Context(), warehouse.Job{ID: "usual", SQL: usualModel, Task: "baseline"})
-			if must(b, err); theirs.Error != nil || theirs.Inserted != locations || ours.Inserted != locations {
+			must(b, err)
+			if theirs.Error != nil || theirs.Inserted != locations || ours.Inserted != locations {
 				b.Fatalf("the two did not add the same rows: %+v and %+v", theirs, ours)
 			}
 			table, err := client.Table(b.Context(), p.Env().Config.Sources["weather"].LakeID)

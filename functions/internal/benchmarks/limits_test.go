@@ -44,7 +44,8 @@ func BenchmarkCostlyInputs(b *testing.B) {
 				p := pipelinetest.New(b, "sources: {t: {prefix: raw/, "+settings+"}}", pipelinetest.Options{Unrouted: true})
 				took, resident := serveOne(b, server, p, p.PutQuietly(folder(daysAgo(0))+"input", content))
 				pending, err := ledger.Open(p.Env(), "t").Pending(b.Context(), 0)
-				if must(b, err); len(pending) != 1 {
+				must(b, err)
+				if len(pending) != 1 {
 					b.Fatalf("the input was not screened: %s", p.Log())
 				}
 				return took.Seconds(), resident

@@ -72,7 +72,8 @@ func checkBuildpackRules(t *testing.T, tree fs.FS, files []string) {
 			rootPackages = append(rootPackages, file.Name.Name)
 		}
 	}
-	if rootPackages = slices.Compact(rootPackages); len(rootPackages) != 1 || rootPackages[0] == "main" {
+	rootPackages = slices.Compact(rootPackages)
+	if len(rootPackages) != 1 || rootPackages[0] == "main" {
 		t.Errorf("the root must hold exactly one package, and not main; it holds %v", rootPackages)
 	}
 	imports := importsOf(t, tree, files)

@@ -46,7 +46,8 @@ func (c caller) RoundTrip(r *http.Request) (*http.Response, error) {
 	var body []byte
 	if strings.HasPrefix(r.URL.Path, "/bigquery/") && r.Body != nil {
 		var err error
-		if body, err = io.ReadAll(r.Body); err != nil {
+		body, err = io.ReadAll(r.Body)
+		if err != nil {
 			return nil, err
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -179,7 +180,7 @@ func (c call) definesTable() {
 }
 
 var (
-	// Freshet names every table in full, in backticks. The words before a name say what becomes of it.
+	// Freshet names every table in full, in backticks. The describes before a name say what becomes of it.
 	tableInSQL       = regexp.MustCompile("(?:\\b(MERGE|INSERT|UPDATE|DELETE|CREATE|DROP|ALTER|TRUNCATE)[A-Z ]*)?`([\\w-]+)\\.(\\w+)\\.(\\w+)`")
 	storageViewInSQL = regexp.MustCompile("`([\\w-]+)`\\.`region-[\\w-]+`\\.INFORMATION_SCHEMA\\.TABLE_STORAGE")
 

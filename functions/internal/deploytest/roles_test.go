@@ -193,10 +193,10 @@ func (d *deployment) live() {
 	// A call that runs out of time wakes the next.
 	expired, cancel := context.WithTimeout(ctx, 0)
 	defer cancel()
-	d.Must(merge.Run(expired, d.as("merge", http.DefaultTransport), event.Waking{Source: "stock"}))
+	d.Must(merge.Run(expired, d.as("merge", http.DefaultTransport), event.Trigger{Source: "stock"}))
 	d.Idle()
 
-	d.Must(event.Waking{Describe: true}.Publish(ctx, cli))
+	d.Must(event.Trigger{Describe: true}.Publish(ctx, cli))
 	d.Must(merge.New(cli, cfg.Sources["sales"]).Replay(ctx, false))
 	d.Must(merge.New(cli, cfg.Sources["sales"]).Rebuild(ctx, false))
 	d.Must(build(ctx, cli))

@@ -142,7 +142,7 @@ func (e *exam) storageView(ctx context.Context, project, location string) {
 	})
 	switch {
 	case err != nil && strings.Contains(err.Error(), "hasn't been enabled"):
-		s.add(Miss, "it is not enabled, so the audit cannot see time travel and fail-safe storage",
+		s.add(Problem, "it is not enabled, so the audit cannot see time travel and fail-safe storage",
 			fmt.Sprintf("ALTER PROJECT %s SET OPTIONS (%s = TRUE)", schema.Quote(project), schema.Quote(region+".enable_info_schema_storage")))
 	case s.read(err, "INFORMATION_SCHEMA.TABLE_STORAGE", "check the location"):
 		s.done("enabled")

@@ -40,7 +40,7 @@ type Verdict string
 // The verdicts.
 const (
 	OK      Verdict = "ok"
-	Miss    Verdict = "miss"
+	Problem Verdict = "miss"
 	Unknown Verdict = "unknown" // the check could not be made, which is not healthy
 	Skipped Verdict = "skipped" // the sandbox has no such thing
 )
@@ -55,7 +55,7 @@ type Finding struct {
 }
 
 // Failed reports whether the finding needs attention.
-func (f Finding) Failed() bool { return f.Verdict == Miss || f.Verdict == Unknown }
+func (f Finding) Failed() bool { return f.Verdict == Problem || f.Verdict == Unknown }
 
 // Examine checks the deployment of the given name. Without admin, it checks what a sandbox can show.
 func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []Finding {
@@ -107,15 +107,16 @@ func (e *exam) about(check Check, title string) *subject {
 
 func (s *subject) add(verdict Verdict, detail, fix string) {
 	finding := Finding{s.check, s.title, verdict, detail, fix}
-	if s.faulty = s.faulty || finding.Failed(); !slices.Contains(s.findings, finding) {
+	s.faulty = s.faulty || finding.Failed()
+	if !slices.Contains(s.findings, finding) {
 		s.findings = append(s.findings, finding)
 	}
 }
 
-// require records a miss unless the condition holds.
+// require records a problem unless the condition holds.
 func (s *subject) require(holds bool, fix, format string, args ...any) bool {
 	if !holds {
-		s.add(Miss, fmt.Sprintf(format, args...), fix)
+		s.add(Problem, fmt.Sprintf(format, args...), fix)
 	}
 	return holds
 }
@@ -127,7 +128,7 @@ func (s *subject) done(format string, args ...any) {
 	}
 }
 
-// read reports whether a look-up succeeded. What is absent is a miss, and what is hidden is unknown.
+// read reports whether a look-up succeeded. What is absent is a problem, and what is hidden is unknown.
 func (s *subject) read(err error, what, fixIfAbsent string) bool {
 	code, message := cloud.StatusCode(err), fmt.Sprint(err)
 	if api, ok := errors.AsType[*googleapi.Error](err); ok && api.Message != "" {
@@ -137,9 +138,9 @@ func (s *subject) read(err error, what, fixIfAbsent string) bool {
 	case err == nil:
 		return true
 	case code == http.StatusNotFound || status.Code(err) == codes.NotFound:
-		s.add(Miss, what+" does not exist", fixIfAbsent)
+		s.add(Problem, what+" does not exist", fixIfAbsent)
 	case code == http.StatusForbidden && strings.Contains(err.Error(), "SERVICE_DISABLED"):
-		s.add(Miss, "its API is not enabled: "+message, apply)
+		s.add(Problem, "its API is not enabled: "+message, apply)
 	case code == http.StatusForbidden || status.Code(err) == codes.PermissionDenied:
 		s.add(Unknown, "you may not read "+what+": "+message, "add yourself to the module's operators, and "+apply)
 	default:

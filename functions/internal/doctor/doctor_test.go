@@ -221,7 +221,8 @@ func examine(t *testing.T, spoil func(*google)) []doctor.Finding {
 func TestSoundDeployment(t *testing.T) {
 	passed := map[doctor.Check]int{}
 	for _, finding := range examine(t, func(*google) {}) {
-		if passed[finding.Check]++; finding.Verdict != doctor.OK {
+		passed[finding.Check]++
+		if finding.Verdict != doctor.OK {
 			t.Errorf("%+v", finding)
 		}
 	}

@@ -85,7 +85,7 @@ func (s *subject) invokes(ctx context.Context, f *function, account string) {
 	const role = "roles/run.invoker"
 	member := "serviceAccount:" + account
 	if f.service != nil && !f.service.allows(member, role, "") && !s.projectAllows(ctx, s.cfg.Project, member, role) {
-		s.add(Miss, account+" may not call the function", s.changeService("add", f, member, role))
+		s.add(Problem, account+" may not call the function", s.changeService("add", f, member, role))
 	}
 }
 
@@ -129,7 +129,7 @@ func (e *exam) trigger(ctx context.Context, f *function, eventType, source strin
 	s.done("retried, with a deadline of %s and dead letters", config.Duration(deadline))
 }
 
-// cron spells an interval as the Terraform module does.
+// cron formats an interval as the Terraform module does.
 func cron(every config.Duration) string {
 	switch d := every.Std(); {
 	case d < time.Hour:
@@ -153,7 +153,7 @@ func (s *subject) job(ctx context.Context, every config.Duration) *cloudschedule
 	s.require(job.State == "ENABLED", command("resume"), "its state is %s", job.State)
 	s.require(job.Schedule == cron(every) && job.TimeZone == zone, apply, "it runs at %q in %s instead of %q in %s", job.Schedule, job.TimeZone, cron(every), zone)
 	if last := job.Status; last != nil && job.LastAttemptTime != "" {
-		s.require(last.Code <= 0, "read the function's log, mend the fault, and try it with `"+command("run")+"`",
+		s.require(last.Code <= 0, "read the function's log, fix the fault, and try it with `"+command("run")+"`",
 			"its last attempt, at %s, failed with %s", job.LastAttemptTime, cmp.Or(last.Message, fmt.Sprint("code ", last.Code)))
 	}
 	return job
@@ -165,12 +165,12 @@ func (e *exam) sweep(ctx context.Context) {
 	if job == nil {
 		return
 	}
-	var waking event.Waking
+	var trigger event.Trigger
 	if to := job.PubsubTarget; to != nil && to.TopicName == e.cfg.WakeTopicName() {
 		payload, _ := base64.StdEncoding.DecodeString(to.Data)
-		_ = json.Unmarshal(payload, &waking) // Whatever does not decode is no sweep.
+		_ = json.Unmarshal(payload, &trigger) // Whatever does not decode is no sweep.
 	}
-	s.require(waking == event.Waking{Sweep: true}, apply, `it does not publish {"sweep":true} to %s`, e.cfg.WakeTopic)
+	s.require(trigger == event.Trigger{Sweep: true}, apply, `it does not publish {"sweep":true} to %s`, e.cfg.WakeTopic)
 	s.done("every %s", e.cfg.Schedules.Sweep)
 }
 

@@ -74,7 +74,8 @@ func start() (string, error) {
 	var base string
 	var err error
 	for range 5 { // The framework takes a port, not a listener, and another process may take the port first.
-		if base, err = listen(token); err == nil {
+		base, err = listen(token)
+		if err == nil {
 			break
 		}
 	}

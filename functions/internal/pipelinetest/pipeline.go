@@ -104,7 +104,8 @@ func New(t testing.TB, configuration string, options Options) *Pipeline {
 func (p *Pipeline) connect(cfg *config.Config, wrap func(http.RoundTripper) http.RoundTripper) *cloud.Env {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
 	endpoints := p.Sandbox.Endpoints()
-	if endpoints.Transport = transport; wrap != nil {
+	endpoints.Transport = transport
+	if wrap != nil {
 		endpoints.Transport = wrap(transport)
 	}
 	env, err := cloud.Connect(p.t.Context(), cfg, endpoints, cloud.NewLogger(&p.log))
@@ -196,7 +197,7 @@ func (p *Pipeline) Idle() {
 // Sweep does what Cloud Scheduler does for the sweep, and waits for the result.
 func (p *Pipeline) Sweep() {
 	p.t.Helper()
-	p.Must(event.Waking{Sweep: true}.Publish(p.t.Context(), p.Env()))
+	p.Must(event.Trigger{Sweep: true}.Publish(p.t.Context(), p.Env()))
 	p.Idle()
 }
 
@@ -228,10 +229,12 @@ func Query(ctx context.Context, env *cloud.Env, sql string) ([]string, error) {
 	var rows []string
 	for err == nil {
 		var values []bigquery.Value
-		if err = found.Next(&values); err == nil {
+		err = found.Next(&values)
+		if err == nil {
 			cells := make([]string, len(values))
 			for i, value := range values {
-				if cells[i] = fmt.Sprint(value); value == nil {
+				cells[i] = fmt.Sprint(value)
+				if value == nil {
 					cells[i] = "NULL"
 				}
 			}
@@ -244,7 +247,7 @@ func Query(ctx context.Context, env *cloud.Env, sql string) ([]string, error) {
 	return rows, err
 }
 
-// Expect checks a query's rows, spelled as Query returns them.
+// Expect checks a query's rows, written as Query returns them.
 func (p *Pipeline) Expect(sql string, want ...string) {
 	p.t.Helper()
 	if diff := cmp.Diff(want, p.Query(sql), cmpopts.EquateEmpty()); diff != "" {

@@ -56,8 +56,10 @@ func conflictText(s *stage) {
 	group.Wait()
 	conflicts := 0
 	for i, result := range results {
-		if s.must(faults[i]); result.Error != nil {
-			if conflicts++; !result.Error.Passing() {
+		s.must(faults[i])
+		if result.Error != nil {
+			conflicts++
+			if !result.Error.Transient() {
 				s.Errorf("a conflict would not be retried: %s: %s", result.Error.Reason, result.Error.Message)
 			}
 		}

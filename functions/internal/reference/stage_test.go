@@ -177,7 +177,7 @@ func (s *stage) await(what string, happened func() bool) {
 	}
 }
 
-// deliver plays Eventarc: an event for each new generation, then a waking.
+// deliver plays Eventarc: an event for each new generation, then a trigger message.
 func (s *stage) deliver() {
 	for _, o := range s.landed() {
 		if s.delivered[o.Name] != o.Generation {

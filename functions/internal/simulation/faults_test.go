@@ -94,7 +94,8 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 	if polling := r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/jobs/"); !polling {
 		befalls = in.faults[in.calls.Add(1)-1]
 	} else if n.jobs.holding() {
-		if befalls = stallBefore; in.diesWaiting {
+		befalls = stallBefore
+		if in.diesWaiting {
 			befalls = dieBefore
 		}
 	}
@@ -183,7 +184,7 @@ type jobs struct {
 	held   []chan struct{}
 }
 
-var passingJobErrors = []*bq.ErrorProto{
+var transientJobErrors = []*bq.ErrorProto{
 	{Reason: "invalidQuery", Message: "Could not serialize access to table sandbox:lake.s due to concurrent update"},
 	{Reason: "jobBackendError", Message: "injected"},
 	{Reason: "jobRateLimitExceeded", Message: "injected"},
@@ -202,8 +203,9 @@ func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
 		j.held = append(j.held, release)
 	}
 	j.mutex.Unlock()
-	if <-release; draw < len(passingJobErrors) {
-		return passingJobErrors[draw]
+	<-release
+	if draw < len(transientJobErrors) {
+		return transientJobErrors[draw]
 	}
 	return nil
 }

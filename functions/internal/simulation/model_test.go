@@ -93,7 +93,7 @@ func (p pipeline) drawUpload(random *rand.Rand, order int) upload {
 	return u
 }
 
-func spell(n int, format, ifNull string) string {
+func formatValue(n int, format, ifNull string) string {
 	if n == null {
 		return ifNull
 	}
@@ -111,7 +111,7 @@ func (u upload) content() string {
 			continue
 		}
 		fmt.Fprintf(&text, `{"id":%s,"day":%s,"version":%s,"value":%d}`+"\n",
-			spell(r.id, "%d", "null"), spell(r.day, `"2026-01-0%d"`, "null"), spell(r.version, "%d", "null"), r.value)
+			formatValue(r.id, "%d", "null"), formatValue(r.day, `"2026-01-0%d"`, "null"), formatValue(r.version, "%d", "null"), r.value)
 	}
 	return text.String()
 }
@@ -158,7 +158,7 @@ func (p pipeline) expected(uploads []upload, deleted map[string]bool) (lake, ope
 		rows = p.newestPerKey(rows)
 	}
 	for _, r := range rows {
-		lake = append(lake, fmt.Sprint(spell(r.id, "%d", "NULL"), " ", spell(r.day, "2026-01-0%d", "NULL"), " ", r.value, " ", r.from.name, " ", r.line))
+		lake = append(lake, fmt.Sprint(formatValue(r.id, "%d", "NULL"), " ", formatValue(r.day, "2026-01-0%d", "NULL"), " ", r.value, " ", r.from.name, " ", r.line))
 	}
 	return lake, openErrors
 }

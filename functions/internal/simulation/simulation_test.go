@@ -114,13 +114,13 @@ func simulate(t *testing.T, seed int, without sabotage) string {
 		Unrouted: true, BeforeCommit: w.jobs.beforeCommit,
 		Transport: func(next http.RoundTripper) http.RoundTripper { return network{next, w.jobs, without} },
 	})
-	wakings := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if waking, err := cehttp.NewEventFromHTTPRequest(r); err == nil {
-			w.enqueue(delivery{function: target.Merge, event: *waking})
+	triggers := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if trigger, err := cehttp.NewEventFromHTTPRequest(r); err == nil {
+			w.enqueue(delivery{function: target.Merge, event: *trigger})
 		}
 	}))
-	defer wakings.Close()
-	w.Sandbox.Route("", wakings.URL)
+	defer triggers.Close()
+	w.Sandbox.Route("", triggers.URL)
 
 	losesEvents := random.IntN(2) == 0
 	for range 30 + random.IntN(20) {
@@ -213,7 +213,8 @@ func (w *world) upload(u upload, eventLost bool) {
 	g.live.Store(true)
 	w.generations, w.deleted[u.name] = append(w.generations, g), false
 	w.tell("upload %s %q, event lost: %v", u.name, u.content(), eventLost)
-	if w.needsSweep = w.needsSweep || eventLost; !eventLost {
+	w.needsSweep = w.needsSweep || eventLost
+	if !eventLost {
 		w.enqueue(delivery{target.Ingest, sandbox.NewEvent(event.FinalizedType, "storage", "", g.object.Created, g.object.Resource()), g})
 	}
 }
@@ -257,7 +258,7 @@ func (w *world) call(d delivery, in *instance) *instance {
 }
 
 // calmDown ends the faults and delivers what is left. Half of the stalled instances resume only
-// after that. Without a cause for a sweep there is none, so a lost waking would show.
+// after that. Without a cause for a sweep there is none, so a lost trigger message would show.
 func (w *world) calmDown() {
 	w.jobs.release(true)
 	stalled := slices.Clone(w.instances)

@@ -40,7 +40,7 @@ type Instance struct {
 func (in Instance) Handlers() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
 		Ingest:   onEvent(in, Ingest, event.DecodeFinalized, ingest.Run),
-		Merge:    onEvent(in, Merge, event.DecodeWaking, merge.Run),
+		Merge:    onEvent(in, Merge, event.DecodeTrigger, merge.Run),
 		Backup:   in.backup,
 		Watchdog: in.watchdog,
 	}
@@ -58,7 +58,7 @@ func onEvent[T any](in Instance, name string, decode func(*cloudevents.Event) (T
 			data, err = decode(received)
 		}
 		if err != nil {
-			in.Log.Error("malformed event acknowledged, as no retry could mend it", "function", name, "error", err.Error())
+			in.Log.Error("malformed event acknowledged, as no retry could fix it", "function", name, "error", err.Error())
 			answer(w, http.StatusOK, "ignored a malformed event: "+err.Error())
 			return
 		}
@@ -66,7 +66,7 @@ func onEvent[T any](in Instance, name string, decode func(*cloudevents.Event) (T
 	}
 }
 
-// call runs a job within the function's time. Only a passing fault asks for another delivery.
+// call runs a job within the function's time. Only a transient error asks for another delivery.
 func (in Instance) call(w http.ResponseWriter, r *http.Request, name string, job func(context.Context, *cloud.Env) error) {
 	env, err := in.Connect(r.Context())
 	if err != nil {
@@ -83,11 +83,11 @@ func (in Instance) call(w http.ResponseWriter, r *http.Request, name string, job
 	switch err := job(ctx, env); {
 	case err == nil:
 		answer(w, http.StatusOK, "ok")
-	case cloud.Passing(err):
-		env.Log.Warn("passing fault; the call will be repeated", "error", err.Error())
+	case cloud.Transient(err):
+		env.Log.Warn("transient error; the call will be repeated", "error", err.Error())
 		answer(w, http.StatusServiceUnavailable, err.Error())
 	default:
-		env.Log.Error("lasting fault acknowledged, as no retry could mend it", "error", err.Error())
+		env.Log.Error("permanent error acknowledged, as no retry could fix it", "error", err.Error())
 		answer(w, http.StatusOK, err.Error())
 	}
 }

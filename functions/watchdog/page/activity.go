@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -29,7 +29,7 @@ type merge struct {
 }
 
 type rejection struct {
-	ledger.Trouble
+	ledger.Problem
 	Source string
 }
 
@@ -41,7 +41,7 @@ func readActivity(ctx context.Context, env *cloud.Env) activity {
 	sources := env.Config.SourceList()
 	each := make([]activity, len(sources))
 	var all activity
-	_ = store.Each(ctx, sources, func(ctx context.Context, i int, source *config.Source) error { // Each keeps its own error.
+	_ = parallel.Each(ctx, sources, func(ctx context.Context, i int, source *config.Source) error { // Each keeps its own error.
 		each[i] = readSource(ctx, ledger.Open(env, source.Name), source.Name)
 		return nil
 	})
@@ -61,7 +61,7 @@ func readSource(ctx context.Context, book ledger.Book, name string) (found activ
 	}
 	var outcomes []ledger.Outcome
 	outcomes, found.Err = book.Log.Outcomes(ctx, head.Number-shown+1, head.Number)
-	reject := func(trouble ledger.Trouble) {
+	reject := func(trouble ledger.Problem) {
 		if r := (rejection{trouble, name}); !slices.Contains(found.Rejections, r) {
 			found.Rejections = append(found.Rejections, r)
 		}

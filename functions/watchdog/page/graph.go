@@ -160,7 +160,8 @@ func drawNarrow(nodes []node) drawing {
 		if lastReader[i] == 0 {
 			continue
 		}
-		if lanes[i] = slices.IndexFunc(busyUntil, func(end int) bool { return end <= i }); lanes[i] < 0 {
+		lanes[i] = slices.IndexFunc(busyUntil, func(end int) bool { return end <= i })
+		if lanes[i] < 0 {
 			lanes[i], busyUntil = len(busyUntil), append(busyUntil, 0)
 		}
 		busyUntil[lanes[i]] = lastReader[i]

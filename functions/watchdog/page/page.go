@@ -55,9 +55,9 @@ func Gather(ctx context.Context, env *cloud.Env, report watchdog.Report) Page {
 
 // Render writes the page.
 func (p Page) Render(w io.Writer) error {
-	moment := func(t time.Time) string { return t.In(p.Config.Timezone.Location()).Format("2006-01-02 15:04") }
+	formatTime := func(t time.Time) string { return t.In(p.Config.Timezone.Location()).Format("2006-01-02 15:04") }
 	page, err := template.New("page.html").Funcs(template.FuncMap{
-		"moment": moment, "count": humanize.Comma, "glyph": glyph, "anchor": anchor,
+		"formatTime": formatTime, "count": humanize.Comma, "glyph": glyph, "anchor": anchor,
 		"size":  func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 		"words": func(state watchdog.State) string { return strings.ReplaceAll(string(state), "_", " ") },
 	}).ParseFS(files, "page.html", "page.css")

@@ -84,7 +84,8 @@ func (a *alteration) alterColumn(action googlesql.Action) error {
 	}
 	switch action.Kind {
 	case googlesql.DropColumn:
-		if a.meta.Schema.Fields = slices.Delete(fields, at, at+1); len(fields) == 1 {
+		a.meta.Schema.Fields = slices.Delete(fields, at, at+1)
+		if len(fields) == 1 {
 			return fault.Invalid.Errorf("Cannot drop %s, the last column of table %s", column.Name, a.id)
 		}
 	case googlesql.RenameColumn:

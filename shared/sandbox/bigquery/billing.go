@@ -99,7 +99,8 @@ func (tx *session) planFiles(read *tableRead) error {
 		return err
 	}
 	keys, _ := hiveKeys(config)
-	if read.files, err = tx.pruneFiles(files, keys, read.filter()); config.SourceFormat != formatParquet {
+	read.files, err = tx.pruneFiles(files, keys, read.filter())
+	if config.SourceFormat != formatParquet {
 		read.bytes = read.fileBytes()
 	}
 	return err

@@ -86,7 +86,8 @@ func (c *catalog) successor(now int64) *catalog {
 	next := c.clone()
 	next.version++
 	// A clock that was set far back is believed.
-	if next.stamp++; now > c.stamp || c.stamp-now > time.Hour.Milliseconds() {
+	next.stamp++
+	if now > c.stamp || c.stamp-now > time.Hour.Milliseconds() {
 		next.stamp = now
 	}
 	return next
@@ -124,7 +125,7 @@ func (c *catalog) tableNames(dataset datasetID) []string {
 	return names
 }
 
-// canonicalLocation spells multi-regions in upper case and regions in lower case, as BigQuery does.
+// canonicalLocation formats multi-regions in upper case and regions in lower case, as BigQuery does.
 func canonicalLocation(location string) string {
 	if len(location) == len("US") {
 		return strings.ToUpper(location)

@@ -87,7 +87,8 @@ func (tx *session) putDataset(id datasetID, d bq.Dataset) error {
 	}
 	d.Kind, d.Id, d.Etag = "bigquery#dataset", id.String(), rand.Text()
 	d.DatasetReference = &bq.DatasetReference{ProjectId: id.project, DatasetId: id.dataset}
-	if d.CreationTime, d.LastModifiedTime = tx.next.stamp, tx.next.stamp; old != nil {
+	d.CreationTime, d.LastModifiedTime = tx.next.stamp, tx.next.stamp
+	if old != nil {
 		d.CreationTime = old.CreationTime
 	}
 	tx.next.datasets[id] = &d
@@ -139,13 +140,15 @@ func (s *Server) patchDataset(r *http.Request) (*bq.Dataset, error) {
 	var d *bq.Dataset
 	id := requestedDataset(r)
 	err = s.write(r.Context(), func(tx *session) error {
-		if d, err = tx.next.dataset(id); err != nil {
+		d, err = tx.next.dataset(id)
+		if err != nil {
 			return err
 		}
 		if err := checkETag(r, d.Etag); err != nil {
 			return err
 		}
-		if d, err = patched(d, *patch); err != nil {
+		d, err = patched(d, *patch)
+		if err != nil {
 			return err
 		}
 		err := tx.putDataset(id, *d)

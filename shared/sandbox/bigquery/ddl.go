@@ -101,7 +101,8 @@ func (s *statementRun) declaredTable() (meta bq.Table, rows string, err error) {
 		if source == nil || source.Meta.Type != typeTable {
 			return meta, "", fault.Invalid.Errorf("%s is not a table, so it cannot be the source of LIKE or COPY", model.ID)
 		}
-		if meta = likeTable(source.Meta); ddl.Copy != nil {
+		meta = likeTable(source.Meta)
+		if ddl.Copy != nil {
 			rows, s.cost = source.allRows(), cost{}
 		}
 	}

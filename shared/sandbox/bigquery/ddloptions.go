@@ -32,7 +32,8 @@ func setOptions(options googlesql.Options, setters map[string]optionSetter) erro
 func option[Value any](target *Value, parse func(googlesql.Option) (Value, error)) optionSetter {
 	return func(o googlesql.Option) (err error) {
 		var reset Value
-		if *target = reset; !o.Null {
+		*target = reset
+		if !o.Null {
 			*target, err = parse(o)
 		}
 		return err

@@ -38,7 +38,8 @@ func (s *statementRun) admit() error {
 		return err
 	}
 	release, waited, err := s.server.quotas.awaitTurn(s.tx.ctx, id)
-	if s.release = release; err == nil && waited {
+	s.release = release
+	if err == nil && waited {
 		return errStale
 	}
 	return err
@@ -162,7 +163,8 @@ func (c *rowChange) applyTo(old *table) *table {
 			bytes[i] -= size
 		}
 		p.Rows, p.Bytes, p.Written = p.Rows+after.Rows-before.Rows, bytes, c.at
-		if t.Partitions[id] = p; p.Rows == 0 {
+		t.Partitions[id] = p
+		if p.Rows == 0 {
 			delete(t.Partitions, id)
 		}
 	}

@@ -51,7 +51,8 @@ func (s *Server) defineExternal(meta *bq.Table) error {
 	case len(outer) > 0:
 		fields = outer
 	case len(fields) == 0:
-		if fields, err = s.inferSchema(&config, meta.Location); err != nil {
+		fields, err = s.inferSchema(&config, meta.Location)
+		if err != nil {
 			return err
 		}
 	}

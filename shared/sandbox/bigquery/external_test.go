@@ -33,7 +33,7 @@ func (s *sandbox) wantRead(sql, content string, config client.ExternalDataConfig
 	}
 }
 
-func TestValueSpellings(t *testing.T) {
+func TestValueFormats(t *testing.T) {
 	s := start(t, bigquery.Options{})
 	const refused = "!could not parse"
 	for typeName, cases := range map[client.FieldType]map[string]string{

@@ -147,7 +147,8 @@ func text(rows *client.RowIterator, err error) (string, error) {
 	var lines []string
 	for err == nil {
 		var row []client.Value
-		if err = rows.Next(&row); err == nil {
+		err = rows.Next(&row)
+		if err == nil {
 			for i, value := range row {
 				if bounds, ok := value.(*client.RangeValue); ok {
 					row[i] = fmt.Sprint(bounds)

@@ -81,7 +81,8 @@ func readHiveKeys(meta *bq.Table, files []externalFile) error {
 	}
 	prefix, want := hivePrefix(config.HivePartitioningOptions), hiveKeyNames(config)
 	for i, file := range files {
-		if files[i].keys, err = parseHivePath(file.uri, prefix, keys, want); err != nil {
+		files[i].keys, err = parseHivePath(file.uri, prefix, keys, want)
+		if err != nil {
 			return fault.InvalidQuery.Errorf("Error while reading %s, error message: %v. File: %s", name, err, file.uri)
 		}
 	}

@@ -126,7 +126,7 @@ func asFault(ctx context.Context, err error) *fault.Error {
 	case errors.As(googlesql.RuntimeError(err), &inQuery):
 		return &fault.Error{Reason: fault.InvalidQuery, Message: inQuery.Error(), Unsupported: inQuery.Reason == googlesql.Unsupported}
 	case errors.As(err, &inEngine) && inEngine.Type != duckdb.ErrorTypeIO && inEngine.Type != duckdb.ErrorTypeOutOfMemory:
-		// Running it again would not help, so this must not look like a passing fault.
+		// Running it again would not help, so this must not look like a transient error.
 		return asFault(ctx, fault.Unsupported("a statement that DuckDB refuses: %v", err))
 	}
 	return &fault.Error{Reason: fault.Internal, Message: "The sandbox failed: " + err.Error()}

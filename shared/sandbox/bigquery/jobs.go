@@ -68,7 +68,8 @@ func (s *Server) submit(ctx context.Context, project string, request *bq.Job) (*
 	}
 	request.Configuration.JobType = "QUERY"
 	run := &jobRun{server: s, ref: ref, config: request.Configuration, created: s.nowMillis(), accepted: time.Now(), sequence: s.jobs.nextSequence()}
-	if ref.Location = canonicalLocation(ref.Location); ref.Location == "" {
+	ref.Location = canonicalLocation(ref.Location)
+	if ref.Location == "" {
 		ref.Location = run.inferLocation()
 	}
 	if run.config.DryRun {

@@ -22,7 +22,7 @@ const (
 	maxStoredResultBytes = 256 << 10
 )
 
-// wireRow is one row as the REST API spells it, with timestamps in microseconds.
+// wireRow is one row as the REST API formats it, with timestamps in microseconds.
 type wireRow = json.RawMessage
 
 // result is what a query returned.
@@ -106,10 +106,12 @@ func requestedPage(r *http.Request) (rowPage, error) {
 		return page, fault.Unsupported("the timestamp format %s", format)
 	}
 	var err error
-	if page.start, err = intParameter(r, "startIndex", 0); err != nil {
+	page.start, err = intParameter(r, "startIndex", 0)
+	if err != nil {
 		return page, err
 	}
-	if page.start, err = intParameter(r, "pageToken", page.start); err != nil {
+	page.start, err = intParameter(r, "pageToken", page.start)
+	if err != nil {
 		return page, err
 	}
 	page.size, err = intParameter(r, "maxResults", math.MaxInt64)
@@ -136,7 +138,7 @@ func (p rowPage) format(rows iter.Seq2[wireRow, error], fields []*columns.Field)
 	return page, nil
 }
 
-// inFloatSeconds respells the timestamps in a value as seconds, the REST API's default.
+// inFloatSeconds rewrites the timestamps in a value as seconds, the REST API's default.
 func inFloatSeconds(value json.RawMessage, f columns.Field) (json.RawMessage, error) {
 	var err error
 	switch {

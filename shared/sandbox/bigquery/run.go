@@ -92,10 +92,12 @@ func (r *jobRun) runScript(ctx context.Context) (record *jobRecord, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.isScript = len(sources) > 1; r.isScript {
+	r.isScript = len(sources) > 1
+	if r.isScript {
 		r.count(statementScript)
 	}
-	if r.tx, err = r.server.newSession(ctx); err != nil {
+	r.tx, err = r.server.newSession(ctx)
+	if err != nil {
 		return nil, err
 	}
 	defer r.tx.close()
@@ -150,7 +152,8 @@ func (r *jobRun) runStatement(source googlesql.Source) (*outcome, error) {
 		case errors.As(err, &lost) && reruns < maxReruns:
 			reruns++
 			// Holding on to the lock makes the rerun succeed, but a hook must be able to let other jobs pass.
-			if r.tx.rollback(); r.server.opts.BeforeCommit != nil {
+			r.tx.rollback()
+			if r.server.opts.BeforeCommit != nil {
 				r.tx.unlock()
 			}
 		case errors.As(err, &lost):

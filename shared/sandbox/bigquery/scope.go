@@ -54,7 +54,8 @@ func (sc *scope) Table(path googlesql.Path) (*googlesql.Table, error) {
 	t := sc.temporaryTable(path)
 	if t == nil {
 		id, err := sc.tableID(path)
-		if t = sc.catalog.tables[id]; err != nil || t == nil {
+		t = sc.catalog.tables[id]
+		if err != nil || t == nil {
 			return nil, nil //nolint:nilerr // The analyzer also asks for names that turn out not to be tables; explain reports the rest.
 		}
 	}
@@ -115,7 +116,8 @@ func (sc *scope) systemView(path googlesql.Path, at int) (*googlesql.Table, erro
 	if at == 2 {
 		project = path[0]
 	}
-	if sc.location = cmp.Or(sc.location, location); sc.location != location {
+	sc.location = cmp.Or(sc.location, location)
+	if sc.location != location {
 		return nil, fault.NotFound.Errorf("Not found: Table %s was not found in location %s", path, sc.location)
 	}
 	compiled, err := sc.server.storageView(sc.catalog, project, location)

@@ -171,7 +171,8 @@ func (tx *session) rollback() {
 	if tx.snapshot != nil && tx.mustFinish("ROLLBACK") != nil {
 		tx.dirty = true
 	}
-	if tx.snapshot = nil; tx.locked() {
+	tx.snapshot = nil
+	if tx.locked() {
 		tx.startNext()
 	}
 }

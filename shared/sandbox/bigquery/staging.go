@@ -132,7 +132,8 @@ func (tx *session) stageParquet(read *tableRead) (int64, error) {
 			return 0, err
 		}
 	}
-	if staged.Partitions, err = tx.measure(staged, nil); err != nil {
+	staged.Partitions, err = tx.measure(staged, nil)
+	if err != nil {
 		return 0, err
 	}
 	return staged.columnBytes(wholeTable, func(name string) bool { return read.uses(name) && columns.Find(inFiles, name) != nil }), nil

@@ -34,7 +34,8 @@ func (s *statementRun) leaveQueue() {
 // prepare compiles the statement against the snapshot and plans its reads.
 func (s *statementRun) prepare() (err error) {
 	s.names = s.scope(s.tx.snapshot)
-	if s.statement, err = s.compile(s.source, s.names); err != nil {
+	s.statement, err = s.compile(s.source, s.names)
+	if err != nil {
 		return err
 	}
 	s.kind = s.statement.Kind
@@ -85,7 +86,8 @@ func (s *statementRun) attempt() (*outcome, error) {
 func (s *statementRun) withExternalTables(run func() error) (err error) {
 	for _, read := range s.reads {
 		if read.isExternal() {
-			if read.bytes, err = s.tx.stage(read); err != nil {
+			read.bytes, err = s.tx.stage(read)
+			if err != nil {
 				return err
 			}
 		}

@@ -59,7 +59,8 @@ func openStore(dir string) (*sql.DB, *catalog, error) {
 		removeLeftovers(filepath.Join(dir, scratchFolder))
 	}
 	var head *catalog
-	if err = checkFormat(db); err == nil {
+	err = checkFormat(db)
+	if err == nil {
 		head, err = loadCatalog(db)
 	}
 	if err != nil {

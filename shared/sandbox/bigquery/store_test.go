@@ -69,7 +69,8 @@ func TestAKilledProcessLeavesEachJobWithItsRows(t *testing.T) {
 		commits := 0
 		s := start(t, bigquery.Options{Dir: dir, BeforeCommit: func(id string) *bq.ErrorProto {
 			if id == "script" {
-				if commits++; commits == 2 {
+				commits++
+				if commits == 2 {
 					time.Sleep(time.Minute)
 				}
 			}

@@ -121,7 +121,8 @@ func (s *Server) patchTable(r *http.Request) (*bq.Table, error) {
 		if err := checkETag(r, old.Meta.Etag); err != nil {
 			return err
 		}
-		if meta, err = patched(old.Meta, *patch); err != nil {
+		meta, err = patched(old.Meta, *patch)
+		if err != nil {
 			return err
 		}
 		if err := tx.evolve(old, meta, *patch); err != nil {
@@ -218,7 +219,8 @@ func (s *Server) listTableData(r *http.Request) (*tableData, error) {
 		if t.Meta.Type != typeTable {
 			return fault.Invalid.Errorf("Cannot list a table of type %s.", t.Meta.Type)
 		}
-		if data.TotalRows = t.rows(); data.TotalRows == 0 {
+		data.TotalRows = t.rows()
+		if data.TotalRows == 0 {
 			return nil
 		}
 		query := fmt.Sprintf("SELECT * FROM %s ORDER BY rowid LIMIT %d OFFSET %d", t.Storage, page.size, page.start)
@@ -226,7 +228,8 @@ func (s *Server) listTableData(r *http.Request) (*tableData, error) {
 		if err != nil {
 			return err
 		}
-		if data.Rows, err = page.format(rows.from(0), t.fields()); page.start+int64(len(data.Rows)) < data.TotalRows {
+		data.Rows, err = page.format(rows.from(0), t.fields())
+		if page.start+int64(len(data.Rows)) < data.TotalRows {
 			data.PageToken = strconv.FormatInt(page.start+int64(len(data.Rows)), 10)
 		}
 		return err

@@ -52,7 +52,8 @@ func openCatalog(path string) (*catalog, error) {
 	whole := data[:bytes.LastIndexByte(data, '\n')+1]
 	live, entries := map[[2]string]*Object{}, -1
 	for line := range bytes.Lines(whole) {
-		if entries++; entries == 0 {
+		entries++
+		if entries == 0 {
 			var header journalHeader
 			if json.Unmarshal(line, &header) != nil || header.Version != formatVersion {
 				return nil, fmt.Errorf("%s is not in format version %d; upgrade Freshet, or delete the sandbox's folder", path, formatVersion)

@@ -146,7 +146,7 @@ func (s *Server) Throttled() int {
 	return s.throttled
 }
 
-// Resource spells the object as the JSON API and its events do.
+// Resource formats the object as the JSON API and its events do.
 func (o Object) Resource() *api.Object {
 	created := o.Created.UTC().Format("2006-01-02T15:04:05.000Z")
 	return &api.Object{

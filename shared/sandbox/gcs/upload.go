@@ -83,7 +83,8 @@ func (s *Server) commit(u *upload) error {
 		s.throttled++
 		return failure{http.StatusTooManyRequests, "The object " + object.Name + " exceeded the rate limit for object mutation operations."}
 	}
-	if object.Created = now; !now.After(s.newest[object.Bucket]) {
+	object.Created = now
+	if !now.After(s.newest[object.Bucket]) {
 		object.Created = s.newest[object.Bucket].Add(time.Millisecond)
 	}
 	s.generation = max(s.generation+1, time.Now().UnixMicro())
@@ -157,14 +158,16 @@ func readUpload(r *http.Request) (described api.Object, content io.Reader, err e
 	case "media":
 		return api.Object{ContentType: r.Header.Get("Content-Type")}, r.Body, nil
 	case "resumable":
-		if err = json.NewDecoder(r.Body).Decode(&described); errors.Is(err, io.EOF) {
+		err = json.NewDecoder(r.Body).Decode(&described)
+		if errors.Is(err, io.EOF) {
 			err = nil
 		}
 		return described, nil, err
 	case "multipart":
 		_, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 		parts := multipart.NewReader(bufio.NewReaderSize(r.Body, 128<<10), parameters["boundary"])
-		if content, err = parts.NextRawPart(); err == nil {
+		content, err = parts.NextRawPart()
+		if err == nil {
 			err = json.NewDecoder(content).Decode(&described)
 		}
 		if err == nil {

@@ -111,7 +111,8 @@ func (r *renderer) aggregateCall(n *gsql.ResolvedAggregateFunctionCall, input *r
 		panic(unsupported("GROUP BY inside an aggregate function"))
 	}
 	a := r.newAggregation(n.ResolvedNonScalarFunctionCallBase, input)
-	if a.order = r.sortKeys(get(n.OrderByItemList())); a.order == nil {
+	a.order = r.sortKeys(get(n.OrderByItemList()))
+	if a.order == nil {
 		a.order = input.order
 	}
 	if limit := get(n.Limit()); limit != nil {

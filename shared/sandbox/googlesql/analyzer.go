@@ -80,7 +80,8 @@ func withSession[T any](env Env, work func(*session) T) (result T, err error) {
 	analyzerMu.Lock()
 	defer analyzerMu.Unlock()
 	defer catch(&err)
-	if sessions++; sessions%sessionsPerCollection == 0 {
+	sessions++
+	if sessions%sessionsPerCollection == 0 {
 		go runtime.GC()
 	}
 	s := &session{dialect: get(bigQueryDialect()), env: env, lookups: map[string]lookup{}, views: map[*Table]*view{}}

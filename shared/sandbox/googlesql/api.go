@@ -15,7 +15,7 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
-// Path is a name as a statement spells it, split at every dot, quoted or not:
+// Path is a name as a statement formats it, split at every dot, quoted or not:
 // {"batch"}, {"lake", "t"}, {"p", "lake", "t"}, {"region-us", "INFORMATION_SCHEMA", "TABLE_STORAGE"}.
 type Path []string
 
@@ -73,7 +73,7 @@ type Variables struct {
 	declared []variable
 }
 
-// Kind is a statement's type, spelled as in a job's statistics.query.statementType.
+// Kind is a statement's type, written as in a job's statistics.query.statementType.
 type Kind string
 
 // The statements that Compile accepts.
@@ -131,7 +131,7 @@ type Statement struct {
 // Scan is one read of a table.
 type Scan struct {
 	Table *Table
-	// Columns are the top-level columns read, spelled as in the table's schema.
+	// Columns are the top-level columns read, written as in the table's schema.
 	Columns []string
 	// Filter is a DuckDB predicate over the table's PartitionColumns, unqualified, that holds
 	// for the rows whose partitions BigQuery would read. It is empty when nothing is pruned.
@@ -224,10 +224,10 @@ func (s *Statement) Exec(ctx context.Context, conn Conn) (*Changes, error) {
 	return changes, RuntimeError(err)
 }
 
-// TimestampFormat is how ReadRows spells a TIMESTAMP.
+// TimestampFormat is how ReadRows formats a TIMESTAMP.
 type TimestampFormat int
 
-// The REST API's two spellings, chosen by formatOptions.useInt64Timestamp.
+// The REST API's two formats, chosen by formatOptions.useInt64Timestamp.
 const (
 	FloatSeconds TimestampFormat = iota
 	Int64Micros

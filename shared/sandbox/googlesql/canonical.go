@@ -79,7 +79,7 @@ func (i interval) String() string {
 	return text
 }
 
-// duration spells the interval as ISO 8601 does.
+// duration formats the interval as ISO 8601 does.
 func (i interval) duration() string {
 	part := func(n *big.Rat, unit string) string {
 		if n.Sign() == 0 {
@@ -130,7 +130,7 @@ var (
 	coordinate = regexp.MustCompile(`-?\d[\d.]*(e[+-]?\d+)?`)
 )
 
-// geographyText respells well-known text. Unlike BigQuery it does not reorder or merge vertices.
+// geographyText rewrites well-known text. Unlike BigQuery it does not reorder or merge vertices.
 func geographyText(text string) string {
 	if strings.HasPrefix(text, "{") || hexDigits.MatchString(text) {
 		panic(unsupported("GEOGRAPHY as GeoJSON or WKB; use well-known text"))

@@ -119,7 +119,7 @@ func (format TimestampFormat) text(val any, t *sqlType) string {
 	return toText(val, t.kind)
 }
 
-// wireFloat spells a number as the REST API does: 1.0, 1.0E21, Infinity.
+// wireFloat formats a number as the REST API does: 1.0, 1.0E21, Infinity.
 func wireFloat(f float64) string {
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):

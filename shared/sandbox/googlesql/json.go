@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// jsonNode is a JSON value that keeps the order of its members and the spelling of its numbers.
+// jsonNode is a JSON value that keeps the order of its members and the format of its numbers.
 type jsonNode struct {
 	kind jsontext.Kind
 	// text is a scalar: a string's content, or the token of any other.
@@ -86,7 +86,7 @@ const (
 	roundWideNumbers  = "round"
 )
 
-// normalize gives the form of the JSON type: members sorted, the first of each name kept, numbers respelled.
+// normalize gives the form of the JSON type: members sorted, the first of each name kept, numbers rewritten.
 func (n *jsonNode) normalize(wideNumbers string) *jsonNode {
 	if n.kind == '{' {
 		slices.SortStableFunc(n.items, func(a, b *jsonNode) int { return strings.Compare(a.name, b.name) })

@@ -102,7 +102,8 @@ var mathFunctions = map[string]goFunction{
 			if !ok || bound < previous {
 				panic(invalid("The boundaries of RANGE_BUCKET must be sorted and not NULL"))
 			}
-			if previous = bound; bound <= c.int(0) {
+			previous = bound
+			if bound <= c.int(0) {
 				bucket++
 			}
 		}

@@ -72,7 +72,8 @@ func (r *renderer) track(render func() value) (value, usage) {
 const maxNames = 200_000
 
 func (r *renderer) newName() string {
-	if r.names++; r.names > maxNames {
+	r.names++
+	if r.names > maxNames {
 		panic(unsupported("a query this large once its views and WITH entries are expanded"))
 	}
 	return fmt.Sprintf(`"$%d"`, r.names)

@@ -129,7 +129,8 @@ var stringFunctions = map[string]goFunction{
 		delimiters, atStart := c.textOr(1, "[](){}/|\\<>!?@\"^#$&~_,.:;*%+-"), true
 		return strings.Map(func(r rune) rune {
 			first := atStart
-			if atStart = strings.ContainsRune(delimiters, r) || len(c.args) == 1 && unicode.IsSpace(r); atStart {
+			atStart = strings.ContainsRune(delimiters, r) || len(c.args) == 1 && unicode.IsSpace(r)
+			if atStart {
 				return r
 			}
 			if first {
@@ -233,7 +234,8 @@ func instr(c call) any {
 	}
 	for ; at >= 0 && at <= size-width; at += step {
 		if slices.Equal(units[at:at+width], sought) {
-			if occurrence--; occurrence == 0 {
+			occurrence--
+			if occurrence == 0 {
 				return at + 1
 			}
 		}

@@ -68,7 +68,8 @@ func (w *warehouse) try(script string) (out outcome, err error) {
 		if err != nil {
 			return out, err
 		}
-		if out, err = w.execute(statement); err != nil {
+		out, err = w.execute(statement)
+		if err != nil {
 			return out, err
 		}
 	}

@@ -116,7 +116,8 @@ func paginate[Item any](s *Server, r *http.Request, items []Item, newestFirst bo
 		size = min(size, asked)
 	}
 	if given := r.URL.Query().Get("pageToken"); given != "" {
-		if position, err = strconv.Atoi(given); err != nil {
+		position, err = strconv.Atoi(given)
+		if err != nil {
 			return nil, "", invalidArgument.errorf("Invalid page token: %s", given)
 		}
 	}

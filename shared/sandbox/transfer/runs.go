@@ -43,7 +43,8 @@ func (s *Server) advance(ctx context.Context) {
 			if r.Resource.State != running {
 				continue
 			}
-			if free = r.Ready.Add(s.opts.RunLatency); s.opts.RunLatency > 0 && now.Before(free) {
+			free = r.Ready.Add(s.opts.RunLatency)
+			if s.opts.RunLatency > 0 && now.Before(free) {
 				break
 			}
 			s.finish(ctx, c, r, free)

@@ -130,7 +130,8 @@ func (s *Server) save() error {
 	}
 	// The rename keeps the old state whole if the process dies while writing.
 	path := filepath.Join(s.opts.Dir, stateFile)
-	if err = os.WriteFile(path+".new", text, 0o600); err == nil {
+	err = os.WriteFile(path+".new", text, 0o600)
+	if err == nil {
 		err = os.Rename(path+".new", path)
 	}
 	s.unsaved = err != nil

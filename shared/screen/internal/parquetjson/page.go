@@ -155,10 +155,12 @@ func (c *column) readV2(header pageHeader, stored []byte) error {
 }
 
 func (c *column) decodePage(levels int, repetitions, definitions []byte, encoding format.Encoding, data []byte) (err error) {
-	if c.page.repetitions, err = c.decodeLevels(repetitions, c.maxRepetition, levels); err != nil {
+	c.page.repetitions, err = c.decodeLevels(repetitions, c.maxRepetition, levels)
+	if err != nil {
 		return err
 	}
-	if c.page.definitions, err = c.decodeLevels(definitions, c.maxDefinition, levels); err != nil {
+	c.page.definitions, err = c.decodeLevels(definitions, c.maxDefinition, levels)
+	if err != nil {
 		return err
 	}
 	count := levels

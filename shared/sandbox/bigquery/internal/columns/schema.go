@@ -46,7 +46,7 @@ var (
 	}
 )
 
-// LegacyType spells a type as tables.get does: INTEGER for INT64, and so on.
+// LegacyType formats a type as tables.get does: INTEGER for INT64, and so on.
 func LegacyType(name string) string {
 	name = strings.ToUpper(name)
 	if legacy, ok := legacyNames[name]; ok {
@@ -84,7 +84,8 @@ func normalize(fields []*Field, depth int, count *int) ([]*Field, error) {
 		if given == nil {
 			return nil, fault.Invalid.Errorf("Empty field in schema")
 		}
-		if *count++; *count > maxColumns {
+		*count++
+		if *count > maxColumns {
 			return nil, fault.Invalid.Errorf("Too many total leaf fields: max allowed field count: %d", maxColumns)
 		}
 		f := *given
@@ -97,7 +98,8 @@ func normalize(fields []*Field, depth int, count *int) ([]*Field, error) {
 		}
 		seen[strings.ToLower(f.Name)] = true
 		var err error
-		if f.Fields, err = normalize(f.Fields, depth+1, count); err != nil {
+		f.Fields, err = normalize(f.Fields, depth+1, count)
+		if err != nil {
 			return nil, err
 		}
 		normal = append(normal, &f)
@@ -169,7 +171,8 @@ func evolve(current, update []*Field, prefix string) ([]*Field, error) {
 		f := *given
 		f.Name = old.Name
 		var err error
-		if f.Fields, err = evolve(old.Fields, given.Fields, path+"."); err != nil {
+		f.Fields, err = evolve(old.Fields, given.Fields, path+".")
+		if err != nil {
 			return nil, err
 		}
 		evolved = append(evolved, &f)

@@ -65,7 +65,8 @@ func field(column *parquet.Column, inferLists bool) (*columns.Field, error) {
 				return nil, fault.Unsupported("the Parquet column %s, a list of lists", f.Name)
 			}
 		}
-		if f, err = field(item, inferLists); err == nil {
+		f, err = field(item, inferLists)
+		if err == nil {
 			f.Name, f.Mode = column.Name(), columns.Repeated
 		}
 	default:

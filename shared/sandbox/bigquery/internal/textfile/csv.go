@@ -48,7 +48,8 @@ func newCSVDialect(options *bq.CsvOptions, fields []*columns.Field) (*csvDialect
 			return nil, fault.Invalid.Errorf("The quote must be a single character, found %q", quote)
 		}
 	}
-	if d.nullMarkers = d.NullMarkers; d.NullMarker != "" {
+	d.nullMarkers = d.NullMarkers
+	if d.NullMarker != "" {
 		d.nullMarkers = []string{d.NullMarker}
 	}
 	switch {
@@ -104,12 +105,14 @@ func (s *csvScanner) next() error {
 			if inQuotes {
 				s.flaw = errors.New("missing close quote character")
 			}
-			if current.end = len(s.text); !empty {
+			current.end = len(s.text)
+			if !empty {
 				s.cells = append(s.cells, current)
 			}
 			return nil
 		case inQuotes && int(b) == s.quote:
-			if inQuotes = s.skip(b); inQuotes {
+			inQuotes = s.skip(b)
+			if inQuotes {
 				s.text = append(s.text, b)
 			}
 		case !inQuotes && b == s.delimiter:
@@ -217,10 +220,12 @@ func (r *Reader) csvRow(out []byte, s *csvScanner, layout csvLayout) ([]byte, er
 		}
 		start := len(out)
 		var err error
-		if out, err = r.spelling.append(append(out, c.key...), c.Field, s.text[s.cells[position].start:s.cells[position].end]); err != nil {
+		out, err = r.valueFormat.append(append(out, c.key...), c.Field, s.text[s.cells[position].start:s.cells[position].end])
+		if err != nil {
 			return nil, err
 		}
-		if out = append(out, ','); !c.wanted {
+		out = append(out, ',')
+		if !c.wanted {
 			out = out[:start]
 		}
 	}

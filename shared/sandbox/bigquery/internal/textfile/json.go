@@ -38,7 +38,8 @@ func (r *Reader) readJSON(ctx context.Context, file File, in io.Reader) error {
 	for readErr == nil && groupCtx.Err() == nil {
 		chunk := jsonChunks.Get().(*jsonChunk)
 		chunk.lines, chunk.offset = append(chunk.lines[:0], partial...), offset
-		if readErr = chunk.fill(in); readErr == nil {
+		readErr = chunk.fill(in)
+		if readErr == nil {
 			end := bytes.LastIndexByte(chunk.lines, '\n') + 1
 			chunk.lines, partial = chunk.lines[:end], append(partial[:0], chunk.lines[end:]...)
 		} else if !errors.Is(readErr, io.EOF) {
@@ -72,7 +73,8 @@ func (c *jsonChunk) fill(in io.Reader) error {
 			c.lines = slices.Grow(c.lines, len(c.lines))
 		}
 		n, err := in.Read(c.lines[len(c.lines):cap(c.lines)])
-		if c.lines = c.lines[:len(c.lines)+n]; err != nil {
+		c.lines = c.lines[:len(c.lines)+n]
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +89,8 @@ func (r *Reader) rewriteChunk(file File, chunk *jsonChunk) error {
 	for line := range bytes.Lines(chunk.lines) {
 		start := offset
 		offset += int64(len(line))
-		if line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte{'\n'}), []byte{'\r'}); len(line) == 0 {
+		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte{'\n'}), []byte{'\r'})
+		if len(line) == 0 {
 			continue
 		}
 		err := chunk.rows.add(file, func(out []byte) ([]byte, error) { return parser.row(out, line) })
@@ -159,7 +162,8 @@ func (p *jsonParser) members(out []byte, record *column) ([]byte, error) {
 			continue
 		}
 		c, start := record.children[i], len(out)
-		if next = i + 1; p.seen[frame+i] != absent {
+		next = i + 1
+		if p.seen[frame+i] != absent {
 			return nil, fmt.Errorf("multiple definitions of field: %s", c.Name)
 		}
 		if p.decoder.PeekKind() == 'n' {
@@ -167,7 +171,8 @@ func (p *jsonParser) members(out []byte, record *column) ([]byte, error) {
 		} else {
 			p.seen[frame+i] = present
 			out, err = p.field(append(out, c.key...), c)
-			if out = append(out, ','); err == nil && !c.wanted {
+			out = append(out, ',')
+			if err == nil && !c.wanted {
 				out = out[:start]
 			}
 		}
@@ -219,7 +224,8 @@ func (p *jsonParser) field(out []byte, c *column) ([]byte, error) {
 			return nil, fmt.Errorf("only optional fields can be set to NULL. Field: %s", c.Name)
 		}
 		var err error
-		if out, err = p.value(out, c); err != nil {
+		out, err = p.value(out, c)
+		if err != nil {
 			return nil, err
 		}
 		out = append(out, ',')
@@ -239,9 +245,9 @@ func (p *jsonParser) value(out []byte, c *column) ([]byte, error) {
 	}
 	switch kind := raw[0]; {
 	case c.Type == "JSON", c.Type == "GEOGRAPHY" && kind == '{':
-		return p.spelling.append(out, c.Field, raw)
+		return p.valueFormat.append(out, c.Field, raw)
 	case c.Type == "RANGE":
-		return p.spelling.appendJSONRange(out, c.Field, raw)
+		return p.valueFormat.appendJSONRange(out, c.Field, raw)
 	case kind == '[':
 		return nil, fmt.Errorf("array specified for non-repeated field: %s", c.Name)
 	case kind == '{':
@@ -249,9 +255,9 @@ func (p *jsonParser) value(out []byte, c *column) ([]byte, error) {
 	case c.Type == "RECORD":
 		return nil, fmt.Errorf("flat value specified for record field: %s", c.Name)
 	case kind != '"':
-		return p.spelling.append(out, c.Field, raw)
+		return p.valueFormat.append(out, c.Field, raw)
 	case c.Type == "STRING" && isPlainString(raw):
 		return append(out, raw...), nil
 	}
-	return p.spelling.append(out, c.Field, unquote(raw))
+	return p.valueFormat.append(out, c.Field, unquote(raw))
 }

@@ -1,7 +1,7 @@
 // Package textfile reads NDJSON and CSV by the rules of BigQuery's file reader.
 //
-// DuckDB's readers accept other spellings than BigQuery's. So every value is checked here and
-// written out again as NDJSON in the one spelling that DuckDB is sure to read the same way.
+// DuckDB's readers accept other formats than BigQuery's. So every value is checked here and
+// written out again as NDJSON in the one format that DuckDB is sure to read the same way.
 package textfile
 
 import (
@@ -63,11 +63,11 @@ func Written(f *columns.Field) *columns.Field {
 
 // Reader rewrites the files of one table into one stream, in no particular order.
 type Reader struct {
-	config   *bq.ExternalDataConfiguration
-	root     *column
-	spelling spelling
-	encoding encoding.Encoding
-	csv      *csvDialect
+	config      *bq.ExternalDataConfiguration
+	root        *column
+	valueFormat valueFormat
+	encoding    encoding.Encoding
+	csv         *csvDialect
 
 	mu         sync.Mutex
 	out        io.Writer
@@ -100,12 +100,14 @@ func NewReader(config *bq.ExternalDataConfiguration, fields []*columns.Field, wa
 		c.key, c.wanted = []byte(`"`+Key(i)+`":`), wanted(c.Name)
 	}
 	var err error
-	if r.spelling, err = newSpelling(config); err != nil {
+	r.valueFormat, err = newValueFormat(config)
+	if err != nil {
 		return nil, err
 	}
 	encodingName := ""
 	if config.SourceFormat == "CSV" {
-		if r.csv, err = newCSVDialect(config.CsvOptions, fields); err != nil {
+		r.csv, err = newCSVDialect(config.CsvOptions, fields)
+		if err != nil {
 			return nil, err
 		}
 		encodingName = r.csv.Encoding
@@ -163,7 +165,8 @@ func (r *Reader) readFile(ctx context.Context, file File) error {
 	defer stored.Close()
 	var in io.Reader = stored
 	if r.config.Compression == "GZIP" {
-		if in, err = gzip.NewReader(stored); err != nil {
+		in, err = gzip.NewReader(stored)
+		if err != nil {
 			return unreadable(file, fmt.Errorf("the file is not gzip: %w", err))
 		}
 	}
@@ -188,7 +191,8 @@ func (r *Reader) reject(file File, cause error) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.badRecords++; r.badRecords > r.config.MaxBadRecords {
+	r.badRecords++
+	if r.badRecords > r.config.MaxBadRecords {
 		return unreadable(file, cause)
 	}
 	return nil

@@ -21,8 +21,8 @@ const (
 	unbounded      = "UNBOUNDED"
 )
 
-// spelling holds the options that change how values are read.
-type spelling struct {
+// valueFormat holds the options that change how values are read.
+type valueFormat struct {
 	zone       *time.Location
 	dateLayout string
 }
@@ -33,13 +33,14 @@ var (
 	zoneOffset  = regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 )
 
-func newSpelling(config *bq.ExternalDataConfiguration) (spelling, error) {
-	s := spelling{zone: time.UTC}
+func newValueFormat(config *bq.ExternalDataConfiguration) (valueFormat, error) {
+	s := valueFormat{zone: time.UTC}
 	if config.TimestampFormat != "" || config.DatetimeFormat != "" || config.TimeFormat != "" {
 		return s, fault.Unsupported("timestampFormat, datetimeFormat and timeFormat")
 	}
 	if config.TimeZone != "" {
-		if s.zone = findZone(config.TimeZone); s.zone == nil {
+		s.zone = findZone(config.TimeZone)
+		if s.zone == nil {
 			return s, fault.Invalid.Errorf("Invalid time zone: %s", config.TimeZone)
 		}
 	}
@@ -77,7 +78,7 @@ func findZone(name string) *time.Location {
 }
 
 // appendCivil writes a DATE, TIME, DATETIME or TIMESTAMP (in UTC), without quotes.
-func (s spelling) appendCivil(out []byte, typeName string, text []byte) ([]byte, bool) {
+func (s valueFormat) appendCivil(out []byte, typeName string, text []byte) ([]byte, bool) {
 	switch typeName {
 	case "DATE":
 		if s.dateLayout != "" {
@@ -99,14 +100,15 @@ func (s spelling) appendCivil(out []byte, typeName string, text []byte) ([]byte,
 	return instant.AppendFormat(out, datetimeLayout), ok && instant.Year() >= 1 && instant.Year() <= 9999
 }
 
-func (s spelling) parseTimestamp(text []byte) (time.Time, bool) {
+func (s valueFormat) parseTimestamp(text []byte) (time.Time, bool) {
 	end := max(datetimeLength(text, '-'), datetimeLength(text, '/'))
 	if end == 0 {
 		return parseEpoch(text)
 	}
 	zone := s.zone
 	if end < len(text) {
-		if zone = findZone(strings.TrimPrefix(string(text[end:]), " ")); zone == nil {
+		zone = findZone(strings.TrimPrefix(string(text[end:]), " "))
+		if zone == nil {
 			return time.Time{}, false
 		}
 	}
@@ -195,7 +197,7 @@ func datetimeLength(text []byte, separator byte) int {
 	return 0
 }
 
-func (s spelling) appendCSVRange(out []byte, f *columns.Field, text string) ([]byte, error) {
+func (s valueFormat) appendCSVRange(out []byte, f *columns.Field, text string) ([]byte, error) {
 	inner, opens := strings.CutPrefix(text, "[")
 	inner, closes := strings.CutSuffix(inner, ")")
 	start, end, split := strings.Cut(inner, ",")
@@ -205,7 +207,7 @@ func (s spelling) appendCSVRange(out []byte, f *columns.Field, text string) ([]b
 	return s.appendRange(out, f, strings.TrimSpace(start), strings.TrimSpace(end))
 }
 
-func (s spelling) appendJSONRange(out []byte, f *columns.Field, raw []byte) ([]byte, error) {
+func (s valueFormat) appendJSONRange(out []byte, f *columns.Field, raw []byte) ([]byte, error) {
 	bounds := struct{ Start, End string }{unbounded, unbounded}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
@@ -215,7 +217,7 @@ func (s spelling) appendJSONRange(out []byte, f *columns.Field, raw []byte) ([]b
 	return s.appendRange(out, f, bounds.Start, bounds.End)
 }
 
-func (s spelling) appendRange(out []byte, f *columns.Field, start, end string) ([]byte, error) {
+func (s valueFormat) appendRange(out []byte, f *columns.Field, start, end string) ([]byte, error) {
 	bounds := []string{start, end}
 	for i, bound := range bounds {
 		if strings.EqualFold(bound, unbounded) || strings.EqualFold(bound, "NULL") {

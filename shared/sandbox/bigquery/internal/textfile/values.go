@@ -29,7 +29,7 @@ const (
 var decimalNumber = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 
 // append checks the text of one value and writes it as JSON.
-func (s spelling) append(out []byte, f *columns.Field, text []byte) ([]byte, error) {
+func (s valueFormat) append(out []byte, f *columns.Field, text []byte) ([]byte, error) {
 	var ok bool
 	switch f.Type {
 	case "STRING":

@@ -14,12 +14,12 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/store"
 )
 
-// survey is the records at one moment, from which follows what is due and what is blocked.
-type survey struct {
+// progress is the records at one moment, from which follows what is due and what is blocked.
+type progress struct {
 	config *config.Config
 	graph  *Graph
 	state  state
@@ -34,11 +34,11 @@ type survey struct {
 	opened int64
 }
 
-func takeSurvey(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*survey, error) {
-	s := &survey{config: env.Config, graph: graph, state: stateOf(h), lakes: map[string]ledger.Head{}, opened: h.Number}
+func readProgress(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*progress, error) {
+	s := &progress{config: env.Config, graph: graph, state: stateOf(h), lakes: map[string]ledger.Head{}, opened: h.Number}
 	sources := slices.DeleteFunc(graph.active(), func(n *Node) bool { return n.Kind != SourceNode })
 	heads := make([]ledger.Head, len(sources))
-	err := store.Each(ctx, sources, func(ctx context.Context, i int, source *Node) (err error) {
+	err := parallel.Each(ctx, sources, func(ctx context.Context, i int, source *Node) (err error) {
 		heads[i], err = ledger.Open(env, source.Name).Log.Head(ctx)
 		return err
 	})
@@ -53,9 +53,9 @@ func takeSurvey(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*sur
 	return s, err
 }
 
-func (s *survey) lake(name string) ledger.State { return ledger.StateOf(s.lakes[name]) }
+func (s *progress) lake(name string) ledger.State { return ledger.StateOf(s.lakes[name]) }
 
-func (s *survey) version(name string) version {
+func (s *progress) version(name string) version {
 	switch s.graph.Node(name).Kind {
 	case SourceNode:
 		return version{Number: s.lake(name).Changed, Mark: strconv.Itoa(len(s.lake(name).Columns))}
@@ -77,7 +77,7 @@ func reads(node *Node, task Task) []string {
 }
 
 // recipe changes with anything in the configuration that bears on the task's jobs.
-func (s *survey) recipe(node *Node, task Task) string {
+func (s *progress) recipe(node *Node, task Task) string {
 	var parts struct {
 		Table  schema.TableID
 		Mart   config.Mart
@@ -90,7 +90,8 @@ func (s *survey) recipe(node *Node, task Task) string {
 		parts.Mart.SQL, parts.Mart.Tags, parts.Mart.Checks = "", nil, nil
 	} else {
 		for _, check := range node.Checks {
-			if parts.Checks = append(parts.Checks, check.Check); check.Template != nil {
+			parts.Checks = append(parts.Checks, check.Check)
+			if check.Template != nil {
 				parts.SQL = append(parts.SQL, check.Template.SQL(), strconv.Itoa(len(check.Template.Problems)))
 			}
 		}
@@ -101,7 +102,7 @@ func (s *survey) recipe(node *Node, task Task) string {
 }
 
 // attempt is what a step that began now would be made from.
-func (s *survey) attempt(node *Node, task Task) Attempt {
+func (s *progress) attempt(node *Node, task Task) Attempt {
 	now := Attempt{Recipe: s.recipe(node, task), Inputs: map[string]version{}}
 	for _, name := range reads(node, task) {
 		now.Inputs[name] = s.version(name)
@@ -113,7 +114,7 @@ func (s *survey) attempt(node *Node, task Task) Attempt {
 }
 
 // changed names the inputs that have changed since an attempt.
-func (s *survey) changed(node *Node, task Task, last Attempt) []string {
+func (s *progress) changed(node *Node, task Task, last Attempt) []string {
 	return slices.DeleteFunc(slices.Clone(reads(node, task)), func(name string) bool {
 		was, known := last.Inputs[name]
 		if !known || s.graph.Node(name).Kind == DeclarationNode && (s.declared == nil || last.Step > s.opened) {
@@ -123,8 +124,8 @@ func (s *survey) changed(node *Node, task Task, last Attempt) []string {
 	})
 }
 
-// outdated words how an attempt differs from one made now. It is empty if it does not.
-func (s *survey) outdated(node *Node, task Task, last Attempt) string {
+// outdated describes how an attempt differs from one made now. It is empty if it does not.
+func (s *progress) outdated(node *Node, task Task, last Attempt) string {
 	switch changed := s.changed(node, task, last); {
 	case len(changed) > 0:
 		return changed[0] + " has changed"
@@ -137,7 +138,7 @@ func (s *survey) outdated(node *Node, task Task, last Attempt) string {
 }
 
 // failedChecks are the verdicts that stand. Those of checks that have been removed do not.
-func (s *survey) failedChecks(node *Node) []FailedCheck {
+func (s *progress) failedChecks(node *Node) []FailedCheck {
 	var failed []FailedCheck
 	if checked := s.state[node.Name].Checked; checked != nil {
 		for _, verdict := range checked.Failed {
@@ -150,7 +151,7 @@ func (s *survey) failedChecks(node *Node) []FailedCheck {
 }
 
 // obstacle is what the node itself puts in the way of those that read it.
-func (s *survey) obstacle(node *Node) *Blocker {
+func (s *progress) obstacle(node *Node) *Blocker {
 	if failure := s.state[node.Name].Failure; node.Kind == MartNode && failure != nil {
 		return &Blocker{Cause: FailedMart, Name: node.Name, Since: failure.Since, Reason: fmt.Sprintf("mart %s failed", node.Name)}
 	}
@@ -172,7 +173,7 @@ func noTable(source *Node) *Blocker {
 }
 
 // blocker finds the first obstacle upstream of a mart, preferring a failure to a mere wait.
-func (s *survey) blocker(node *Node) *Blocker {
+func (s *progress) blocker(node *Node) *Blocker {
 	var waiting *Blocker
 	needed := node.Inputs
 	for _, upstream := range slices.Backward(s.graph.Nodes) {
@@ -187,7 +188,7 @@ func (s *survey) blocker(node *Node) *Blocker {
 }
 
 // paused reports whether a source upstream is paused or, for a mart that has none, the pipeline.
-func (s *survey) paused(node *Node) bool {
+func (s *progress) paused(node *Node) bool {
 	sources := s.sourcesOf(node)
 	if len(sources) == 0 {
 		return s.controls.IsPaused(ledger.Everything)
@@ -195,6 +196,6 @@ func (s *survey) paused(node *Node) bool {
 	return slices.ContainsFunc(sources, func(source *Node) bool { return s.controls.IsPaused(source.Name) })
 }
 
-func (s *survey) sourcesOf(node *Node) []*Node {
+func (s *progress) sourcesOf(node *Node) []*Node {
 	return slices.DeleteFunc(s.graph.Upstream(node.Name), func(n *Node) bool { return n.Kind != SourceNode })
 }

@@ -12,20 +12,20 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-type lastingError struct{ error }
+type permanentError struct{ error }
 
-func (e lastingError) Unwrap() error { return e.error }
+func (e permanentError) Unwrap() error { return e.error }
 
-// Lastingf formats a fault that no retry can mend.
-func Lastingf(format string, args ...any) error { return lastingError{fmt.Errorf(format, args...)} }
+// Permanentf formats a fault that no retry can fix.
+func Permanentf(format string, args ...any) error { return permanentError{fmt.Errorf(format, args...)} }
 
-// Passing reports whether a retry could succeed. An unknown fault counts as passing, because
-// asking again costs less than giving up. Of joined faults, one that is passing is enough.
-func Passing(err error) bool {
+// Transient reports whether a retry could succeed. An unknown fault counts as transient, because
+// asking again costs less than giving up. Of joined faults, one that is transient is enough.
+func Transient(err error) bool {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return slices.ContainsFunc(joined.Unwrap(), Passing)
+		return slices.ContainsFunc(joined.Unwrap(), Transient)
 	}
-	if _, lasting := errors.AsType[lastingError](err); err == nil || lasting || errors.Is(err, storage.ErrBucketNotExist) {
+	if _, permanent := errors.AsType[permanentError](err); err == nil || permanent || errors.Is(err, storage.ErrBucketNotExist) {
 		return false
 	}
 	if api, ok := errors.AsType[*googleapi.Error](err); ok {

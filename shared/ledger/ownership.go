@@ -8,14 +8,14 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// Custody checks that the lake table, which is nil if it does not exist, is the one that the ledger
+// CheckOwnership checks that the lake table, which is nil if it does not exist, is the one that the ledger
 // describes. While it is not, nothing may be written to it, and no backup may overwrite its copy.
-func (s State) Custody(source *config.Source, table *bigquery.TableMetadata) error {
+func (s State) CheckOwnership(source *config.Source, table *bigquery.TableMetadata) error {
 	const (
 		adopt   = "`freshet adopt %[2]s`"
 		rebuild = "`freshet rebuild %[2]s`"
 	)
-	stop := func(format string) error { return cloud.Lastingf(format, source.LakeID, source.Name) }
+	stop := func(format string) error { return cloud.Permanentf(format, source.LakeID, source.Name) }
 	switch {
 	case s.Created.IsZero() && (table == nil || warehouse.Managed(table) && table.NumRows == 0):
 		return nil // The table is yet to be made, or was made a moment ago.

@@ -16,9 +16,9 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// settle carries out a step, or finishes what another instance began. Anyone may repeat it at any
+// commit carries out a step, or finishes what another instance began. Anyone may repeat it at any
 // later time: job ids are fixed, and the outcome can be written only once.
-func (b *Builder) settle(ctx context.Context, open step) error {
+func (b *Builder) commit(ctx context.Context, open step) error {
 	ended := outcome{Node: open.Node, Task: open.Task, State: state{}}
 	maps.Copy(ended.State, open.Before)
 	record := ended.State[open.Node]
@@ -27,11 +27,12 @@ func (b *Builder) settle(ctx context.Context, open step) error {
 		finish = b.finishChecks
 	}
 	var err error
-	if ended.Jobs, err = finish(ctx, open, &record); err != nil {
+	ended.Jobs, err = finish(ctx, open, &record)
+	if err != nil {
 		return err
 	}
 	ended.State[open.Node] = record
-	ended, first, err := b.log.Settle(ctx, open.Step, ended)
+	ended, first, err := b.log.Commit(ctx, open.Step, ended)
 	if err == nil && first {
 		b.logOutcome(open.Step, ended)
 	}
@@ -46,14 +47,16 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 		if err != nil {
 			return nil, err
 		}
-		if jobs = append(jobs, result); result.Error != nil {
-			failure.Passing = result.Error.Passing()
+		jobs = append(jobs, result)
+		if result.Error != nil {
+			failure.Passing = result.Error.Transient()
 			failure.Message = fmt.Sprintf("job %s failed: %s; %s", result.JobID, result.Error.Message, remedy(open.Node, result.Error))
 		}
 	}
 	open.At = b.env.Now().UTC()
 	if failure.Message != "" {
-		if failure.Attempt, failure.Since = open.Attempt, open.At; record.Failure != nil {
+		failure.Attempt, failure.Since = open.Attempt, open.At
+		if record.Failure != nil {
 			failure.Since = record.Failure.Since
 		}
 		record.Failure = failure
@@ -63,7 +66,7 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 	if table != nil {
 		err = b.describe(ctx, open, table)
 	}
-	if cloud.Passing(err) {
+	if cloud.Transient(err) {
 		return nil, err
 	} else if err != nil {
 		b.env.Log.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
@@ -92,14 +95,14 @@ func (b *Builder) describe(ctx context.Context, open step, table *bigquery.Table
 
 func remedy(name string, fault *warehouse.JobError) string {
 	switch {
-	case fault.Passing():
+	case fault.Transient():
 		return "it will be tried again"
 	case strings.Contains(fault.Message, "bytes billed"):
 		return fmt.Sprintf("have the query read less, or raise max_bytes_billed and run `freshet build %s`", name)
 	case fault.Reason == "timeout" || fault.Reason == "stopped":
 		return fmt.Sprintf("if the job ran out of time, raise timeouts.query and run `freshet build %s`", name)
 	}
-	return fmt.Sprintf("mend the SQL or the data, or run `freshet build %s` once the cause is gone", name)
+	return fmt.Sprintf("fix the SQL or the data, or run `freshet build %s` once the cause is gone", name)
 }
 
 func (b *Builder) finishChecks(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
@@ -112,7 +115,8 @@ func (b *Builder) finishChecks(ctx context.Context, open step, record *record) (
 		}
 	}
 	for i := range failed {
-		if failed[i].Since = since[failed[i].Check]; failed[i].Since.IsZero() {
+		failed[i].Since = since[failed[i].Check]
+		if failed[i].Since.IsZero() {
 			failed[i].Since = open.At
 		}
 	}
@@ -147,14 +151,14 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 	}
 }
 
-// attendance overrides a step's AttendedUntil. It is only advice, which keeps a burst of wakings from
+// lease overrides a step's LeasedUntil. It is only advice, which keeps a burst of trigger messages from
 // all waiting for one job and so taking up the instances that merge. The log alone makes builders safe.
-type attendance struct {
+type lease struct {
 	Step  int64     `json:"step"`
 	Until time.Time `json:"until,omitzero"`
 }
 
-const attendanceFile = "attendant.json"
+const leaseFile = "attendant.json"
 
 // deadline is when this call must end, on the pipeline's clock. It is zero for a command.
 func (b *Builder) deadline(ctx context.Context) time.Time {
@@ -164,27 +168,27 @@ func (b *Builder) deadline(ctx context.Context) time.Time {
 	return time.Time{}
 }
 
-// attend reports whether this call is the one to wait for another's step.
-func (b *Builder) attend(ctx context.Context, open step) (bool, error) {
-	current, generation, err := store.Read[attendance](ctx, folder(b.env), attendanceFile)
+// takeLease reports whether this call is the one to wait for another's step.
+func (b *Builder) takeLease(ctx context.Context, open step) (bool, error) {
+	current, generation, err := store.Read[lease](ctx, folder(b.env), leaseFile)
 	if current.Step < open.Step {
-		current = attendance{open.Step, open.AttendedUntil}
+		current = lease{open.Step, open.LeasedUntil}
 	}
 	if err != nil || b.env.Now().Before(current.Until) {
 		return false, err
 	} else if current.Step > open.Step {
 		return true, nil // The step has ended meanwhile, and settling it again changes nothing.
 	}
-	return store.Write(ctx, folder(b.env), attendanceFile, attendance{open.Step, b.deadline(ctx)}, generation)
+	return store.Write(ctx, folder(b.env), leaseFile, lease{open.Step, b.deadline(ctx)}, generation)
 }
 
-// leave lets the next waking take up a step at once. If that cannot be said, the sweep takes it up.
-func (b *Builder) leave(ctx context.Context, number int64) {
+// releaseLease lets the next trigger message take up a step at once. If that cannot be said, the sweep takes it up.
+func (b *Builder) releaseLease(ctx context.Context, number int64) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	_, _ = store.Update(ctx, folder(b.env), attendanceFile, func(current *attendance) bool {
+	_, _ = store.Update(ctx, folder(b.env), leaseFile, func(current *lease) bool {
 		overtaken := current.Step > number
-		*current = attendance{Step: number}
+		*current = lease{Step: number}
 		return !overtaken
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"cloud.google.com/go/civil"
 )
 
-// moment is a date and time as written, before a type gives it meaning.
-type moment struct {
+// parsedTime is a date and time as written, before a type gives it meaning.
+type parsedTime struct {
 	civil.DateTime
 	// zone is nil when none is written.
 	zone *time.Location
@@ -22,23 +22,24 @@ var (
 	timeSuffix = regexp.MustCompile(`(?:^|[Tt]|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([AaPp])[Mm])? ?([A-Za-z+-].*)?$`)
 	offset     = regexp.MustCompile(`^(?:UTC|GMT)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 
-	// dateLayouts are the spellings that name the month or start with the year, and so have one reading.
+	// dateLayouts are the formats that name the month or start with the year, and so have one reading.
 	dateLayouts = []string{
 		"2006-1-2", "2006/1/2", "2006.1.2", "2006年1月2日",
 		"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006", "Mon, 2 Jan 2006",
 	}
 )
 
-// readMoment reads a date with an optional time and zone. A layout, if given, is tried first.
-func readMoment(text []byte, layout string) (moment, bool) {
+// parseTime reads a date with an optional time and zone. A layout, if given, is tried first.
+func parseTime(text []byte, layout string) (parsedTime, bool) {
 	if len(text) > 100 {
-		return moment{}, false
+		return parsedTime{}, false
 	}
-	var m moment
+	var m parsedTime
 	date := string(text)
 	if at := timeSuffix.FindStringIndex(date); at != nil {
 		var ok bool
-		if m, ok = readClock(date[at[0]:]); !ok {
+		m, ok = readClock(date[at[0]:])
+		if !ok {
 			return m, false
 		}
 		date = date[:at[0]]
@@ -62,23 +63,25 @@ func readMoment(text []byte, layout string) (moment, bool) {
 }
 
 // readClock reads a time of day, cutting it to microseconds.
-func readClock(text string) (moment, bool) {
+func readClock(text string) (parsedTime, bool) {
 	parts := timeSuffix.FindStringSubmatch(text)
 	if parts == nil || parts[0] != text {
-		return moment{}, false
+		return parsedTime{}, false
 	}
-	var m moment
+	var m parsedTime
 	m.Time = civil.Time{Hour: atoi(parts[1]), Minute: atoi(parts[2]), Second: atoi(parts[3]), Nanosecond: micros(parts[4]) * 1000}
 	if half := strings.ToLower(parts[5]); half != "" {
 		if m.Time.Hour > 12 {
 			return m, false
 		}
-		if m.Time.Hour %= 12; half == "p" {
+		m.Time.Hour %= 12
+		if half == "p" {
 			m.Time.Hour += 12
 		}
 	}
 	if parts[6] != "" {
-		if m.zone = readZone(parts[6]); m.zone == nil {
+		m.zone = readZone(parts[6])
+		if m.zone == nil {
 			return m, false
 		}
 	}
@@ -131,7 +134,7 @@ func isISODate(text []byte) bool {
 	return day <= 28 || civil.Date{Year: century*100 + year, Month: time.Month(month), Day: day}.IsValid()
 }
 
-// isoLength serves the one spelling that nearly every file uses, far faster than readMoment.
+// isoLength serves the one format that nearly every file uses, far faster than parseTime.
 // It returns how much of text is YYYY-MM-DD HH:MM:SS[.ffffff], or zero.
 func isoLength(text []byte) int {
 	const seconds = len(time.DateTime)

@@ -15,39 +15,40 @@ import (
 )
 
 // maxGuessed bounds the memory that records with ever new keys can take.
-const maxGuessed = 10_000
+const maxInferred = 10_000
 
 // maxInferredRecords stays within BigQuery's 15 levels whether or not the innermost field counts as one.
 // Anything deeper becomes JSON.
 const maxInferredRecords = schema.MaxDepth - 1
 
-// guess gathers the type of a field from its values. Every method does nothing on nil.
-type guess struct {
+// inferredType gathers the type of a field from its values. Every method does nothing on nil.
+type inferredType struct {
 	// kind is empty until a value is seen.
 	kind    schema.Type
-	items   *guess
+	items   *inferredType
 	names   []string
-	members map[string]*guess
-	shared  *guessing
+	members map[string]*inferredType
+	shared  *inference
 }
 
-type guessing struct {
+type inference struct {
 	count int
 	// readsText lets a text be taken for a date or a time, and readsCells for a number or a boolean too.
 	readsText, readsCells bool
 }
 
-func (g *guess) child() *guess {
+func (g *inferredType) child() *inferredType {
 	if g.shared == nil {
-		g.shared = &guessing{}
+		g.shared = &inference{}
 	}
-	if g.shared.count++; g.shared.count > maxGuessed {
+	g.shared.count++
+	if g.shared.count > maxInferred {
 		return nil
 	}
-	return &guess{shared: g.shared}
+	return &inferredType{shared: g.shared}
 }
 
-func (g *guess) member(name string) *guess {
+func (g *inferredType) member(name string) *inferredType {
 	if g == nil || schema.CheckName(name) != nil {
 		return nil
 	}
@@ -58,19 +59,19 @@ func (g *guess) member(name string) *guess {
 			return nil
 		}
 		if g.members == nil {
-			g.members = map[string]*guess{}
+			g.members = map[string]*inferredType{}
 		}
 		g.members[key], g.names = child, append(g.names, name)
 	}
 	return g.members[key]
 }
 
-func (g *guess) seeRecord() *guess {
+func (g *inferredType) seeRecord() *inferredType {
 	g.widen(schema.Record)
 	return g
 }
 
-func (g *guess) seeArray() *guess {
+func (g *inferredType) seeArray() *inferredType {
 	if g == nil {
 		return nil
 	}
@@ -80,7 +81,7 @@ func (g *guess) seeArray() *guess {
 	return g.items
 }
 
-func (g *guess) see(v value) {
+func (g *inferredType) see(v value) {
 	if g != nil {
 		g.widen(g.shared.kindOf(v))
 	}
@@ -88,7 +89,7 @@ func (g *guess) see(v value) {
 
 var hasZone = regexp.MustCompile(`(Z|UTC|[+-]\d\d:?\d\d)$`)
 
-func (how *guessing) kindOf(v value) schema.Type {
+func (how *inference) kindOf(v value) schema.Type {
 	text := string(v.text)
 	if v.literal || how.readsCells {
 		_, overflow := strconv.ParseInt(text, 10, 64)
@@ -115,7 +116,7 @@ func (how *guessing) kindOf(v value) schema.Type {
 	return schema.String
 }
 
-func (g *guess) widen(kind schema.Type) {
+func (g *inferredType) widen(kind schema.Type) {
 	if g == nil {
 		return
 	}
@@ -133,7 +134,7 @@ func (g *guess) widen(kind schema.Type) {
 }
 
 // fields types the members that have shown a value.
-func (g *guess) fields(depth int) schema.Schema {
+func (g *inferredType) fields(depth int) schema.Schema {
 	var fields schema.Schema
 	for _, name := range g.names {
 		if f := g.members[strings.ToLower(name)].field(name, depth); f.Type != "" {
@@ -143,7 +144,7 @@ func (g *guess) fields(depth int) schema.Schema {
 	return fields
 }
 
-func (g *guess) field(name string, depth int) schema.Field {
+func (g *inferredType) field(name string, depth int) schema.Field {
 	switch {
 	case g.items != nil && (g.kind != "" || g.items.items != nil), g.kind == schema.Record && depth >= maxInferredRecords:
 		return schema.Field{Name: name, Type: schema.JSON}
@@ -168,7 +169,7 @@ func Infer(reading config.Reading, content Content, size int64) (columns schema.
 		Rows: io.Discard, Rejects: io.Discard,
 	})
 	p.rowLimit = 10_000
-	p.discovered.shared = &guessing{readsText: true, readsCells: reading.Format.Delimited()}
+	p.discovered.shared = &inference{readsText: true, readsCells: reading.Format.Delimited()}
 	summary, err := p.finish(p.read(content))
 	if err != nil {
 		return nil, nil, err
