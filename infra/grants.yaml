@@ -6,6 +6,7 @@
 
 custom_roles:
   jobReader: [bigquery.jobs.get]
+  rowPolicyLister: [bigquery.rowAccessPolicies.list]
   transferRunner: [bigquery.transfers.get, bigquery.transfers.update]
 
 grants:
@@ -81,6 +82,10 @@ grants:
     accounts: [merge, operator]
     why: keep lake and error tables
   - scope: lake_datasets
+    role: rowPolicyLister
+    accounts: [merge, operator]
+    why: see that a rebuild drops no row access policy
+  - scope: lake_datasets
     role: roles/bigquery.metadataViewer
     accounts: [watchdog]
     why: look at lake tables
@@ -88,6 +93,10 @@ grants:
     role: roles/bigquery.dataEditor
     accounts: [merge, operator]
     why: build marts
+  - scope: mart_datasets
+    role: rowPolicyLister
+    accounts: [merge, operator]
+    why: see that a build drops no row access policy
   - scope: mart_datasets
     role: roles/bigquery.metadataViewer
     accounts: [watchdog]

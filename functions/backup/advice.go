@@ -27,7 +27,7 @@ func advise(cfg *config.Config, audit backuplog.Audit) []backuplog.Finding {
 	for _, d := range audit.Datasets {
 		outlooks[idOf(d)] = &outlook{
 			dataset: d, price: cfg.Prices.ActivePhysical, live: gib(d.LiveBytes), timeTravel: gib(d.TimeTravelBytes), failSafe: gib(d.FailSafeBytes),
-			logicalUSD: d.LogicalUSD, physicalUSD: d.PhysicalUSD, settled: audit.Time.Sub(d.Created) >= config.LongestTimeTravel+failSafe,
+			logicalUSD: d.LogicalUSD, physicalUSD: d.PhysicalUSD, steady: audit.Time.Sub(d.Created) >= config.LongestTimeTravel+failSafe,
 		}
 	}
 	for _, backup := range cfg.BackupList() {
@@ -55,8 +55,8 @@ type outlook struct {
 	price                      float64
 	live, timeTravel, failSafe float64
 	logicalUSD, physicalUSD    float64
-	// settled says that the figures include a whole period of history.
-	settled bool
+	// steady says that the figures include a whole period of history.
+	steady bool
 
 	// backup is set for a destination, and forecast if that is overwritten on a schedule.
 	backup   *config.Backup
@@ -66,7 +66,7 @@ type outlook struct {
 }
 
 func (o *outlook) expect(forecast Forecast) {
-	o.forecast, o.settled = &forecast, true
+	o.forecast, o.steady = &forecast, true
 	o.foreseen = forecast.RetainedGiB > o.timeTravel+o.failSafe
 	if !o.foreseen {
 		return
@@ -79,7 +79,7 @@ func (o *outlook) expect(forecast Forecast) {
 func (o *outlook) findings() []backuplog.Finding {
 	// Under logical billing history is free, so there is nothing to warn of.
 	if o.dataset.Billing == config.Logical {
-		if saving := o.logicalUSD - o.physicalUSD; o.settled && saving >= max(leastPhysicalSaving, switchMargin*o.logicalUSD) {
+		if saving := o.logicalUSD - o.physicalUSD; o.steady && saving >= max(leastPhysicalSaving, switchMargin*o.logicalUSD) {
 			return []backuplog.Finding{o.switchBilling(config.Physical, o.logicalUSD, o.physicalUSD)}
 		}
 		return nil

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -44,12 +45,26 @@ func currentAudit(ctx context.Context, env *cloud.Env, request Request, backups 
 	}
 	limited, cancel := context.WithTimeout(ctx, min(auditTime, env.Config.Timeouts.Function.Std()/4))
 	defer cancel()
+	last := audit
 	audit = Audit(limited, env)
 	if audit.Unknown != "" {
+		audit = withLastKnown(env.Config, audit, last)
 		env.Log.Warn("the storage audit is unknown", "reason", audit.Unknown)
 	}
 	logFindings(ctx, env, audit.Findings)
 	return audit, backuplog.WriteAudit(ctx, env, audit)
+}
+
+// withLastKnown fills in the datasets that an audit could not read from the one before.
+// Otherwise their findings would vanish, and pass for resolved.
+func withLastKnown(cfg *config.Config, audit, last backuplog.Audit) backuplog.Audit {
+	for _, dataset := range last.Datasets {
+		if id := idOf(dataset); find(audit, id) == nil && slices.Contains(auditedDatasets(cfg), id) {
+			audit.Datasets = append(audit.Datasets, dataset)
+		}
+	}
+	audit.Findings = advise(cfg, audit)
+	return audit
 }
 
 func auditDue(ctx context.Context, env *cloud.Env, last backuplog.Audit, request Request, backups []*config.Backup) bool {
@@ -132,7 +147,7 @@ func Audit(ctx context.Context, env *cloud.Env) backuplog.Audit {
 func (r region) explain(err error) string {
 	subject := fmt.Sprintf("storage of project %s in %s is unknown", r.project, r.location)
 	switch text := err.Error(); {
-	case strings.Contains(text, "hasn't been enabled"):
+	case warehouse.StorageViewIsOff(err):
 		return fmt.Sprintf("%s: INFORMATION_SCHEMA.TABLE_STORAGE is not enabled; run ALTER PROJECT %s SET OPTIONS (%s = TRUE) and allow a day for it to fill",
 			subject, schema.Quote(r.project), schema.Quote(r.qualifier()+".enable_info_schema_storage"))
 	case cloud.Transient(err):
@@ -142,8 +157,10 @@ func (r region) explain(err error) string {
 	}
 }
 
-//go:embed sql/storage.sql
-var storageSQL string
+//go:embed sql
+var sqlFiles embed.FS
+
+var templates = sqltext.Parse(sqlFiles)
 
 // storageRow is one table name's bytes. No two of them overlap.
 type storageRow struct {
@@ -166,7 +183,7 @@ func measure(ctx context.Context, env *cloud.Env, where region, datasets []backu
 		names[i] = dataset.Dataset
 	}
 	rows, err := warehouse.Rows[storageRow](ctx, warehouse.New(env), warehouse.Job{
-		SQL:   strings.NewReplacer("{{.Project}}", schema.Quote(where.project), "{{.Region}}", schema.Quote(where.qualifier())).Replace(storageSQL),
+		SQL:   sqltext.Render(templates, "storage.sql", struct{ Project, Region string }{schema.Quote(where.project), schema.Quote(where.qualifier())}),
 		Lists: []warehouse.List{{Name: "datasets", Values: names}}, Task: "audit", Location: where.location,
 	})
 	for _, row := range rows {

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 )
@@ -55,7 +56,7 @@ type Result struct {
 	Findings []backuplog.Finding   `json:"findings"`
 }
 
-// Run audits the storage if that is due, then attends to each backup. One's fault does not stop
+// Run audits the storage if that is due, then works on each backup. One's fault does not stop
 // another, and there is a result for each even when there is an error.
 func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error) {
 	backups := env.Config.BackupList()
@@ -76,7 +77,7 @@ func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error)
 	return results, errors.Join(append(faults, auditErr)...)
 }
 
-// copier attends to one backup, for one call.
+// copier works on one backup, for one call.
 type copier struct {
 	env     *cloud.Env
 	backup  *config.Backup
@@ -103,8 +104,8 @@ func (c *copier) call(ctx context.Context) (Result, error) {
 	} else if err != nil {
 		result.State = Failed
 		if !cloud.Transient(err) {
-			err = errors.Join(err, c.recordFindings(ctx, []backuplog.Finding{c.failure(backuplog.CallFailed, err.Error(),
-				"check the function's permissions with `freshet doctor --cloud`, then run "+c.command())}))
+			err = errors.Join(err, c.recordFindings(ctx, []backuplog.Finding{withRemedy(c.failure(backuplog.CallFailed, err.Error(), ""),
+				finding.Remedy{Text: "check the function's permissions with `freshet doctor --cloud`, then run {next}", Next: copyNow(c.backup)})}))
 		}
 		err = fmt.Errorf("backup %s: %w", c.backup.Name, err)
 	}
@@ -179,7 +180,7 @@ func (c *copier) checkPause(ctx context.Context) error {
 	}
 	controls, err := ledger.ReadControls(ctx, c.env)
 	if err == nil && controls.IsPaused(ledger.Everything) {
-		return postponed("the pipeline is paused; run `freshet resume`, or copy once with " + c.command())
+		return postponed("the pipeline is paused; run `freshet resume`, or copy once with `" + copyNow(c.backup).String() + "`")
 	}
 	return err
 }
@@ -192,7 +193,7 @@ func (c *copier) update(ctx context.Context, change func(*backuplog.Record) bool
 	return err
 }
 
-// recordFindings replaces the standing findings, and logs them if they have changed.
+// recordFindings replaces the findings about the set-up, and logs them if they have changed.
 func (c *copier) recordFindings(ctx context.Context, findings []backuplog.Finding) error {
 	if slices.Equal(c.record.Standing, findings) {
 		return nil
@@ -204,7 +205,12 @@ func (c *copier) recordFindings(ctx context.Context, findings []backuplog.Findin
 	})
 }
 
-func (c *copier) command() string { return "`freshet backup " + c.backup.Name + "`" }
+func copyNow(backup *config.Backup) finding.Command { return finding.NewCommand("backup", backup.Name) }
+
+func withRemedy(f backuplog.Finding, remedy finding.Remedy) backuplog.Finding {
+	f.Next, f.Remedy = remedy.String(), remedy
+	return f
+}
 
 func (c *copier) failure(code backuplog.Code, message, next string) backuplog.Finding {
 	return backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: c.backup.Name, Message: message, Next: next}

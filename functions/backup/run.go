@@ -17,6 +17,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 // Starting a run is not idempotent, so only the call that wrote the claim may ask, and only once.
@@ -252,7 +253,8 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 	run.Claim, run.Ended = nil, ended.UTC()
 	run.Tables, run.Findings = check.tables()
 	if check.failed {
-		run.Findings = slices.Insert(run.Findings, 0, c.failure(backuplog.RunFailed, "the transfer run failed: "+failure, "fix the cause, then run "+c.command()))
+		run.Findings = slices.Insert(run.Findings, 0, withRemedy(c.failure(backuplog.RunFailed, "the transfer run failed: "+failure, ""),
+			finding.Remedy{Text: "fix the cause, then run {next}", Next: copyNow(c.backup)}))
 	}
 	first := false
 	err = c.update(ctx, func(record *backuplog.Record) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
@@ -118,8 +119,6 @@ func (v *verifier) checkSkipped(name string, was, kept backuplog.TableState) (no
 	case !v.before.Overwrite && (difference != "" || was.Modified.After(kept.Modified)):
 		v.flag(backuplog.TableBehind, name, "is falling behind because overwrite is off: it %s",
 			cmp.Or(difference, "dates from "+kept.Modified.Format(time.RFC3339)+", and its source was modified at "+was.Modified.Format(time.RFC3339)))
-		finding := &v.findings[len(v.findings)-1]
-		finding.Next = fmt.Sprintf("set backups.%s.overwrite to true; or, to refresh it once, %s", v.backup.Name, finding.Next)
 		return "behind"
 	}
 	return ""
@@ -140,14 +139,16 @@ func rows(n uint64) string { return phrase.Counted(int64(n), "row") }
 func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
 	id := destinationOf(v.backup).table(name)
 	subject := nameCopy(v.config, id)
-	finding := backuplog.Finding{
-		Code: code, Severity: backuplog.Failure, Subject: subject, Message: subject + " " + fmt.Sprintf(format, args...),
-		Next: "run `freshet backup " + v.backup.Name + "`",
-	}
+	found := backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: subject, Message: subject + " " + fmt.Sprintf(format, args...)}
+	remedy := finding.Remedy{Text: "run {next}", Next: copyNow(v.backup)}
 	if code != backuplog.TableMissing {
-		finding.Next, finding.Statement = "check that the source is sound, drop the copy in location "+v.backup.To.Location+", and "+finding.Next, "DROP TABLE "+id.SQL()
+		remedy.Text = "check that the source is sound, drop the copy in location " + v.backup.To.Location + ", and run {next}"
+		found.Statement = "DROP TABLE " + id.SQL()
 	}
-	v.findings = append(v.findings, finding)
+	if code == backuplog.TableBehind && !v.before.Overwrite {
+		remedy.Text = fmt.Sprintf("set backups.%s.overwrite to true; or, to refresh it once, %s", v.backup.Name, remedy.Text)
+	}
+	v.findings = append(v.findings, withRemedy(found, remedy))
 }
 
 // isStaging reports whether the table is one that a lake table or a mart is rebuilt in. It goes by
@@ -160,7 +161,7 @@ func (v *verifier) isStaging(name string) bool {
 // onlyGrows reports whether merges never take rows from the table.
 func (v *verifier) onlyGrows(name string) bool {
 	source := v.feeder(name)
-	return source != nil && source.Mode == config.Merge
+	return source != nil && source.Mode.Rules().Keyed
 }
 
 // feeder is the source whose lake table has the name, if any.

@@ -104,7 +104,7 @@ func refreshSourceTable(ctx context.Context, in intake.Intake, file landing.File
 	defer cancel()
 	controls, err := ledger.ReadControls(ctx, in.Env)
 	if err == nil && !controls.IsPaused(in.Source.Name) {
-		err = sourcetable.Of(in).Notice(ctx, []landing.File{file}, mergeFollows)
+		err = sourcetable.New(in.Env, in.Source).Notice(ctx, []landing.File{file}, mergeFollows)
 	}
 	if err != nil {
 		in.Env.Log.Warn("the Source table is left for the next merge or sweep", "object", file.Name, "error", err.Error())

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -19,6 +21,7 @@ import (
 // composer decides, without any I/O, what a batch does to the tables and the ledger.
 type composer struct {
 	source *config.Source
+	rules  config.ModeRules
 	copies store.Folder
 	batch  *ledger.Batch
 
@@ -27,18 +30,18 @@ type composer struct {
 	partitions     schema.Partitions
 	overlaps       bool
 
-	// rejects lists the copies of error records. Of the file ids in settled, any other record is
+	// rejects lists the copies of error records. Of the file ids in reviewed, any other record is
 	// resolved; of those in superseded, every record is.
-	rejects, settled, superseded []string
-	uploads                      []time.Time
+	rejects, reviewed, superseded []string
+	uploads                       []time.Time
 }
 
-func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema) *ledger.Batch {
-	batch := m.newBatch(head, ledger.MergeBatch)
+// compose fills in a new batch for the work. The columns are those of its input.
+func compose(batch *ledger.Batch, cfg *config.Config, source *config.Source, copies store.Folder, work *workload, columns schema.Schema) {
 	batch.Files, batch.Edits, batch.PartialEdits = work.files, ledger.Edits{}, ledger.Edits{}
-	batch.After.Arrivals = batch.Before.Arrivals.With(m.Env.Config, m.Source, work.files)
-	batch.Notes = m.remarks(work.files)
-	c := composer{source: m.Source, copies: m.Book.Copies, batch: batch}
+	batch.After.Arrivals = batch.Before.Arrivals.With(cfg, source, work.files)
+	batch.Notes = remarks(cfg, source, work.files)
+	c := composer{source: source, rules: source.Mode.Rules(), copies: copies, batch: batch}
 
 	byObject := map[recordKey][]ledger.Screened{}
 	for _, key := range work.deleted {
@@ -51,28 +54,28 @@ func (m *Merger) compose(head ledger.Head, work *workload, columns schema.Schema
 	for _, key := range slices.SortedFunc(maps.Keys(byObject), func(a, b recordKey) int { return cmp.Compare(a.name, b.name) }) {
 		deleted := work.present != nil && work.present[key.name] == 0
 		c.object(key, work.shards[key.shard].Records[key.name], byObject[key], deleted)
+		c.resolveEarlier(key.name, work.lakeShards[key.shard].Records[key.name], batch.Edits[key.shard][key.name])
 	}
 
 	// Rows go first: until its error records have committed too, a file is not done.
-	batch.Jobs = append(c.rowJobs(target(m.Source, batch.Before), columns), c.errorJobs()...)
-	if m.Source.Where != "" && len(c.rows) > 0 {
+	batch.Jobs = append(c.rowJobs(batch.Before.Target(source), columns), c.errorJobs()...)
+	if source.Where != "" && len(c.rows) > 0 {
 		batch.CountFiltered = &warehouse.Job{
-			Task: countTask, SQL: render("filtered.sql", rowsStatement{Where: m.Source.Where}), Input: &warehouse.Input{URIs: c.rows, Columns: columns},
+			Task: countTask, SQL: render("filtered.sql", rowsStatement{Where: source.Where}), Input: &warehouse.Input{URIs: c.rows, Columns: columns},
 		}
 	}
-	return batch
 }
 
 // remarks describes what is odd about files that load all the same, each kind once.
-func (m *Merger) remarks(files []ledger.Screened) []string {
+func remarks(cfg *config.Config, source *config.Source, files []ledger.Screened) []string {
 	var remarks []string
 	if i := slices.IndexFunc(files, func(file ledger.Screened) bool { return file.Padded != "" }); i >= 0 {
 		remarks = append(remarks, "kept the spaces around values of "+files[i].Padded+"; set trim: true if they are padding, or trim: false if they belong")
 	}
-	early := func(file ledger.Screened) bool { return file.Day.After(m.Env.Config.Today(file.Uploaded).AddDays(1)) }
-	if i := slices.IndexFunc(files, early); i >= 0 && m.Source.Mode == config.Merge {
+	early := func(file ledger.Screened) bool { return file.Day.After(cfg.Today(file.Uploaded).AddDays(1)) }
+	if i := slices.IndexFunc(files, early); i >= 0 && source.Mode.Rules().Keyed {
 		remarks = append(remarks, fmt.Sprintf("%q is dated in the future, so its rows outrank those of every file until then; "+
-			"if that is a mistake, delete it and run `freshet rebuild %s --allow-data-loss`", files[i].Name, m.Source.Name))
+			"if that is a mistake, delete it and run `freshet rebuild %s --allow-data-loss`", files[i].Name, source.Name))
 	}
 	return remarks
 }
@@ -92,7 +95,7 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 		version, _ := record.Version(file.Generation)
 		switch {
 		case version.Fate == ledger.Refused:
-		case c.source.Mode == config.Merge, file.Generation == current.Generation && !deleted:
+		case c.rules.Keyed, file.Generation == current.Generation && !deleted:
 			loaded = append(loaded, file)
 		case file.Replay == 0:
 			version.Fate = ledger.Superseded
@@ -104,7 +107,7 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 			c.rows, c.partitions = append(c.rows, c.copies.URI(file.RowsCopy)), c.partitions.Union(file.Partitions)
 		}
 	}
-	if c.source.Mode != config.Merge && (deleted || len(loaded) > 0) {
+	if !c.rules.Keyed && (deleted || len(loaded) > 0) {
 		record.Holds, record.Partitions = c.replace(key, before, loaded)
 	}
 
@@ -112,8 +115,7 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 		object := version.Object(key.name)
 		if version.OpenErrors > 0 && (deleted || hasCurrent && object.Compare(current.Object(key.name)) < 0) {
 			record.Versions[i].OpenErrors = 0
-			c.superseded, c.settled = append(c.superseded, object.ID()), append(c.settled, object.ID())
-			c.uploads = append(c.uploads, version.Uploaded)
+			c.resolveAll(object)
 		}
 	}
 	c.count(before, -1)
@@ -121,10 +123,30 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 	c.batch.Edits.Set(key.shard, key.name, record)
 }
 
+// resolveEarlier resolves the error records of generations that only the lake table's ledger knows,
+// once a rebuild has loaded a newer one.
+func (c *composer) resolveEarlier(name string, lake, rebuilt ledger.Record) {
+	current, loaded := rebuilt.Current()
+	for _, version := range lake.Versions {
+		if object := version.Object(name); loaded && version.OpenErrors > 0 && object.Compare(current.Object(name)) < 0 {
+			c.resolveAll(object)
+		}
+	}
+}
+
+func (c *composer) resolveAll(object landing.Object) {
+	c.superseded, c.reviewed = append(c.superseded, object.ID()), append(c.reviewed, object.ID())
+	c.uploads = append(c.uploads, object.Uploaded)
+}
+
 func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Version {
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Fate: ledger.Merged, Batch: c.batch.Number,
 		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
+		RejectedLines: file.RejectedLines,
+	}
+	if file.Dismissed {
+		version.OpenErrors = 0
 	}
 	earlier, known := before.Version(file.Generation)
 	switch {
@@ -148,7 +170,7 @@ func (c *composer) note(file ledger.Screened) {
 	// After a replay or in a rebuild, the error table may hold records that no longer apply.
 	again := file.Replay > 0 || after.Rebuild != nil
 	if again {
-		c.settled = append(c.settled, file.ID())
+		c.reviewed = append(c.reviewed, file.ID())
 	}
 	if again || file.RejectsCopy != "" {
 		c.uploads = append(c.uploads, file.Uploaded)
@@ -157,9 +179,12 @@ func (c *composer) note(file ledger.Screened) {
 		return
 	}
 	c.rejects = append(c.rejects, c.copies.URI(file.RejectsCopy))
-	if file.Refusal != "" {
+	switch {
+	case file.Dismissed:
+		c.resolveAll(file.Object)
+	case file.Refusal != "":
 		after.LastRefusal = ledger.Problem{File: file.Name, Reason: file.Refusal, At: c.batch.Time}
-	} else {
+	default:
 		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0], At: c.batch.Time}
 	}
 }
@@ -206,11 +231,8 @@ func (c *composer) rowJobs(table schema.TableID, columns schema.Schema) []wareho
 		Columns: pick(columns, columns.Names()), Key: pick(columns, c.source.Key), Rank: pick(columns, rank(c.source)),
 	}
 	job := warehouse.Job{Task: string(ledger.MergeBatch), Input: &warehouse.Input{URIs: c.rows, Columns: columns}}
-	file := "append.sql"
-	switch {
-	case c.source.Mode == config.Merge:
-		file = "upsert.sql"
-	case len(c.rows) == 0:
+	file := c.rules.WriteSQL
+	if len(c.rows) == 0 {
 		file, job.Input = "retract.sql", nil
 	}
 	if statement.Replaces {
@@ -221,7 +243,7 @@ func (c *composer) rowJobs(table schema.TableID, columns schema.Schema) []wareho
 	pieces := c.partitions.Split(maxJobPartitions)
 	for _, piece := range pieces {
 		if by, partitioned := columns.Find(c.source.PartitionBy); partitioned && piece.Len() > 0 {
-			filter := &partitionFilter{column(by), c.source.PartitionGrain, piece}
+			filter := &partitionFilter{sqltext.Column(by), c.source.PartitionGrain, piece}
 			if c.source.Prunes() {
 				statement.Touched = filter
 			}
@@ -236,11 +258,11 @@ func (c *composer) rowJobs(table schema.TableID, columns schema.Schema) []wareho
 }
 
 func (c *composer) errorJobs() []warehouse.Job {
-	if len(c.rejects)+len(c.settled) == 0 {
+	if len(c.rejects)+len(c.reviewed) == 0 {
 		return nil
 	}
 	statement := errorsStatement{Table: c.source.ErrorsID().SQL(), Uploads: uploadFilter(c.uploads), Now: c.batch.Time}
-	job := warehouse.Job{Task: ledger.ErrorsTask, Lists: []warehouse.List{{Name: "settled", Values: c.settled}}}
+	job := warehouse.Job{Task: ledger.ErrorsTask, Lists: []warehouse.List{{Name: "reviewed", Values: c.reviewed}}}
 	if len(c.rejects) == 0 {
 		job.SQL = render("resolve.sql", statement)
 		return []warehouse.Job{job}

@@ -14,7 +14,7 @@ import (
 const countTask = "count"
 
 // countRows accounts for each row of a batch whose jobs succeeded, in its outcome and in its ledger edits.
-func (m *Merger) countRows(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
+func (w writer) countRows(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
 	totals := outcome.Totals()
 	merged := mergedRows{inserted: totals.Inserted, updated: totals.Updated, filterKnown: batch.Before.Shape.Where == ""}
 	if failure := batch.Before.Failure; failure != nil {
@@ -31,7 +31,7 @@ func (m *Merger) countRows(ctx context.Context, batch ledger.Batch, outcome *led
 	}
 	var offered int64
 	for _, file := range batch.Files {
-		if inputs[m.Book.Copies.URI(file.RowsCopy)] {
+		if inputs[w.book.Copies.URI(file.RowsCopy)] {
 			merged.files, offered = append(merged.files, file), offered+file.Rows
 		}
 	}
@@ -39,7 +39,7 @@ func (m *Merger) countRows(ctx context.Context, batch ledger.Batch, outcome *led
 		merged.filterKnown = true // Every row was written, so none was filtered.
 	} else if batch.CountFiltered != nil {
 		var err error
-		merged.filtered, err = m.countFiltered(ctx, *batch.CountFiltered, outcome)
+		merged.filtered, err = w.countFiltered(ctx, *batch.CountFiltered, outcome)
 		if cloud.Transient(err) {
 			return err
 		}
@@ -72,24 +72,24 @@ func recordCounts(record ledger.Record, file ledger.Screened, counts ledger.Coun
 }
 
 // countFiltered returns the number of filtered rows by file id.
-func (m *Merger) countFiltered(ctx context.Context, job warehouse.Job, outcome *ledger.Outcome) (map[string]int64, error) {
+func (w writer) countFiltered(ctx context.Context, job warehouse.Job, outcome *ledger.Outcome) (map[string]int64, error) {
 	type fileCount struct {
 		File              string
 		Generation, Count int64
 	}
-	result, err := m.warehouse.Run(ctx, job)
+	result, err := w.warehouse.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
 	var rows []fileCount
 	if result.Error == nil {
 		outcome.Jobs = append(outcome.Jobs, result)
-		rows, err = warehouse.RowsOf[fileCount](ctx, m.warehouse, job)
+		rows, err = warehouse.RowsOf[fileCount](ctx, w.warehouse, job)
 	}
 	if result.Error != nil || err != nil && !cloud.Transient(err) {
 		// A job's rows last a day, and only its creator may read them. So ask again, under a new id.
 		job.ID = ""
-		rows, err = warehouse.Rows[fileCount](ctx, m.warehouse, job)
+		rows, err = warehouse.Rows[fileCount](ctx, w.warehouse, job)
 	}
 	filtered := map[string]int64{}
 	for _, row := range rows {

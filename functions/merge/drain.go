@@ -1,17 +1,19 @@
 package merge
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const (
@@ -21,123 +23,133 @@ const (
 	coolDown = 5 * time.Minute
 )
 
-// errReplan says that planning changed what is pending, and must start again.
-var errReplan = errors.New("plan again")
+// goal says when a drain is done.
+type goal int
 
-// drain settles the open batch, appends the next, and so on. It returns only after it has seen a
-// committed log and nothing pending, and a marker is written before its trigger message, so no trigger message is lost.
-func (m *Merger) drain(ctx context.Context) error {
-	backoff := gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}
-	inherited, retries := int64(-1), 0
-	for {
-		head, err := m.Book.Log.Head(ctx)
+const (
+	// untilIdle, for a trigger message, ends only at a committed log with nothing pending.
+	// A marker is written before its message, so no file is left without a call that merges it.
+	untilIdle goal = iota
+	// backlogOnly, for a sweep or a command, ends once the files that were pending at its start are
+	// done, however many come meanwhile. It tries a permanent failure again at once.
+	backlogOnly
+)
+
+// drain commits the open batch, appends the next, and so on until it has reached its goal.
+func (p planner) drain(ctx context.Context, goal goal) error {
+	wanted := func(string) bool { return true }
+	if goal == backlogOnly {
+		backlog, err := p.book.Markers(ctx, 0)
 		if err != nil {
 			return err
 		}
+		wanted = func(marker string) bool {
+			_, found := slices.BinarySearch(backlog, marker)
+			return found
+		}
+	}
+	retries := newRetries(goal, p.writer.settings)
+	for {
+		head, err := p.book.Log.Head(ctx)
+		if err != nil {
+			return err
+		}
+		retries.see(head)
 		if head.Open != nil {
-			if inherited < 0 {
-				inherited = head.Number - 1
-			}
-			if err := m.settle(ctx, *head.Open); err != nil {
+			if err := p.writer.commit(ctx, *head.Open); err != nil {
 				return err
 			}
 			continue
 		}
-		if inherited < 0 {
-			inherited = head.Number
-		}
-		if controls, err := ledger.ReadControls(ctx, m.Env); err != nil || controls.IsPaused(m.Source.Name) {
-			return err
-		}
-
-		batch, err := m.next(ctx, head)
-		if errors.Is(err, errReplan) || err != nil && m.overtaken(ctx, head) {
+		batch, err := p.next(ctx, head, wanted)
+		if errors.Is(err, errReplan) || err != nil && p.writer.overtaken(ctx, head) {
 			continue
 		} else if err != nil || batch == nil {
 			return err
 		}
-		if failure := head.Last.State.Failure; failure != nil {
-			witnessed := head.Number > inherited
-			cooling := !m.thorough && failure.Settings == m.settings() && m.Env.Now().Sub(failure.At) < coolDown
-			switch {
-			case failure.Cause == ledger.PermanentCause && (witnessed || cooling):
-				return cloud.Permanentf("%s", failure.Message)
-			case !witnessed || failure.Cause == ledger.DataCause || failure.Cause == ledger.SizeCause:
-			case retries == maxRetries:
-				return fmt.Errorf("%d batches in a row failed, and the next call will try again: %s", retries+1, failure.Message)
-			default:
-				retries++
-				if err := gax.Sleep(ctx, backoff.Pause()); err != nil {
-					return err
-				}
+		if err := retries.wait(ctx, head, p.writer.now()); err != nil {
+			return err
+		}
+		if err := p.writer.append(ctx, batch); err != nil {
+			return err
+		}
+	}
+}
+
+// retries decides whether, and how soon, one call follows a failed batch with another.
+type retries struct {
+	goal     goal
+	settings string
+	// inherited is the last batch that had ended before the call began, or -1 until that is known.
+	inherited int64
+	count     int
+	backoff   gax.Backoff
+}
+
+func newRetries(goal goal, settings string) *retries {
+	return &retries{goal: goal, settings: settings, inherited: -1, backoff: gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}}
+}
+
+func (r *retries) see(head ledger.Head) {
+	switch {
+	case r.inherited >= 0:
+	case head.Open != nil:
+		r.inherited = head.Number - 1
+	default:
+		r.inherited = head.Number
+	}
+}
+
+// wait returns once a batch may follow head, or with the error that ends the call.
+func (r *retries) wait(ctx context.Context, head ledger.Head, now time.Time) error {
+	failure := head.Last.State.Failure
+	if failure == nil {
+		r.count = 0
+		return nil
+	}
+	duringCall := head.Number > r.inherited
+	cooling := r.goal == untilIdle && failure.Settings == r.settings && now.Sub(failure.At) < coolDown
+	switch {
+	case failure.Cause == ledger.PermanentCause && (duringCall || cooling):
+		return errorOf(failure)
+	case !duringCall || failure.Cause == ledger.DataCause || failure.Cause == ledger.SizeCause:
+		return nil
+	case r.count == maxRetries:
+		return fmt.Errorf("%d batches in a row failed, and the next call will try again: %s", r.count+1, failure.Message)
+	}
+	r.count++
+	return gax.Sleep(ctx, r.backoff.Pause())
+}
+
+// screenChunk is how many files are screened between batches.
+const screenChunk = 500
+
+// catchUp screens files and merges as it goes, so that an interruption loses little. It leaves the last
+// chunk pending. A stopped source still has its files screened, so that they are safe from being
+// overwritten. A file that cannot be read holds up no other: the first such error is returned at the end.
+func (p planner) catchUp(ctx context.Context, files []landing.File) error {
+	var mutex sync.Mutex
+	var first error
+	done := 0
+	for chunk := range slices.Chunk(files, screenChunk) {
+		first = cmp.Or(first, eachFile(chunk, func(file landing.File) error {
+			err := p.screener.take(ctx, file, 0)
+			mutex.Lock()
+			defer mutex.Unlock()
+			done++
+			if p.progress != nil {
+				p.progress(done, len(files))
 			}
-		} else {
-			retries = 0
-		}
-		if err := m.append(ctx, head, batch); err != nil {
 			return err
+		}))
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
-	}
-}
-
-// overtaken reports whether the log has moved on, which voids whatever was concluded from head.
-func (m *Merger) overtaken(ctx context.Context, head ledger.Head) bool {
-	now, err := m.Book.Log.Head(ctx)
-	return err == nil && now.Number != head.Number
-}
-
-// newBatch starts the batch that follows head, leaving the state as it is.
-func (m *Merger) newBatch(head ledger.Head, kind ledger.BatchKind) *ledger.Batch {
-	batch := &ledger.Batch{
-		Number: head.Number + 1, Kind: kind, Time: m.Env.Now().UTC(), Settings: m.settings(),
-		Before: head.Last.State, After: head.Last.State,
-	}
-	batch.After.Failure = nil
-	return batch
-}
-
-// append gives the batch's jobs their ids and offers it to the log, which takes the first offer.
-func (m *Merger) append(ctx context.Context, head ledger.Head, batch *ledger.Batch) error {
-	// The random part keeps ids apart when two pipelines share a project and a source's name.
-	nonce := rand.Text()[:8]
-	name := func(job *warehouse.Job, i int) {
-		job.ID, job.Subject = fmt.Sprintf("freshet_%s_%d_%s_%d", m.Source.Name, batch.Number, nonce, i), m.Source.Name
-	}
-	for i := range batch.Jobs {
-		name(&batch.Jobs[i], i)
-	}
-	if batch.CountFiltered != nil {
-		name(batch.CountFiltered, len(batch.Jobs))
-	}
-	return m.Book.Log.Append(ctx, head.Number+1, *batch)
-}
-
-// commit appends and settles one batch that a command plans, planning again if another writer is quicker.
-func (m *Merger) commit(ctx context.Context, plan func(ledger.Head) (*ledger.Batch, error)) error {
-	var offered *ledger.Batch
-	for {
-		head, err := m.Book.Log.Head(ctx)
-		if err != nil {
-			return err
-		}
-		if head.Open != nil {
-			if err := m.settle(ctx, *head.Open); err != nil {
+		if done < len(files) {
+			if err := p.drain(ctx, backlogOnly); cloud.Transient(err) {
 				return err
 			}
-			continue
-		}
-		// Only commands start a new epoch or leave one, so that shows whose batch was taken.
-		if offered != nil && head.Last.State.Epoch == offered.After.Epoch {
-			return nil
-		}
-		offered, err = plan(head)
-		if err != nil || offered == nil {
-			return err
-		}
-		if err := m.append(ctx, head, offered); err != nil {
-			return err
 		}
 	}
+	return first
 }
-
-func (m *Merger) settings() string { return m.Env.Config.Fingerprint(m.Source) }

@@ -2,19 +2,23 @@ package merge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
+
+	"cloud.google.com/go/storage"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // failed returns the state after a job's failure.
-func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError) (ledger.State, error) {
-	state, now := batch.Before, m.Env.Now().UTC()
+func (w writer) failed(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError) (ledger.State, error) {
+	state, now := batch.Before, w.now().UTC()
 	failure := &ledger.Failure{Message: fault.Message, Since: now, At: now, Settings: batch.Settings}
 	if state.Failure != nil {
 		failure.Since, failure.Inserted, failure.Updated = state.Failure.Since, state.Failure.Inserted, state.Failure.Updated
@@ -28,12 +32,13 @@ func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.J
 		}
 	}
 	var err error
-	failure.Cause, err = m.diagnose(ctx, batch, job, fault, len(loaded))
+	failure.Cause, err = w.diagnose(ctx, batch, job, fault, len(loaded))
 	switch failure.Cause {
 	case ledger.DataCause, ledger.SizeCause:
 		state.Suspects = loaded
 	case ledger.PermanentCause:
-		state.Suspects, failure.Message = nil, fmt.Sprintf("job %s failed: %s; %s", job.ID, fault.Message, m.remedy(batch, fault))
+		failure.Detail = finding.Error{Code: jobFailed, Cause: fmt.Sprintf("job %s failed: %s", job.ID, fault.Message), Remedy: remedy(w.source, batch, fault)}
+		state.Suspects, failure.Message = nil, failure.Detail.Error()
 	}
 	return state, err
 }
@@ -41,7 +46,7 @@ func (m *Merger) failed(ctx context.Context, batch ledger.Batch, job warehouse.J
 var tooHeavy = []string{"resourcesExceeded", "billingTierLimitExceeded", "timeout"}
 
 // diagnose looks for the cause instead of trusting the error's wording, which Google does not promise.
-func (m *Merger) diagnose(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError, files int) (ledger.Cause, error) {
+func (w writer) diagnose(ctx context.Context, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError, files int) (ledger.Cause, error) {
 	if fault.Transient() {
 		return ledger.TransientCause, nil
 	}
@@ -50,7 +55,7 @@ func (m *Merger) diagnose(ctx context.Context, batch ledger.Batch, job warehouse
 	}
 	lost := make([]bool, len(batch.Files))
 	err := parallel.Each(ctx, batch.Files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
-		lost[i], err = m.lostCopy(ctx, file)
+		lost[i], err = lostCopy(ctx, w.book, file)
 		return err
 	})
 	switch {
@@ -61,21 +66,45 @@ func (m *Merger) diagnose(ctx context.Context, batch ledger.Batch, job warehouse
 		return ledger.SizeCause, nil
 	case fault.Reason == "invalidQuery" || fault.Reason == "invalid":
 		// A statement that BigQuery accepts in a dry run can only have failed on its rows.
-		if _, err := m.warehouse.DryRun(ctx, job); err == nil || cloud.Transient(err) {
+		if _, err := w.warehouse.DryRun(ctx, job); err == nil || cloud.Transient(err) {
 			return ledger.DataCause, err
 		}
 	}
 	return ledger.PermanentCause, nil
 }
 
-func (m *Merger) remedy(batch ledger.Batch, fault *warehouse.JobError) string {
+const jobFailed finding.Code = "job_failed"
+
+func remedy(source *config.Source, batch ledger.Batch, fault *warehouse.JobError) finding.Remedy {
+	sync := finding.NewCommand("sync", source.Name)
 	switch {
-	case strings.Contains(fault.Message, "bytes billed"):
-		return "raise max_bytes_billed, or put the partition column in the key so that less is scanned"
-	case fault.Reason == "timeout" || fault.Reason == "stopped":
-		return "raise timeouts.query if the job ran out of time"
+	case fault.OverByteLimit():
+		return finding.Remedy{Text: "raise max_bytes_billed, or put the partition column in the key so that less is scanned"}
+	case fault.TimedOut():
+		return finding.Remedy{Text: "raise timeouts.query if the job ran out of time"}
 	case batch.Kind == ledger.SchemaBatch:
-		return fmt.Sprintf("undo the change of type, or run `freshet rebuild %s`", m.Source.Name)
+		return finding.Remedy{Text: "undo the change of type, or run {next}", Next: finding.NewCommand("rebuild", source.Name)}
+	case batch.Kind == ledger.SwapBatch:
+		return finding.Remedy{Text: "the rebuilt table is kept: fix the cause, then run {next}", Next: sync}
 	}
-	return "the files stay pending: fix the cause, then run `freshet sync`"
+	return finding.Remedy{Text: "the files stay pending: fix the cause, then run {next}", Next: sync}
+}
+
+// errorOf returns a permanent failure as an error. One that the first release stored has only its text.
+func errorOf(failure *ledger.Failure) error {
+	if failure.Detail.Cause == "" {
+		return cloud.Permanentf("%s", failure.Message)
+	}
+	return failure.Detail
+}
+
+func lostCopy(ctx context.Context, book ledger.Book, file ledger.Screened) (bool, error) {
+	for _, name := range file.CopyNames() {
+		if _, err := book.Copies.Object(name).Attrs(ctx); errors.Is(err, storage.ErrObjectNotExist) {
+			return true, nil
+		} else if err != nil {
+			return false, fmt.Errorf("look up %s: %w", book.Copies.URI(name), err)
+		}
+	}
+	return false, nil
 }

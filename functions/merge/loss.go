@@ -2,75 +2,39 @@ package merge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/freshet-data/freshet/shared/cloud"
-	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// origin counts a table's rows from one generation on one day. File is NULL for adopted rows.
-type origin struct {
-	File       bigquery.NullString
-	Generation bigquery.NullInt64
-	Uploaded   bigquery.NullTimestamp
-	Day        bigquery.NullDate
-	Count      int64
-}
-
-func hasProvenance(table *bigquery.TableMetadata) bool {
-	return schema.FromBigQuery(table.Schema).Index(schema.FileColumn) >= 0
-}
-
-// checkReadable refuses a table that cannot be read whole.
-func (m *Merger) checkReadable(table *bigquery.TableMetadata) error {
-	if !table.RequirePartitionFilter && (table.TimePartitioning == nil || !table.TimePartitioning.RequirePartitionFilter) {
-		return nil
-	}
-	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)",
-		m.Source.LakeID, m.Source.LakeID.SQL())
-}
-
-// origins asks the lake table where its rows came from, by day of a column if one is named.
-func (m *Merger) origins(ctx context.Context, dayColumn string) ([]origin, error) {
-	statement := tableStatement{Table: m.Source.LakeID.SQL()}
-	if dayColumn != "" {
-		statement.Partition = schema.Quote(dayColumn)
-	}
-	return warehouse.Rows[origin](ctx, m.warehouse, m.query("origins", render("origins.sql", statement)))
-}
-
-func (m *Merger) query(task, sql string) warehouse.Job {
-	return warehouse.Job{Task: task, Subject: m.Source.Name, SQL: sql}
-}
+const wouldLoseRows finding.Code = "would_lose_rows"
 
 // storedOrigins says where the lake table's rows came from. For a missing table the ledger must
 // answer, since a rebuild would let the next backup overwrite the only copy of those rows.
-func (m *Merger) storedOrigins(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) ([]origin, error) {
+func (r rebuilder) storedOrigins(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) ([]origin, error) {
 	if live != nil {
-		if err := m.checkReadable(live); err != nil || !hasProvenance(live) {
+		if err := r.tables.checkReadable(live); err != nil || !hasProvenance(live) {
 			return nil, err
 		}
-		return m.origins(ctx, "")
+		return r.tables.origins(ctx, "")
 	}
 	if state.AdoptedRows {
-		return nil, cloud.Permanentf("%s is missing and held adopted rows, which the landed files may lack; restore it and run `freshet adopt %s`, "+
-			"or go ahead without them with `freshet rebuild %[2]s --allow-data-loss`", m.Source.LakeID, m.Source.Name)
+		return nil, finding.Error{Code: wouldLoseRows, Cause: fmt.Sprintf("%s is missing and held adopted rows, which the landed files may lack", r.source.LakeID),
+			Remedy: finding.Remedy{Text: "restore it and adopt it, or go ahead without them with {other}", Other: r.rebuildWithLoss()}}
 	}
-	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	shards, err := r.book.Ledger(state.Epoch).ReadAll(ctx)
 	var origins []origin
 	for _, shard := range shards {
 		for name, record := range shard.Records {
 			for _, v := range record.Versions {
-				if v.Fate == ledger.Merged && (m.Source.Mode == config.Merge || slices.Contains(record.Holds, v.Generation)) {
+				if v.Fate == ledger.Merged && (r.source.Mode.Rules().Keyed || slices.Contains(record.Holds, v.Generation)) {
 					origins = append(origins, origin{
 						File: bigquery.NullString{StringVal: name, Valid: true}, Generation: bigquery.NullInt64{Int64: v.Generation}, Count: v.Rows,
 					})
@@ -81,17 +45,13 @@ func (m *Merger) storedOrigins(ctx context.Context, state ledger.State, live *bi
 	return origins, err
 }
 
-// checkLossAhead refuses a rebuild that could not bring back all stored rows, before it costs anything.
-func (m *Merger) checkLossAhead(ctx context.Context, state ledger.State) error {
-	live, err := m.warehouse.Table(ctx, m.Source.LakeID)
+// checkLossAhead refuses a rebuild that could not bring back all stored rows from the files now in the bucket.
+func (r rebuilder) checkLossAhead(ctx context.Context, life ledger.Lifecycle) error {
+	origins, err := r.storedOrigins(ctx, life.State.Lake(), life.Table)
 	if err != nil {
 		return err
 	}
-	origins, err := m.storedOrigins(ctx, state, live)
-	if err != nil {
-		return err
-	}
-	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	listing, err := r.bucket.List(ctx, r.source, landing.Span{}, 0)
 	if err != nil {
 		return err
 	}
@@ -99,45 +59,41 @@ func (m *Merger) checkLossAhead(ctx context.Context, state ledger.State) error {
 	for _, file := range listing.With(landing.Admitted) {
 		generations[file.Name] = file.Generation
 	}
-	return m.refuseLoss(origins, "are gone from the bucket or overwritten", func(name string, generation int64) bool {
+	rules := r.source.Mode.Rules()
+	return r.refuseLoss(origins, "are gone from the bucket or overwritten", func(name string, generation int64) bool {
 		now, exists := generations[name]
-		return now == generation || m.Source.Mode == config.Mirror || m.Source.Mode == config.Append && exists
+		return now == generation || rules.FollowsDeletions || !rules.Keyed && exists
 	})
 }
 
 // checkLossAtSwap repeats the check against what the rebuild really loaded.
-func (m *Merger) checkLossAtSwap(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
-	origins, err := m.storedOrigins(ctx, state.Rebuild.Previous, live)
+func (r rebuilder) checkLossAtSwap(ctx context.Context, life ledger.Lifecycle) error {
+	state, live := life.State, life.Table
+	origins, err := r.storedOrigins(ctx, state.Lake(), live)
 	if err != nil {
 		return err
 	}
-	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	shards, err := r.book.Ledger(state.Epoch).ReadAll(ctx)
 	if err != nil {
 		return err
 	}
-	err = m.refuseLoss(origins, "are now gone or refused", func(name string, generation int64) bool {
-		record, known := shards[landing.Shard(name, landing.Place(m.Env.Config, m.Source, name).Day)].Records[name]
-		if m.Source.Mode == config.Merge {
+	rules := r.source.Mode.Rules()
+	err = r.refuseLoss(origins, "are now gone or refused", func(name string, generation int64) bool {
+		record, known := shards[r.screener.place(landing.Object{Name: name}).Shard()].Records[name]
+		if rules.Keyed {
 			version, _ := record.Version(generation)
 			return version.Fate == ledger.Merged
 		}
 		_, loaded := record.Current()
-		return loaded || m.Source.Mode == config.Mirror && !known
+		return loaded || rules.FollowsDeletions && !known
 	})
 	if err == nil && live != nil && (!hasProvenance(live) || slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })) {
-		err = m.checkAdoptedRows(ctx, state, live)
-	}
-	if err != nil && !cloud.Transient(err) {
-		return cloud.Permanentf("%w: %w", errSwapRefused, err)
+		return r.checkAdoptedRows(ctx, state, live)
 	}
 	return err
 }
 
-// errSwapRefused ends a rebuild. Left under way, it would keep new rows from the lake table, and
-// might pass its check later for the wrong reason.
-var errSwapRefused = errors.New("the rebuild was given up and the table left as it was")
-
-func (m *Merger) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {
+func (r rebuilder) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {
 	var rows int64
 	var files []string
 	for _, o := range origins {
@@ -152,40 +108,44 @@ func (m *Merger) refuseLoss(origins []origin, because string, kept func(name str
 	if len(files) > 3 {
 		files = append(files[:3], fmt.Sprintf("and %d more", len(files)-3))
 	}
-	return m.lossError(rows, fmt.Sprintf("whose files %s (%s)", because, strings.Join(files, ", ")))
+	return r.lossError(rows, fmt.Sprintf("whose files %s (%s)", because, strings.Join(files, ", ")))
 }
 
-func (m *Merger) lossError(rows int64, which string) error {
-	return cloud.Permanentf("a rebuild would lose %d of the rows in %s, %s; to go ahead without them run `freshet rebuild %s --allow-data-loss`",
-		rows, m.Source.LakeID, which, m.Source.Name)
+func (r rebuilder) lossError(rows int64, which string) error {
+	return finding.Error{Code: wouldLoseRows, Cause: fmt.Sprintf("a rebuild would lose %d of the rows in %s, %s", rows, r.source.LakeID, which),
+		Remedy: finding.Remedy{Text: "to go ahead without them run {other}", Other: r.rebuildWithLoss()}}
+}
+
+func (r rebuilder) rebuildWithLoss() finding.Command {
+	return finding.NewCommand("rebuild", r.source.Name, "--allow-data-loss")
 }
 
 // checkAdoptedRows looks for each row without provenance in the rebuilt table: under its key with at
 // least its rank, or without a key as often as it occurs.
-func (m *Merger) checkAdoptedRows(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
+func (r rebuilder) checkAdoptedRows(ctx context.Context, state ledger.State, live *bigquery.TableMetadata) error {
 	stored := schema.FromBigQuery(live.Schema)
-	sameType := slices.DeleteFunc(slices.Clone(m.Source.RowColumns()), func(declared schema.Field) bool {
+	sameType := slices.DeleteFunc(slices.Clone(r.source.RowColumns()), func(declared schema.Field) bool {
 		have, found := stored.Find(declared.Name)
 		return !found || have.Type != declared.Type
 	})
 	statement := tableStatement{
-		Table: m.Source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(), HasProvenance: hasProvenance(live),
-		Columns: pick(stored, m.Source.RowColumns().Names()), Key: pick(stored, m.Source.Key), Rank: pick(sameType, rank(m.Source)),
+		Table: r.source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(), HasProvenance: hasProvenance(live),
+		Columns: pick(stored, r.source.RowColumns().Names()), Key: pick(stored, r.source.Key), Rank: pick(sameType, rank(r.source)),
 	}
-	file, identifies := "lost_rows.sql", len(statement.Columns) > 0
-	if m.Source.Mode == config.Merge {
-		file, identifies = "lost_keys.sql", len(statement.Key) > 0
+	rules, identity := r.source.Mode.Rules(), statement.Columns
+	if rules.Keyed {
+		identity = statement.Key
 	}
 	lost := int64(live.NumRows)
-	if identifies {
-		counts, err := warehouse.Rows[struct{ Count int64 }](ctx, m.warehouse, m.query("origins", render(file, statement)))
+	if len(identity) > 0 {
+		counts, err := query[struct{ Count int64 }](ctx, r.tables, "origins", render(rules.LostRowsSQL, statement))
 		if err != nil {
 			return err
 		}
 		lost = counts[0].Count
 	}
 	if lost > 0 {
-		return m.lossError(lost, "which Freshet did not load and no landed file holds")
+		return r.lossError(lost, "which Freshet did not load and no landed file holds")
 	}
 	return nil
 }

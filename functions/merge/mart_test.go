@@ -184,7 +184,7 @@ func TestMartIncrementalUpsertsByKey(t *testing.T) {
 	r.Expect(rows, "NULL 2 NULL", "1 5 x", "2 3 x")
 
 	r.deploy(incremental, "m.sql", `SELECT 9 AS id, amount AS best FROM ${ref("sales")}`)
-	r.wantFailure("m", `several rows for the key {"id":9}`)
+	r.wantFailure("m", "returns 3 rows for one key")
 	r.Expect("SELECT COUNT(*) FROM mart.m", "3")
 }
 

@@ -1,23 +1,23 @@
 // Package merge is the function that moves pending files into the lake: one MERGE per batch,
 // under a log that lets any number of instances act as a single writer. It then builds the marts.
+//
+// What a batch does is decided by functions without I/O: planTable, compose and the transitions in
+// package ledger. A planner reads what they need, and a writer logs the batch and carries it out.
+// The sweeper, rebuilder, adopter and replayer are each built on those two.
 package merge
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/event"
-	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
-	"github.com/freshet-data/freshet/shared/warehouse"
+	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 // Run answers a trigger message: it merges, then builds the marts that are due. One source's fault stops neither another nor the marts.
@@ -41,7 +41,7 @@ func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
 	case fault = <-merged:
 	case <-time.After(env.Config.Timeouts.Function.Std() / 2):
 		// A feed that never pauses must not keep the marts waiting for ever. Merging goes on meanwhile.
-		if err := mart.NewBuilder(env, occasion(trigger, mart.DuringMerge)).Run(ctx); err != nil {
+		if err := mart.NewBuilder(env, martTrigger(trigger, mart.DuringMerge)).Run(ctx); err != nil {
 			env.Log.Warn("the marts are left until merging ends", "error", err.Error())
 		}
 		fault = <-merged
@@ -49,10 +49,10 @@ func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
 	if handedOver.Load() {
 		return fault // The next call builds. A second trigger message from here would double the calls each time.
 	}
-	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, occasion(trigger, mart.AfterMerge)).Run(ctx), trigger))
+	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, martTrigger(trigger, mart.AfterMerge)).Run(ctx), trigger))
 }
 
-func occasion(trigger event.Trigger, otherwise mart.Trigger) mart.Trigger {
+func martTrigger(trigger event.Trigger, otherwise mart.Trigger) mart.Trigger {
 	if trigger.Sweep {
 		return mart.Sweep
 	}
@@ -60,26 +60,17 @@ func occasion(trigger event.Trigger, otherwise mart.Trigger) mart.Trigger {
 }
 
 func mergeAll(ctx context.Context, env *cloud.Env, sources []*config.Source, sweep bool, handedOver *atomic.Bool) error {
-	faults := make([]error, len(sources))
-	var group errgroup.Group
-	group.SetLimit(4)
-	for i, source := range sources {
-		group.Go(func() error {
-			m := New(env, source)
-			if sweep {
-				faults[i] = m.Sweep(ctx)
-			} else {
-				faults[i] = m.Merge(ctx)
-			}
-			if outOfTime(ctx, faults[i]) {
-				handedOver.Store(true)
-			}
-			faults[i] = handOver(ctx, env, faults[i], event.Trigger{Source: source.Name, Sweep: sweep})
-			return nil
-		})
+	work := (*Merger).Merge
+	if sweep {
+		work = (*Merger).Sweep
 	}
-	_ = group.Wait() // The faults are in the slice.
-	return errors.Join(faults...)
+	return errors.Join(parallel.Map(parallel.Files, sources, func(source *config.Source) error {
+		err := work(New(env, source), ctx)
+		if outOfTime(ctx, err) {
+			handedOver.Store(true)
+		}
+		return handOver(ctx, env, err, event.Trigger{Source: source.Name, Sweep: sweep})
+	})...)
 }
 
 func outOfTime(ctx context.Context, fault error) bool {
@@ -95,46 +86,4 @@ func handOver(ctx context.Context, env *cloud.Env, fault error, trigger event.Tr
 	defer cancel()
 	env.Log.Info("out of time; the next call goes on", "source", trigger.Source)
 	return trigger.Publish(last, env)
-}
-
-// Merger works on one source, for one call.
-type Merger struct {
-	// Progress, if set, hears how many of the files that a sweep found have been taken in.
-	Progress func(done, total int)
-
-	intake.Intake
-	warehouse warehouse.Client
-	// thorough is set in a sweep or a command. It retries a permanent failure at once, and may finish a rebuild.
-	thorough bool
-}
-
-// New returns the source's merger.
-func New(env *cloud.Env, source *config.Source) *Merger {
-	return &Merger{Intake: intake.New(env, source), warehouse: warehouse.New(env)}
-}
-
-// Merge runs batches until nothing is pending.
-func (m *Merger) Merge(ctx context.Context) error { return m.record(ctx, m.drain(ctx), nil) }
-
-// record keeps a permanent error for the watchdog, or clears the last one, and names the source in the error.
-func (m *Merger) record(ctx context.Context, fault error, also func(*ledger.Health)) error {
-	if !cloud.Transient(fault) {
-		fault = errors.Join(fault, m.Book.UpdateHealth(ctx, func(health *ledger.Health) {
-			switch {
-			case fault == nil:
-				health.Fault, health.FaultSince = "", time.Time{}
-			case health.Fault == "":
-				health.Fault, health.FaultSince = fault.Error(), m.Env.Now().UTC()
-			default:
-				health.Fault = fault.Error()
-			}
-			if also != nil {
-				also(health)
-			}
-		}))
-	}
-	if fault != nil {
-		return fmt.Errorf("source %s: %w", m.Source.Name, fault)
-	}
-	return nil
 }

@@ -1,11 +1,14 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -45,27 +48,38 @@ type Estimate struct {
 	USD         float64 `json:"usd"`
 }
 
-// Preview plans as Sync would, and writes nothing. It reads the files of the next batch.
-func (m *Merger) Preview(ctx context.Context) (Preview, error) {
-	p := Preview{Source: m.Source.Name, Table: m.Source.LakeID.String(), Pending: []landing.Object{}}
-	controls, err := ledger.ReadControls(ctx, m.Env)
+// previewer plans without writing.
+type previewer struct {
+	source   *config.Source
+	book     ledger.Book
+	bucket   landing.Bucket
+	tables   tables
+	screener screener
+	planner  planner
+	external sourcetable.Table
+	controls func(context.Context) (ledger.Controls, error)
+	now      func() time.Time
+}
+
+func (v previewer) preview(ctx context.Context) (Preview, error) {
+	p := Preview{Source: v.source.Name, Table: v.source.LakeID.String(), Pending: []landing.Object{}}
+	controls, err := v.controls(ctx)
 	if err != nil {
 		return p, err
 	}
-	p.Paused = controls.IsPaused(m.Source.Name)
-	head, err := m.Book.Log.Head(ctx)
+	p.Paused = controls.IsPaused(v.source.Name)
+	head, err := v.book.Log.Head(ctx)
 	if err != nil {
 		return p, err
 	}
-	head.Last.State = ledger.StateOf(head)
-	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	listing, err := v.bucket.List(ctx, v.source, landing.Span{}, 0)
 	if err != nil {
 		return p, err
 	}
 	for _, file := range listing.With(landing.Misplaced) {
 		p.Problems = append(p.Problems, ledger.Problem{File: file.Name, Reason: "misplaced: " + file.Reason, At: file.Uploaded})
 	}
-	external, err := sourcetable.Of(m.Intake).Plan(ctx, listing)
+	external, err := v.external.Plan(ctx, listing)
 	if err != nil {
 		return p, err
 	}
@@ -73,23 +87,23 @@ func (m *Merger) Preview(ctx context.Context) (Preview, error) {
 	if external.Foreign {
 		p.SourceChanges = []string{"leave it alone: Freshet did not create it, and `freshet adopt` takes it over"}
 	}
-	return p, m.previewBatch(ctx, head, listing, &p)
+	return p, v.previewBatch(ctx, head, listing, &p)
 }
 
-func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing landing.Listing, p *Preview) error {
-	state := head.Last.State
-	files, err := m.Book.Pending(ctx, 0)
+func (v previewer) previewBatch(ctx context.Context, head ledger.Head, listing landing.Listing, p *Preview) error {
+	state := ledger.StateOf(head)
+	files, err := v.book.Pending(ctx, 0)
 	if err != nil {
 		return err
 	}
-	fresh, err := m.unscreened(ctx, state, listing)
+	fresh, err := v.screener.unscreened(ctx, state.Epoch, listing.With(landing.Admitted))
 	if err != nil {
 		return err
 	}
 	for _, file := range fresh {
 		files = append(files, ledger.Screened{Object: file.Object, Day: file.Day})
 	}
-	work, err := m.gather(ctx, state, files, true)
+	work, err := v.planner.gather(ctx, state, files, true)
 	if err != nil {
 		return err
 	}
@@ -102,14 +116,14 @@ func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing lan
 	}
 	slices.Sort(p.Deleted)
 
-	added, err := m.Book.Added(ctx)
+	added, err := v.book.Added(ctx)
 	if err != nil {
 		return err
 	}
-	work.files = work.files[:min(len(work.files), takeSize)]
+	work.files = work.files[:min(len(work.files), screenChunk)]
 	for i, file := range work.files {
-		for again := file.Fingerprint != m.Source.Fingerprint(); again; again = intake.Grow(m.Source, &added, work.files[i].Discovered) {
-			work.files[i], err = m.Intake.Preview(ctx, landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}, added)
+		for again := file.Fingerprint != v.source.Fingerprint(); again; again = intake.Grow(v.source, &added, work.files[i].Discovered) {
+			work.files[i], err = v.screener.intake.Preview(ctx, landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}, added)
 			if err != nil && !errors.Is(err, intake.ErrGone) {
 				return err
 			}
@@ -119,18 +133,25 @@ func (m *Merger) previewBatch(ctx context.Context, head ledger.Head, listing lan
 		}
 	}
 
-	table, err := m.inspect(ctx, state, added)
+	lake, err := v.tables.warehouse.Table(ctx, v.source.LakeID)
+	if err != nil {
+		return err
+	}
+	life := ledger.LifecycleOf(v.source, head, lake, false) // A pause is reported apart.
+	table, err := v.tables.inspect(ctx, life, added)
+	err = cmp.Or(life.Allows(ledger.MergeAction), err)
 	if cloud.Transient(err) {
 		return err
 	}
-	m.estimate(p, listing, work.files, table)
+	v.estimate(p, listing, work.files, table)
 	if err != nil {
 		p.Stopped = err.Error()
 		return nil //nolint:nilerr // A stopped source is a finding of the preview.
 	}
 	p.LakeChanges = slices.Concat(table.changes, table.kept)
 	work.files = bound(work.files)
-	batch := m.compose(head, work, table.inputColumns())
+	batch := newBatch(head, ledger.MergeBatch, v.now())
+	compose(batch, v.bucket.Config, v.source, v.book.Copies, work, table.inputColumns())
 	for _, job := range slices.Concat(table.widen, batch.Jobs) {
 		p.SQL = append(p.SQL, job.SQL)
 	}
@@ -145,7 +166,7 @@ const minimumBilled = 20 << 20
 
 // estimate scales the sampled files' copies up to all files. A pruned MERGE is taken to read and
 // rewrite as many stored bytes as it brings, and any other the whole table twice.
-func (m *Merger) estimate(p *Preview, listing landing.Listing, sample []ledger.Screened, table tablePlan) {
+func (v previewer) estimate(p *Preview, listing landing.Listing, sample []ledger.Screened, table tablePlan) {
 	var sampled, copied, stored int64
 	for _, file := range sample {
 		sampled, copied = sampled+file.Size, copied+file.CopyBytes
@@ -158,20 +179,20 @@ func (m *Merger) estimate(p *Preview, listing landing.Listing, sample []ledger.S
 		stored = table.stored.NumBytes
 	}
 	price := func(objects []landing.Object, stored int64) Estimate {
-		e := Estimate{Files: len(objects), Batches: (len(objects) + takeSize - 1) / takeSize}
+		e := Estimate{Files: len(objects), Batches: (len(objects) + screenChunk - 1) / screenChunk}
 		for _, object := range objects {
 			e.Bytes += object.Size
 		}
 		input := int64(float64(e.Bytes) * growth)
 		e.BilledBytes = 2 * input
-		if len(m.Source.Key) > 0 && !m.Source.Prunes() {
+		if len(v.source.Key) > 0 && !v.source.Prunes() {
 			e.BilledBytes = input + int64(e.Batches)*(2*stored+input)
 		}
 		e.BilledBytes = max(e.BilledBytes, int64(e.Batches)*minimumBilled)
-		if m.Source.Where != "" { // Counting the filtered rows reads the copies again.
+		if v.source.Where != "" { // Counting the filtered rows reads the copies again.
 			e.BilledBytes += max(input, int64(e.Batches)*minimumBilled/2)
 		}
-		e.USD = float64(e.BilledBytes) / (1 << 40) * m.Env.Config.Prices.Query
+		e.USD = float64(e.BilledBytes) / (1 << 40) * v.bucket.Config.Prices.Query
 		return e
 	}
 	var all []landing.Object

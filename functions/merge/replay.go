@@ -5,19 +5,21 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// troubledFile is a generation with unresolved error records.
-type troubledFile struct {
+// rejectedFile is a generation with unresolved error records.
+type rejectedFile struct {
 	File       string
 	Generation int64
 	Uploaded   time.Time
 	// Refused says that the records do not hold the file's rows.
 	Refused bool
+	Count   int64
 }
 
 // replayScope is what a replay reads again.
@@ -29,50 +31,49 @@ const (
 	nothing
 )
 
-// Replay screens rejected rows and refused files again, under the configuration as it is
-// now, and merges them. Rows keep their file's rank, so they win or lose as if they had loaded at first.
-// With dismiss, the records are marked resolved and nothing is loaded.
-func (m *Merger) Replay(ctx context.Context, dismiss bool) error {
-	m.thorough = true
-	if err := m.requireRunning(ctx); err != nil {
-		return m.record(ctx, err, nil)
-	}
-	scope := rejectedRows
-	if dismiss {
-		scope = nothing
-	}
-	return m.record(ctx, m.replay(ctx, scope), nil)
+// replayer loads rejected rows and refused files again, or gives them up.
+type replayer struct {
+	source   *config.Source
+	book     ledger.Book
+	bucket   landing.Bucket
+	tables   tables
+	screener screener
+	writer   writer
+	planner  planner
 }
 
-func (m *Merger) replay(ctx context.Context, scope replayScope) error {
-	if err := m.drain(ctx); err != nil {
+func (r replayer) replay(ctx context.Context, scope replayScope) error {
+	if _, _, err := r.writer.prepare(ctx, ledger.ReplayAction); err != nil {
 		return err
 	}
-	if err := m.ensureErrorTable(ctx); err != nil {
+	if err := r.planner.drain(ctx, backlogOnly); err != nil {
 		return err
 	}
-	state, err := m.Book.State(ctx)
+	if err := r.tables.ensureErrorTable(ctx); err != nil {
+		return err
+	}
+	state, err := r.book.State(ctx)
 	if err != nil {
 		return err
 	}
-	files, err := m.troubledFiles(ctx, state)
+	files, err := r.rejectedFiles(ctx, state)
 	if err != nil {
 		return err
 	}
-	err = inParallel(ctx, files, func(ctx context.Context, troubled troubledFile) error {
-		return m.replayFile(ctx, state, troubled, scope)
+	err = eachFile(files, func(rejected rejectedFile) error {
+		return r.replayFile(ctx, state, rejected, scope)
 	})
 	if err != nil {
 		return err
 	}
-	return m.drain(ctx)
+	return r.planner.drain(ctx, backlogOnly)
 }
 
-// troubledFiles asks both the error table and the ledger. They differ after a cancelled rebuild,
+// rejectedFiles asks both the error table and the ledger. They differ after a cancelled rebuild,
 // or when someone has changed the table.
-func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troubledFile, error) {
-	sql := render("open_errors.sql", errorsStatement{Table: m.Source.ErrorsID().SQL()})
-	files, err := warehouse.Rows[troubledFile](ctx, m.warehouse, m.query("replay", sql))
+func (r replayer) rejectedFiles(ctx context.Context, state ledger.State) ([]rejectedFile, error) {
+	sql := render("open_errors.sql", errorsStatement{Table: r.source.ErrorsID().SQL()})
+	files, err := query[rejectedFile](ctx, r.tables, "replay", sql)
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +81,12 @@ func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troub
 	for _, file := range files {
 		listed[landing.Object{Name: file.File, Generation: file.Generation}.ID()] = true
 	}
-	shards, err := m.Book.Ledger(state.Epoch).ReadAll(ctx)
+	shards, err := r.book.Ledger(state.Epoch).ReadAll(ctx)
 	for _, shard := range shards {
 		for name, record := range shard.Records {
 			for _, v := range record.Versions {
 				if v.OpenErrors > 0 && !listed[v.Object(name).ID()] {
-					files = append(files, troubledFile{name, v.Generation, v.Uploaded, true})
+					files = append(files, rejectedFile{name, v.Generation, v.Uploaded, true, v.OpenErrors})
 				}
 			}
 		}
@@ -93,47 +94,51 @@ func (m *Merger) troubledFiles(ctx context.Context, state ledger.State) ([]troub
 	return files, err
 }
 
-func (m *Merger) replayFile(ctx context.Context, state ledger.State, troubled troubledFile, scope replayScope) error {
-	file := landing.File{
-		Object:    landing.Object{Name: troubled.File, Generation: troubled.Generation, Uploaded: troubled.Uploaded.UTC()},
-		Placement: landing.Place(m.Env.Config, m.Source, troubled.File),
-	}
-	record, err := m.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
+func (r replayer) replayFile(ctx context.Context, state ledger.State, rejected rejectedFile, scope replayScope) error {
+	file := r.screener.place(landing.Object{Name: rejected.File, Generation: rejected.Generation, Uploaded: rejected.Uploaded.UTC()})
+	record, err := r.book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
 	if err != nil {
 		return err
 	}
 	version, _ := record.Version(file.Generation)
-
-	var payloads []screen.Payload
-	if scope != nothing {
-		if file.Verdict != landing.Admitted {
-			return nil
-		}
-		object, exists, err := m.Landing.Stat(ctx, file.Name, file.Generation)
-		if err != nil {
-			return err
-		} else if exists && (scope == wholeFiles || troubled.Refused || version.Rows == 0) {
-			// Rows that did load are otherwise left alone: new settings might read their keys differently.
-			file.Object = object
-			return m.take(ctx, file, version.Replay+1)
-		} else if troubled.Refused {
-			return nil // Its rows went with it.
-		}
-		job := m.query("replay", render("payloads.sql", errorsStatement{Table: m.Source.ErrorsID().SQL(), Uploads: uploadFilter([]time.Time{file.Uploaded})}))
-		job.Lists = []warehouse.List{{Name: "files", Values: []string{file.ID()}}}
-		payloads, err = warehouse.Rows[screen.Payload](ctx, m.warehouse, job)
-		if err != nil {
+	if scope == nothing {
+		if err := r.book.Dismiss(ctx, file.Object, ledger.Dismissal{Records: rejected.Count, Lines: version.RejectedLines}); err != nil {
 			return err
 		}
+		return r.markRows(ctx, file, version, nil)
 	}
-	screened, err := m.ScreenPayloads(ctx, file, payloads)
+	if file.Verdict != landing.Admitted {
+		return nil
+	}
+	object, exists, err := r.bucket.Stat(ctx, file.Name, file.Generation)
+	switch {
+	case err != nil:
+		return err
+	case exists && (scope == wholeFiles || rejected.Refused || version.Rows == 0):
+		// Rows that did load are otherwise left alone: new settings might read their keys differently.
+		file.Object = object
+		return r.screener.take(ctx, file, version.Replay+1)
+	case rejected.Refused:
+		return nil // Its rows went with it.
+	}
+	sql := render("payloads.sql", errorsStatement{Table: r.source.ErrorsID().SQL(), Uploads: uploadFilter([]time.Time{file.Uploaded})})
+	payloads, err := query[screen.Payload](ctx, r.tables, "replay", sql, warehouse.List{Name: "files", Values: []string{file.ID()}})
+	if err != nil {
+		return err
+	}
+	return r.markRows(ctx, file, version, payloads)
+}
+
+// markRows screens some rows of a file, and marks them pending. Its error records that are not among the new rejects are then resolved.
+func (r replayer) markRows(ctx context.Context, file landing.File, version ledger.Version, payloads []screen.Payload) error {
+	screened, err := r.screener.intake.ScreenPayloads(ctx, file, payloads)
 	if err != nil || screened.Refusal != "" { // A header that no longer fits leaves the records as they are.
 		return err
 	}
-	if version.Rows == 0 && slices.ContainsFunc(screened.Absent, func(name string) bool { return slices.Contains(m.Source.Key, name) }) {
+	if version.Rows == 0 && slices.ContainsFunc(screened.Absent, func(name string) bool { return slices.Contains(r.source.Key, name) }) {
 		// These rows are the whole file, which the screen would refuse for lacking a key column.
-		return m.Book.DeleteCopies(ctx, screened)
+		return r.book.DeleteCopies(ctx, screened)
 	}
 	screened.Replay, screened.Absent = version.Replay+1, nil
-	return m.Book.Mark(ctx, screened)
+	return r.book.Mark(ctx, screened)
 }

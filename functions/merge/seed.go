@@ -1,10 +1,12 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/civil"
@@ -21,30 +23,30 @@ var errUnattributed = errors.New("the mirror holds rows without provenance")
 
 // seed works out the ledger of an adopted table: from its provenance columns, and for rows
 // without any from mergedThrough or from an earlier adoption.
-func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.TableMetadata, mergedThrough civil.Date) (ledger.Edits, error) {
-	earlier, err := m.Book.Ledger(batch.Before.Epoch).ReadAll(ctx)
+func (a adopter) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.TableMetadata, mergedThrough civil.Date) (ledger.Edits, error) {
+	earlier, err := a.book.Ledger(batch.Before.Epoch).ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
 	seeds := ledger.Edits{}
 	unattributed := table.NumRows > 0
 	if hasProvenance(table) {
-		origins, err := m.origins(ctx, m.Source.PartitionBy)
+		origins, err := a.tables.origins(ctx, a.source.PartitionBy)
 		if err != nil {
 			return nil, err
 		}
 		unattributed = slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })
-		m.seedOrigins(batch, seeds, origins, earlier)
+		a.seedOrigins(batch, seeds, origins, earlier)
 	}
 	batch.After.AdoptedRows = unattributed
 	if !unattributed {
 		return seeds, nil
 	}
-	if m.Source.Mode == config.Mirror {
+	if a.source.Mode.Rules().FollowsDeletions {
 		return nil, errUnattributed
 	}
 	if !mergedThrough.IsZero() {
-		return seeds, m.seedThrough(ctx, batch, seeds, table, mergedThrough)
+		return seeds, a.seedThrough(ctx, batch, seeds, table, mergedThrough)
 	}
 	adoptedBefore := false
 	for shard, content := range earlier {
@@ -57,25 +59,25 @@ func (m *Merger) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.
 			}
 		}
 	}
-	if m.Source.Mode == config.Append && !adoptedBefore {
-		return nil, cloud.Permanentf("%s has no key, so Freshet cannot tell which files it already holds; give the last day that was loaded with --merged-through YYYY-MM-DD", m.Source.LakeID)
+	if !a.source.Mode.Rules().Keyed && !adoptedBefore {
+		return nil, cloud.Permanentf("%s has no key, so Freshet cannot tell which files it already holds; give the last day that was loaded with --merged-through YYYY-MM-DD", a.source.LakeID)
 	}
 	return seeds, nil
 }
 
-func (m *Merger) seedOrigins(batch *ledger.Batch, seeds ledger.Edits, origins []origin, earlier ledger.Shards) {
+func (a adopter) seedOrigins(batch *ledger.Batch, seeds ledger.Edits, origins []origin, earlier ledger.Shards) {
 	for _, o := range origins {
 		if !o.File.Valid {
 			continue
 		}
 		name, generation := o.File.StringVal, o.Generation.Int64
-		shard := landing.Shard(name, landing.Place(m.Env.Config, m.Source, name).Day)
+		shard := landing.Shard(name, landing.Place(a.bucket.Config, a.source, name).Day)
 		record := seeds[shard][name]
-		if m.Source.Mode != config.Merge {
+		if !a.source.Mode.Rules().Keyed {
 			record.Holds = slices.Compact(slices.Sorted(slices.Values(append(record.Holds, generation))))
 			if o.Day.Valid {
-				record.Partitions = record.Partitions.Union(schema.Partitions{Starts: []civil.Date{m.Source.PartitionGrain.Start(o.Day.Date)}})
-			} else if m.Source.PartitionBy != "" {
+				record.Partitions = record.Partitions.Union(schema.Partitions{Starts: []civil.Date{a.source.PartitionGrain.Start(o.Day.Date)}})
+			} else if a.source.PartitionBy != "" {
 				record.Partitions.Null = true
 			}
 		}
@@ -97,25 +99,29 @@ func (m *Merger) seedOrigins(batch *ledger.Batch, seeds ledger.Edits, origins []
 }
 
 // seedThrough counts the files up to a day as loaded: by their folder, or in a flat source by their upload.
-func (m *Merger) seedThrough(ctx context.Context, batch *ledger.Batch, seeds ledger.Edits, table *bigquery.TableMetadata, through civil.Date) error {
-	loaded, err := m.adoptedDays(ctx, table, through)
+func (a adopter) seedThrough(ctx context.Context, batch *ledger.Batch, seeds ledger.Edits, table *bigquery.TableMetadata, through civil.Date) error {
+	loaded, err := a.adoptedDays(ctx, table, through)
 	if err != nil {
 		return err
 	}
-	listing, err := m.Landing.List(ctx, m.Source, landing.Span{}, 0)
+	listing, err := a.bucket.List(ctx, a.source, landing.Span{}, 0)
+	if err != nil {
+		return err
+	}
+	written, err := a.lastWritten(ctx, table)
 	if err != nil {
 		return err
 	}
 	files := listing.With(landing.Admitted)
 	// A file that came after the table was last written cannot be in it. If all did, they were
 	// moved here from elsewhere, and their times say nothing.
-	isLate := func(file landing.File) bool { return file.Uploaded.After(table.LastModifiedTime) }
+	isLate := func(file landing.File) bool { return file.Uploaded.After(written) }
 	timesTell := slices.ContainsFunc(files, func(file landing.File) bool { return !isLate(file) })
 	var adopted []ledger.Screened
 	for _, file := range files {
 		day := file.Day
-		if m.Source.Layout == config.Flat {
-			day = m.Env.Config.Today(file.Uploaded)
+		if a.source.Layout == config.Flat {
+			day = a.bucket.Config.Today(file.Uploaded)
 		}
 		record := seeds[file.Shard()][file.Name]
 		if day.After(through) || loaded != nil && !loaded[day] || len(record.Versions)+len(record.Holds) > 0 {
@@ -130,18 +136,29 @@ func (m *Merger) seedThrough(ctx context.Context, batch *ledger.Batch, seeds led
 		}))
 		adopted = append(adopted, ledger.Unread(file))
 	}
-	batch.After.Arrivals = batch.After.Arrivals.With(m.Env.Config, m.Source, adopted)
+	batch.After.Arrivals = batch.After.Arrivals.With(a.bucket.Config, a.source, adopted)
 	return nil
+}
+
+// lastWritten returns when rows were last written to the table.
+func (a adopter) lastWritten(ctx context.Context, table *bigquery.TableMetadata) (time.Time, error) {
+	id := a.source.LakeID
+	sql := render("last_written.sql", schema.Quote(id.Project)+"."+schema.Quote(id.Dataset))
+	rows, err := query[struct{ Written bigquery.NullTimestamp }](ctx, a.tables, "adopt", sql, warehouse.List{Name: "tables", Values: []string{id.Table}})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return cmp.Or(rows[0].Written.Timestamp, table.LastModifiedTime), nil
 }
 
 // adoptedDays returns the folders that an appending table has rows of, or nil if it cannot say.
 // A folder that the old pipeline skipped is then merged, and one past mergedThrough is not doubled.
-func (m *Merger) adoptedDays(ctx context.Context, table *bigquery.TableMetadata, through civil.Date) (map[civil.Date]bool, error) {
-	if m.Source.Mode != config.Append || m.Source.Layout != config.Hive || schema.FromBigQuery(table.Schema).Index(schema.DayColumn) < 0 {
+func (a adopter) adoptedDays(ctx context.Context, table *bigquery.TableMetadata, through civil.Date) (map[civil.Date]bool, error) {
+	if a.source.Mode.Rules().Keyed || a.source.Layout != config.Hive || schema.FromBigQuery(table.Schema).Index(schema.DayColumn) < 0 {
 		return nil, nil
 	}
-	sql := render("adopted_days.sql", tableStatement{Table: m.Source.LakeID.SQL(), HasProvenance: hasProvenance(table)})
-	days, err := warehouse.Rows[struct{ Day bigquery.NullDate }](ctx, m.warehouse, m.query("adopt", sql))
+	sql := render("adopted_days.sql", tableStatement{Table: a.source.LakeID.SQL(), HasProvenance: hasProvenance(table)})
+	days, err := query[struct{ Day bigquery.NullDate }](ctx, a.tables, "adopt", sql)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +168,7 @@ func (m *Merger) adoptedDays(ctx context.Context, table *bigquery.TableMetadata,
 			return nil, nil
 		}
 		if row.Day.Date.After(through) {
-			return nil, cloud.Permanentf("%s already has rows of dt=%s, which merging again would double; pass --merged-through %[2]s", m.Source.LakeID, row.Day.Date)
+			return nil, cloud.Permanentf("%s already has rows of dt=%s, which merging again would double; pass --merged-through %[2]s", a.source.LakeID, row.Day.Date)
 		}
 		loaded[row.Day.Date] = true
 	}

@@ -5,64 +5,27 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"text/template"
 	"time"
 
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/warehouse"
+	"github.com/freshet-data/freshet/shared/sqltext"
 )
 
 //go:embed sql
 var sqlFiles embed.FS
 
-var statements = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"input": func() string { return warehouse.InputTable },
-		"list": func(columns []column) string {
-			names := make([]string, len(columns))
-			for i, c := range columns {
-				names[i] = c.String()
-			}
-			return strings.Join(names, ", ")
-		},
-		"timestamp": func(t time.Time) string { return t.UTC().Format("TIMESTAMP '2006-01-02 15:04:05.999999+00'") },
-	}).ParseFS(sqlFiles, "sql/*.sql"))
-})
+var templates = sqltext.Parse(sqlFiles)
 
-// render fills in an embedded statement. Its data holds only quoted names, typed literals and the user's own `where`.
-func render[T any](file string, data T) string {
-	var text strings.Builder
-	if err := statements().ExecuteTemplate(&text, file, data); err != nil {
-		panic(err) // The templates are embedded and their data is typed, so this is a bug.
-	}
-	return strings.TrimSpace(text.String())
-}
+func render[Data any](file string, data Data) string { return sqltext.Render(templates, file, data) }
 
-// column prints as a quoted identifier.
-type column schema.Field
-
-func (c column) String() string { return schema.Quote(c.Name) }
-
-// Assigned names the column on the left of SET, where "stored" alone would mean the whole row.
-func (c column) Assigned() string {
-	if strings.EqualFold(c.Name, "stored") {
-		return "stored." + c.String()
-	}
-	return c.String()
-}
-
-// HasNaN reports whether `>` alone would disagree with ORDER BY, which puts NaN just above NULL.
-func (c column) HasNaN() bool { return c.Type == schema.Float64 }
-
-func pick(from schema.Schema, names []string) []column {
-	var columns []column
+func pick(from schema.Schema, names []string) []sqltext.Column {
+	var columns []sqltext.Column
 	for _, name := range names {
 		if f, found := from.Find(name); found {
-			columns = append(columns, column(f))
+			columns = append(columns, sqltext.Column(f))
 		}
 	}
 	return columns
@@ -71,8 +34,8 @@ func pick(from schema.Schema, names []string) []column {
 // tableStatement is the data of a statement about whole tables.
 type tableStatement struct {
 	Table, Staging     string
-	Key, Rank, Columns []column
-	Column             column
+	Key, Rank, Columns []sqltext.Column
+	Column             sqltext.Column
 	Type               string
 	Partition          string
 	HasProvenance      bool
@@ -81,7 +44,7 @@ type tableStatement struct {
 // rowsStatement is the data of a statement that writes a batch's rows.
 type rowsStatement struct {
 	Table, Where       string
-	Columns, Key, Rank []column
+	Columns, Key, Rank []sqltext.Column
 	// Touched limits the stored rows that are read, and Slice the incoming ones.
 	Touched, Slice *partitionFilter
 	// Overlaps says that the table may hold rows of the batch's files, and Replaces that some of those must go.
@@ -108,7 +71,7 @@ func rank(source *config.Source) []string {
 
 // partitionFilter selects partitions with literals, the only form that BigQuery is documented to prune by.
 type partitionFilter struct {
-	column column
+	column sqltext.Column
 	grain  config.Grain
 	schema.Partitions
 }
@@ -156,5 +119,5 @@ func uploadFilter(uploads []time.Time) *partitionFilter {
 	for _, at := range uploads {
 		days.Starts = append(days.Starts, civil.DateOf(at.UTC()))
 	}
-	return &partitionFilter{column{Name: errorsPartition, Type: schema.Timestamp}, errorsGrain, schema.Partitions{}.Union(days)}
+	return &partitionFilter{sqltext.Column{Name: errorsPartition, Type: schema.Timestamp}, errorsGrain, schema.Partitions{}.Union(days)}
 }

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"time"
 
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
@@ -24,216 +25,78 @@ const (
 	errorsGrain     = config.Daily
 )
 
-// target is the table that batches fill.
-func target(source *config.Source, state ledger.State) schema.TableID {
+// tables reads, creates and alters a source's lake, staging and error tables.
+type tables struct {
+	source    *config.Source
+	warehouse warehouse.Client
+	now       func() time.Time
+}
+
+const stagingMissing finding.Code = "staging_missing"
+
+// inspect compares the table that batches fill with the configuration. Its error is permanent when merging must stop.
+func (t tables) inspect(ctx context.Context, life ledger.Lifecycle, added schema.Schema) (tablePlan, error) {
+	state, stored := life.State, life.Table
+	id := state.Target(t.source)
 	if state.Rebuild != nil {
-		return state.Rebuild.Staging
+		var err error
+		stored, err = t.warehouse.Table(ctx, id)
+		if err != nil {
+			return tablePlan{}, err
+		}
+		if stored == nil && !state.Rebuild.NeedsStaging {
+			return tablePlan{}, finding.Error{Code: stagingMissing, Cause: fmt.Sprintf("table %s of the rebuild under way is missing", id),
+				Remedy: finding.Remedy{Text: "start again with {next}", Next: finding.NewCommand("rebuild", t.source.Name)}}
+		}
 	}
-	return source.LakeID
-}
-
-// tablePlan is how a stored table differs from the configuration.
-type tablePlan struct {
-	// stored is nil for a table that is yet to be created.
-	stored   *bigquery.TableMetadata
-	declared schema.Schema
-	// update holds what a table update can do, if needsUpdate.
-	update      bigquery.TableMetadataToUpdate
-	needsUpdate bool
-	widen       []warehouse.Job
-	// retyped says that an added field must take the type of a stored column of its name.
-	retyped bool
-	// restored names declared columns that the table once had.
-	restored []string
-	changes  []string
-	// kept describes the stored columns that are not declared.
-	kept []string
-}
-
-// inspect reads the target and compares it. Its error is permanent when the source must stop.
-func (m *Merger) inspect(ctx context.Context, state ledger.State, added schema.Schema) (tablePlan, error) {
-	id := target(m.Source, state)
-	stored, err := m.warehouse.Table(ctx, id)
-	if err != nil {
-		return tablePlan{}, err
-	}
-	if state.Rebuild == nil {
-		err = state.CheckOwnership(m.Source, stored)
-	} else if stored == nil {
-		err = cloud.Permanentf("table %s of the rebuild under way is missing; start again with `freshet rebuild %s`", id, m.Source.Name)
-	}
-	if err != nil {
-		return tablePlan{}, err
-	}
-	plan, obstacles := m.compare(id, stored, state.Columns, added)
-	if !state.Created.IsZero() || state.Rebuild != nil {
-		obstacles = append(m.reshaped(state), obstacles...)
-	}
-	if len(obstacles) > 0 {
-		return plan, cloud.Permanentf("merging has stopped, because %s; undo the change, or run `freshet rebuild %s`", strings.Join(obstacles, ", and "), m.Source.Name)
+	plan := planTable(t.source, id, stored, state.Columns, added)
+	if obstacles := append(state.Changes(t.source), plan.obstacles...); len(obstacles) > 0 {
+		return plan, ledger.NeedsRebuild(t.source, obstacles)
 	}
 	return plan, nil
 }
 
-// reshaped describes the changes of configuration that would make stored rows wrong.
-func (m *Merger) reshaped(state ledger.State) []string {
-	differences := m.Source.Differences(state.Shape)
-	if state.Layout != m.Source.Layout {
-		differences = append(differences, fmt.Sprintf("layout changed from %s to %s", state.Layout, m.Source.Layout))
-	}
-	return differences
-}
-
-func (m *Merger) compare(id schema.TableID, stored *bigquery.TableMetadata, had []string, added schema.Schema) (plan tablePlan, obstacles []string) {
-	plan = tablePlan{stored: stored}
-	if stored != nil {
-		added, plan.retyped = added.TypedLike(schema.FromBigQuery(stored.Schema), m.Source.RowColumns())
-	}
-	plan.declared = m.Source.LakeColumns(added)
-	if stored == nil {
-		plan.changes = []string{"create the table"}
-		return plan, nil
-	}
-	if have, want := warehouse.PartitioningOf(stored), warehouse.PartitioningOf(m.metadata(nil)); have != want {
-		obstacles = append(obstacles, fmt.Sprintf("the table is partitioned by %s and the configuration says %s", orNothing(have), orNothing(want)))
-	}
-	evolved, changes := schema.Evolve(schema.FromBigQuery(stored.Schema), plan.declared)
-	for _, change := range changes {
-		switch {
-		case change.Kind == schema.Keep:
-			plan.kept = append(plan.kept, change.String())
-			continue
-		case change.Kind == schema.Incompatible:
-			obstacles = append(obstacles, change.String())
-			continue
-		case change.Kind == schema.Widen:
-			statement := tableStatement{Table: id.SQL(), Column: column{Name: change.Column}, Type: change.To}
-			plan.widen = append(plan.widen, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("widen.sql", statement)})
-		case change.Kind == schema.Add && slices.Contains(had, change.Column):
-			plan.restored = append(plan.restored, change.Column)
-			plan.update.Schema, plan.needsUpdate = evolved.Over(stored.Schema), true
-			plan.changes = append(plan.changes, fmt.Sprintf("restore column %s, which someone dropped; `freshet rebuild %s` recovers its values", change.Column, m.Source.Name))
-			continue
-		default:
-			plan.update.Schema, plan.needsUpdate = evolved.Over(stored.Schema), true
+// apply makes those of the plan's changes that take no job. After creating the table it returns errReplan,
+// because whatever table then stands must be inspected.
+func (t tables) apply(ctx context.Context, life ledger.Lifecycle, plan tablePlan) error {
+	id := life.State.Target(t.source)
+	if plan.stored != nil {
+		if !plan.needsUpdate {
+			return nil
 		}
-		plan.changes = append(plan.changes, change.String())
+		return t.update(ctx, id, plan)
 	}
-	if want := m.Source.Description; want != "" && want != stored.Description {
-		plan.update.Description, plan.needsUpdate = want, true
-		plan.changes = append(plan.changes, "update its description")
-	}
-	if want := m.Source.ClusterBy; len(want) > 0 && !sameNames(want, warehouse.ClusterColumns(stored)) {
-		plan.update.Clustering, plan.needsUpdate = warehouse.Clustering(want), true
-		plan.changes = append(plan.changes, "cluster new rows by "+strings.Join(want, ", "))
-	}
-	return plan, obstacles
-}
-
-func orNothing(text string) string {
-	if text == "" {
-		return "nothing"
-	}
-	return text
-}
-
-// inputColumns are the declared columns as the table has them, because a record can only be
-// assigned to one with the very same fields.
-func (p tablePlan) inputColumns() schema.Schema {
-	columns := slices.Clone(p.declared)
-	if p.stored != nil {
-		stored := schema.FromBigQuery(p.stored.Schema)
-		for i, declared := range columns {
-			if have, found := stored.Find(declared.Name); found {
-				columns[i].Fields = have.Fields.Union(declared.Fields)
-			}
-		}
-	}
-	return undescribed(columns)
-}
-
-func (m *Merger) metadata(columns schema.Schema) *bigquery.TableMetadata {
-	return &bigquery.TableMetadata{
-		Description: m.Source.Description, Schema: columns.BigQuery(),
-		TimePartitioning: warehouse.Partitioning(m.Source.PartitionBy, m.Source.PartitionGrain),
-		Clustering:       warehouse.Clustering(m.Source.ClusterBy),
-	}
-}
-
-// prepareTable brings the target in line with the configuration. It returns the columns that a
-// batch's input has, or a batch that must go into the log first.
-func (m *Merger) prepareTable(ctx context.Context, head ledger.Head, added schema.Schema) (schema.Schema, *ledger.Batch, error) {
-	state := head.Last.State
-	plan, err := m.inspect(ctx, state, added)
-	if err != nil {
-		return nil, nil, err
-	}
-	if plan.retyped {
-		return nil, nil, cmp.Or(m.retypeAdded(ctx, schema.FromBigQuery(plan.stored.Schema)), errReplan)
-	}
-	id := target(m.Source, state)
-	batch := m.newBatch(head, ledger.SchemaBatch)
-	batch.Notes = plan.changes
-
-	if state.Created.IsZero() && state.Rebuild == nil {
-		if err := m.ensureErrorTable(ctx); err != nil {
-			return nil, nil, err
-		}
-		if plan.stored == nil {
-			if _, err := m.warehouse.Create(ctx, id, *m.metadata(plan.declared)); err != nil {
-				return nil, nil, err
-			}
-			return nil, nil, errReplan // Whatever table now stands must pass inspection.
-		}
-		batch.Notes = nil
-		batch.After.Table, batch.After.Created = id, plan.stored.CreationTime.UTC()
-		batch.After.Shape, batch.After.Layout = m.Source.Shape, m.Source.Layout
-		batch.After.Columns = schema.FromBigQuery(plan.stored.Schema).Paths()
-		return nil, batch, nil
-	}
-	if plan.needsUpdate {
-		if _, err := m.warehouse.Update(ctx, id, plan.update, plan.stored.ETag); err != nil {
-			if cloud.StatusCode(err) == http.StatusPreconditionFailed {
-				return nil, nil, errReplan
-			}
-			return nil, nil, err
-		}
-	}
-	batch.Jobs = plan.widen
-	batch.After.Columns = plan.declared.Paths()
-	batch.After.Restored = union(state.Restored, plan.restored)
-	batch.After.Unknown = slices.DeleteFunc(slices.Clone(state.Unknown), func(name string) bool {
-		return slices.ContainsFunc(batch.After.Columns, func(path string) bool { return strings.EqualFold(path, name) })
-	})
-	if len(plan.changes) > 0 || !slices.Equal(state.Columns, batch.After.Columns) {
-		return nil, batch, nil
-	}
-	return plan.inputColumns(), nil, nil
-}
-
-// retypeAdded gives added fields the types of the table's columns, and screens the pending files under those.
-// Ingest cannot do so itself, as it may not read the lake table.
-func (m *Merger) retypeAdded(ctx context.Context, stored schema.Schema) error {
-	_, err := m.Book.UpdateAdded(ctx, func(added *schema.Schema) (changed bool) {
-		*added, changed = added.TypedLike(stored, m.Source.RowColumns())
-		return changed
-	})
-	if err != nil {
+	if err := t.ensureErrorTable(ctx); err != nil {
 		return err
 	}
-	pending, err := m.Book.Pending(ctx, 0)
-	if err != nil {
-		return err
+	table := definition(t.source, plan.declared)
+	if lake := life.Table; lake != nil {
+		// A staging table takes over what protects the lake table's data: policy tags, its key, and the expiry of partitions.
+		table.Schema, table.EncryptionConfig = plan.declared.Over(lake.Schema), lake.EncryptionConfig
+		if lake.TimePartitioning != nil && warehouse.PartitioningOf(lake) == warehouse.PartitioningOf(table) {
+			table.TimePartitioning.Expiration = lake.TimePartitioning.Expiration
+		}
 	}
-	return inParallel(ctx, pending, m.screenAgain)
+	_, err := t.warehouse.Create(ctx, id, *table)
+	return cmp.Or(err, errReplan)
 }
 
-func (m *Merger) ensureErrorTable(ctx context.Context) error {
-	id := m.Source.ErrorsID()
-	table, err := m.warehouse.Table(ctx, id)
+// update returns errReplan if the table has changed since the plan was made.
+func (t tables) update(ctx context.Context, id schema.TableID, plan tablePlan) error {
+	_, err := t.warehouse.Update(ctx, id, plan.update, plan.stored.ETag)
+	if cloud.StatusCode(err) == http.StatusPreconditionFailed {
+		return errReplan
+	}
+	return err
+}
+
+func (t tables) ensureErrorTable(ctx context.Context) error {
+	id := t.source.ErrorsID()
+	table, err := t.warehouse.Table(ctx, id)
 	if err == nil && table == nil {
-		table, err = m.warehouse.Create(ctx, id, bigquery.TableMetadata{
-			Description: "Rows and files that Freshet could not load into " + m.Source.LakeID.String(),
+		table, err = t.warehouse.Create(ctx, id, bigquery.TableMetadata{
+			Description: "Rows and files that Freshet could not load into " + t.source.LakeID.String(),
+			Labels:      map[string]string{warehouse.StartedLabel: warehouse.StartedAt(t.now())},
 			Schema:      screen.ErrorColumns.BigQuery(), TimePartitioning: warehouse.Partitioning(errorsPartition, errorsGrain),
 		})
 	}
@@ -245,4 +108,40 @@ func (m *Merger) ensureErrorTable(ctx context.Context) error {
 		return cloud.Permanentf("table %s exists without the columns of Freshet's error records; rename it, and Freshet will create its own", id)
 	}
 	return nil
+}
+
+// query runs a statement that only reads.
+func query[Row any](ctx context.Context, t tables, task, sql string, lists ...warehouse.List) ([]Row, error) {
+	return warehouse.Rows[Row](ctx, t.warehouse, warehouse.Job{Task: task, Subject: t.source.Name, SQL: sql, Lists: lists})
+}
+
+// origin counts a table's rows from one generation on one day. File is NULL for adopted rows.
+type origin struct {
+	File       bigquery.NullString
+	Generation bigquery.NullInt64
+	Uploaded   bigquery.NullTimestamp
+	Day        bigquery.NullDate
+	Count      int64
+}
+
+func hasProvenance(table *bigquery.TableMetadata) bool {
+	return schema.FromBigQuery(table.Schema).Index(schema.FileColumn) >= 0
+}
+
+// checkReadable refuses a table that cannot be read whole.
+func (t tables) checkReadable(table *bigquery.TableMetadata) error {
+	if !table.RequirePartitionFilter && (table.TimePartitioning == nil || !table.TimePartitioning.RequirePartitionFilter) {
+		return nil
+	}
+	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)",
+		t.source.LakeID, t.source.LakeID.SQL())
+}
+
+// origins asks the lake table where its rows came from, by day of a column if one is named.
+func (t tables) origins(ctx context.Context, dayColumn string) ([]origin, error) {
+	statement := tableStatement{Table: t.source.LakeID.SQL()}
+	if dayColumn != "" {
+		statement.Partition = schema.Quote(dayColumn)
+	}
+	return query[origin](ctx, t, "origins", render("origins.sql", statement))
 }

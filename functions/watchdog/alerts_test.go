@@ -216,7 +216,7 @@ func TestRefusedFilesAlertAndLeaveTheLayerFresh(t *testing.T) {
 	deployed.Sandboxed = false
 	w.Must(watchdog.Run(t.Context(), &deployed, w.webhook))
 	for _, alert := range w.expectAlerts("opened lake feed refused_files") {
-		w.expectText(alert.Next, `freshet trace 'feed/dt=2026-10-11/it'\''s bad.ndjson' --cloud`)
+		w.expectText(alert.Next, `freshet trace 'feed/dt=2026-10-11/it'"'"'s bad.ndjson' --cloud`)
 	}
 	w.Put(name, w.rows(1))
 	w.expectAlerts("recovered lake feed refused_files")

@@ -42,26 +42,26 @@ func (c *checker) layersIn(dataset string) []ID {
 
 func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.Record) {
 	for _, found := range record.Findings() {
-		finding := Finding{Code: Code(found.Code), Message: c.relay(found.Message + "; " + found.Next), Next: c.command("backup", backup.Name)}
-		if found.Statement != "" {
-			finding.Message += " (" + found.Statement + ")"
-		}
+		reported := c.reported(found)
 		switch {
 		case found.Severity != backuplog.Failure:
-			finding.Next = ""
+			row.note(reported)
 		case found.Code == backuplog.OverBudget: // The copies are sound.
-			finding.Next, finding.alarm = c.command("audit"), "is over its budget"
-		case row.fault == nil:
+			reported.Next = c.command("audit")
+			row.raise(reported, "is over its budget")
+		case row.fault != nil:
+			reported.Next = c.command("backup", backup.Name)
+			row.note(reported)
+		default:
+			reported.Next = c.command("backup", backup.Name)
 			if record.Last != nil && slices.Contains(record.Last.Findings, found) {
-				finding.Since = record.Last.Ended
+				reported.Since = record.Last.Ended
 			}
+			row.setFault(Stale, reported)
 			if found.Code == backuplog.SourceInDoubt { // It outlives its cause until Backup's next call.
-				finding.symptom, finding.patience = true, c.backupSlack()
+				row.fault.symptom, row.fault.patience = true, c.backupSlack()
 			}
-			row.setFault(Stale, finding)
-			continue
 		}
-		row.note(finding)
 	}
 	if row.fault != nil {
 		return
@@ -72,10 +72,10 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 	case copied.IsZero() && backup.Every == 0:
 		row.setFresh("on demand only, and no copy has been made", copied)
 	case copied.IsZero():
-		row.setFault(Stale, Finding{
+		row.setPatientFault(Stale, Finding{
 			Code: BackupOverdue, Message: "no verified copy exists yet", Since: record.FirstSeen,
-			Next: c.command("backup", backup.Name), patience: backup.Every.Std() + c.backupSlack(),
-		})
+			Next: c.command("backup", backup.Name),
+		}, backup.Every.Std()+c.backupSlack())
 	case backup.Every > 0 && c.now.After(due):
 		row.setFault(Stale, Finding{
 			Code: BackupOverdue, Since: due, Next: c.command("backup", backup.Name),
@@ -84,6 +84,18 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 	default:
 		row.setFresh("verified copy from "+c.age(copied)+" ago", copied)
 	}
+}
+
+// reported puts all of one of Backup's findings into the message.
+func (c *checker) reported(found Finding) Finding {
+	if found.Remedy.Text != "" {
+		found.Next = found.Remedy.Describe(c.complete)
+	}
+	message := found.Message + "; " + found.Next
+	if found.Statement != "" {
+		message += " (" + found.Statement + ")"
+	}
+	return Finding{Code: found.Code, Message: message}
 }
 
 // backupSlack allows for one of Backup's calls to start a copy, and the next to verify it.

@@ -57,6 +57,7 @@ func (c *checker) check(ctx context.Context) (Report, []*evidence) {
 		return []Row{c.judgeLanding(ctx, e), c.judgeSource(ctx, e), c.judgeLake(e)}
 	})...)
 	rows = append(c.withMarts(ctx, rows), c.judgeBackups(ctx)...)
+	c.noteStorage(ctx, rows)
 
 	for i := range rows {
 		row := &rows[i]
@@ -92,13 +93,13 @@ func (c *checker) ownHealth(recallErr error) []string {
 	return warnings
 }
 
-// unknown records that a check could not be made. One bad moment of a service wakes nobody.
+// unknown records that a check could not be made. A single failed call alerts nobody.
 func (c *checker) unknown(row *Row, err error) {
 	next := c.command("status")
 	if c.Deployed {
 		next = c.command("doctor")
 	}
-	row.setFault(Unknown, Finding{Code: CouldNotCheck, Message: "could not check: " + err.Error(), Next: next, patience: c.secondRun()})
+	row.setPatientFault(Unknown, Finding{Code: CouldNotCheck, Message: "could not check: " + err.Error(), Next: next}, c.secondRun())
 }
 
 // secondRun is the patience that the Watchdog's next run exhausts.

@@ -8,7 +8,6 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -24,7 +23,9 @@ const (
 
 // evidence is what one source's layers are judged by. Each part has its own error.
 type evidence struct {
-	intake.Intake
+	Source  *config.Source
+	Book    ledger.Book
+	Landing landing.Bucket
 
 	head ledger.Head
 	// state describes the lake table, even while a rebuild fills another.
@@ -39,20 +40,21 @@ type evidence struct {
 
 	health ledger.Health
 	table  *bigquery.TableMetadata
-	// earlier is the state from before the table was read.
-	earlier ledger.State
-	lakeErr error
+	// earlierHead and earlier are from before the table was read.
+	earlierHead ledger.Head
+	earlier     ledger.State
+	lakeErr     error
 }
 
 func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
-	e := &evidence{Intake: intake.New(c.Env, source)}
+	e := &evidence{Source: source, Book: ledger.Open(c.Env, source.Name), Landing: landing.Open(c.Config, c.Storage)}
 	head, err := within(ctx, e.Book.Log.Head)
 	if err != nil {
 		e.filesErr, e.lakeErr = err, err
 		return e
 	}
 	e.setHead(head)
-	e.earlier = e.state
+	e.earlierHead, e.earlier = head, e.state
 	var healthErr, tableErr error
 	e.health, healthErr = within(ctx, e.Book.Health)
 	e.table, tableErr = within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
@@ -66,11 +68,11 @@ func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
 	return e
 }
 
-func (e *evidence) setHead(head ledger.Head) {
-	e.head, e.state = head, ledger.StateOf(head)
-	if e.state.Rebuild != nil {
-		e.state = e.state.Rebuild.Previous
-	}
+func (e *evidence) setHead(head ledger.Head) { e.head, e.state = head, ledger.StateOf(head).Lake() }
+
+// atRest reports whether no batch was open while the table was read.
+func (e *evidence) atRest() bool {
+	return e.earlierHead.Open == nil && e.earlierHead.Number == e.head.Number
 }
 
 // gatherFiles reads in the order in which a file moves (bucket, marker, ledger, log), so that one
@@ -167,7 +169,7 @@ func (e *evidence) arrivals(others []ledger.Screened) ledger.Arrivals {
 			}
 		}
 	}
-	return ledger.StateOf(e.head).Arrivals.With(e.Env.Config, e.Source, files)
+	return ledger.StateOf(e.head).Arrivals.With(e.Landing.Config, e.Source, files)
 }
 
 func (e *evidence) notesOf(kind ledger.NoteKind) []ledger.Note {

@@ -38,7 +38,7 @@ func faultKey(row Row) string {
 // track opens, updates and closes incidents by a report.
 func track(before map[string]incident, report Report) map[string]incident {
 	after := map[string]incident{}
-	observe := func(key string, row Row, finding Finding, alarm string) {
+	observe := func(key string, row Row, finding fault, alarm string) {
 		if _, seen := after[key]; seen {
 			return
 		}
@@ -60,10 +60,8 @@ func track(before map[string]incident, report Report) map[string]incident {
 		case row.fault != nil:
 			observe(faultKey(row), row, *row.fault, "is stale")
 		}
-		for _, finding := range row.Findings {
-			if finding.alarm != "" {
-				observe(string(row.Layer)+"/"+row.Name+"/"+string(finding.Code), row, finding, finding.alarm)
-			}
+		for _, raised := range row.alarms {
+			observe(string(row.Layer)+"/"+row.Name+"/"+string(raised.Code), row, fault{Finding: raised.Finding}, raised.title)
 		}
 	}
 	for key, open := range before {

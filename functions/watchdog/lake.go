@@ -2,12 +2,14 @@ package watchdog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
@@ -47,29 +49,27 @@ func (c *checker) judgeLake(e *evidence) Row {
 
 func (c *checker) grace() time.Duration { return c.Config.Alerts.MergeGrace.Std() }
 
-// stopped relays a fault of Merge, with the first command that it names as the next step.
-func (c *checker) stopped(e *evidence, code Code, message string, since time.Time) *Finding {
-	next := []string{"sync", e.Source.Name}
-	for _, match := range quotedCommand.FindAllStringSubmatch(message, -1) {
-		// A missing table has to be restored before it can be adopted.
-		if args := strings.Fields(match[1]); len(args) == 2 && args[1] == e.Source.Name && (args[0] != "adopt" || e.table != nil) {
-			next = args
-			break
-		}
-	}
-	return &Finding{Code: code, Message: c.relay(message), Since: since, Next: c.command(next...)}
+// stopped reports an error of Merge. Unless that names a command, a sync shows whether it still holds.
+func (c *checker) stopped(e *evidence, code Code, text string, detail finding.Error, since time.Time) *Finding {
+	next := cmp.Or(detail.Remedy.Next, finding.NewCommand("sync", e.Source.Name))
+	return &Finding{Code: code, Message: c.describe(text, detail), Since: since, Next: c.complete(next)}
 }
 
+// wrongTable asks the life cycle whether the lake table is in order. The table may be ahead of the
+// log while a batch is open, so the heads from before and after it was read must agree.
 func (c *checker) wrongTable(e *evidence) *Finding {
 	if open := e.head.Open; open != nil && (open.Kind == ledger.SwapBatch || open.Kind == ledger.AdoptBatch) {
-		return nil // The table is ahead of the log until that batch commits.
+		return nil
 	}
-	if err := e.state.CheckOwnership(e.Source, e.table); err != nil && e.earlier.CheckOwnership(e.Source, e.table) != nil {
-		return c.stopped(e, LakeStopped, err.Error(), e.health.FaultSince)
+	refusal := func(head ledger.Head) error {
+		life := ledger.LifecycleOf(e.Source, head, e.table, false)
+		if life.Phase == ledger.Rebuilding { // Merging goes on, but readers still need the old table.
+			return life.State.CheckOwnership(e.Source, e.table)
+		}
+		return life.Allows(ledger.MergeAction)
 	}
-	if changes := e.Source.Differences(e.state.Shape); len(changes) > 0 && !e.state.Created.IsZero() && !e.rebuilding() {
-		message := fmt.Sprintf("merging has stopped, because %s; undo the change, or run `freshet rebuild %s`", strings.Join(changes, ", and "), e.Source.Name)
-		return c.stopped(e, LakeStopped, message, e.health.FaultSince)
+	if detail, ok := errors.AsType[finding.Error](refusal(e.head)); ok && refusal(e.earlierHead) != nil {
+		return c.stopped(e, LakeStopped, "", detail, e.health.FaultSince)
 	}
 	return nil
 }
@@ -79,11 +79,11 @@ func (e *evidence) rebuilding() bool { return ledger.StateOf(e.head).Rebuild != 
 func (c *checker) failingMerge(e *evidence) *Finding {
 	switch failure := ledger.StateOf(e.head).Failure; {
 	case failure != nil && failure.Cause == ledger.PermanentCause:
-		return c.stopped(e, MergeFailing, failure.Message, failure.Since)
+		return c.stopped(e, MergeFailing, failure.Message, failure.Detail, failure.Since)
 	case e.health.Fault != "":
-		return c.stopped(e, LakeStopped, e.health.Fault, e.health.FaultSince)
+		return c.stopped(e, LakeStopped, e.health.Fault, e.health.Detail, e.health.FaultSince)
 	case failure != nil && c.now.Sub(failure.Since) > c.grace():
-		return c.stopped(e, MergeFailing, fmt.Sprintf("merges have failed for %s: %s", c.age(failure.Since), failure.Message), failure.Since)
+		return c.stopped(e, MergeFailing, fmt.Sprintf("merges have failed for %s: %s", c.age(failure.Since), failure.Message), finding.Error{}, failure.Since)
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (c *checker) waitingFiles(e *evidence) *Finding {
 	case c.controls.IsPaused(name):
 		fault.Code, fault.Message, fault.Next = Paused, "paused: "+fault.Message, c.command("resume", name)
 	case i >= 0:
-		fault.Code, fault.Message = OversizeFile, fault.Message+": "+c.relay(oversize[i].Reason)
+		fault.Code, fault.Message = OversizeFile, fault.Message+": "+oversize[i].Reason
 	case e.rebuilding():
 		fault.Message, fault.Next = fault.Message+" for a rebuild to end", c.command("rebuild", name)
 	case !e.moreWaiting && !slices.ContainsFunc(e.marked, func(file ledger.Screened) bool { return file.ID() == oldest.ID() }):
@@ -132,9 +132,9 @@ func (e *evidence) countWaiting(waiting []ledger.Screened) string {
 	return phrase.Counted(len(waiting), "file")
 }
 
-// emptyTable notices a truncation. Only in merge mode does Freshet itself never remove a row.
+// emptyTable notices a truncation. Only with a key does Freshet itself never remove a row.
 func (c *checker) emptyTable(e *evidence) *Finding {
-	if e.table == nil || e.table.NumRows > 0 || e.Source.Mode != config.Merge || e.earlier.Changed <= e.earlier.Epoch || e.rebuilding() {
+	if e.table == nil || e.table.NumRows > 0 || !e.Source.Mode.Rules().Keyed || e.earlier.Changed <= e.earlier.Epoch || e.rebuilding() {
 		return nil
 	}
 	return &Finding{
@@ -199,10 +199,10 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 		row.note(Finding{Code: Rebuilding, Message: "a rebuild is under way; the table stays as it is until that ends", Next: c.command("rebuild", name)})
 	}
 	if last := state.LastRefusal; state.OpenRefusals > 0 {
-		row.note(Finding{
-			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File), alarm: "has refused files",
-			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(state.OpenRefusals, "refused file"), last.File, c.relay(last.Reason)),
-		})
+		row.raise(Finding{
+			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File),
+			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(state.OpenRefusals, "refused file"), last.File, last.Reason),
+		}, "has refused files")
 	}
 	if last, rows := state.LastError, state.OpenErrors-state.OpenRefusals; rows > 0 {
 		row.note(Finding{
@@ -226,15 +226,33 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	}
 	changed := cmp.Or(state.ChangedAt, state.Created)
 	if within := e.Source.FreshWithin.Std(); e.Source.Where != "" && within > 0 && state.Arrivals.At.Sub(changed) > within && !e.rebuilding() {
-		row.note(Finding{
-			Code: RowsFiltered, Since: changed, Next: c.trace(state.Arrivals.File), alarm: "gets no new rows",
+		row.raise(Finding{
+			Code: RowsFiltered, Since: changed, Next: c.trace(state.Arrivals.File),
 			Message: "files keep arriving, but for longer than fresh_within none of their rows has passed `where`",
-		})
+		}, "gets no new rows")
 	}
+	c.noteDeletedRows(row, e)
 	if len(state.Restored) > 0 {
 		row.note(Finding{
 			Code: RestoredColumns, Next: c.command("rebuild", name),
 			Message: "columns were dropped and put back without their old values: " + few(state.Restored),
 		})
+	}
+}
+
+// noteDeletedRows compares the table's size with what the batches have left in it.
+func (c *checker) noteDeletedRows(row *Row, e *evidence) {
+	state := e.state
+	if e.table == nil || state.CheckOwnership(e.Source, e.table) != nil || c.emptyTable(e) != nil {
+		return // The layer's fault says more.
+	}
+	if !e.atRest() {
+		state.Rows = nil // Only what Merge has recorded is certain.
+	}
+	if removed := state.RemovedFrom(e.table, c.now); removed.Rows > 0 {
+		row.raise(Finding{
+			Code: RowsDeleted, Since: state.Removed.At, Next: c.command("rebuild", e.Source.Name),
+			Message: fmt.Sprintf("something other than Freshet has deleted %s from %s; a rebuild loads them again", phrase.Counted(removed.Rows, "row"), e.Source.LakeID),
+		}, "has lost rows")
 	}
 }

@@ -122,9 +122,13 @@ func (c *checker) noteStrays(row *Row, e *evidence) {
 		}
 		byTime := func(a, b ledger.Note) int { return a.At.Compare(b.At) }
 		last := slices.MaxFunc(notes, byTime)
+		count := phrase.Counted(len(notes), what)
+		if len(notes) == ledger.MaxNotes {
+			count = "at least " + count
+		}
 		row.note(Finding{
 			Code: code, Since: slices.MinFunc(notes, byTime).At, Next: c.trace(last.Object.Name),
-			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(len(notes), what), last.Object.Name, last.Reason),
+			Message: fmt.Sprintf("%s, last %q: %s", count, last.Object.Name, last.Reason),
 		})
 	}
 	report(MisplacedObjects, "misplaced object", misplaced)

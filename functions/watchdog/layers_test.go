@@ -61,7 +61,8 @@ func TestEachLayerIsNamedAsTheCause(t *testing.T) {
 			},
 		},
 		{
-			name: "source check stops", states: lakeIs("data_check_fails"), next: "build",
+			name: "source check stops", states: lakeIs("data_check_fails"),
+			next: "query 'SELECT `id`, `seen`, `_source_file`, `_source_line` FROM `sandbox.lake.feed` AS _checked WHERE _checked.`seen` IS NULL'",
 			harm: func(w *watched) {
 				w.Configure(feed + "    checks: [{not_null: [seen]}]\n" + marts + backups)
 				w.Put(w.today("more.ndjson"), `{"id":99}`)

@@ -23,7 +23,7 @@ func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
 	for _, source := range c.Config.SourceList() {
 		switch lake := report.Row(ID{Lake, source.Name}); {
 		case err == nil:
-			c.applyChecks(lake, status.FailedChecks)
+			c.applyChecks(lake, status)
 		case len(source.Checks) > 0 && lake.State == Fresh:
 			c.unknown(lake, err)
 		}
@@ -49,7 +49,7 @@ func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
 			c.unknown(&row, tables[i].err)
 		} else {
 			c.judgeMart(&row, node, status.Marts[i], tables[i].missing, report)
-			c.applyChecks(&row, status.FailedChecks)
+			c.applyChecks(&row, status)
 		}
 		report.Layers = append(report.Layers, row)
 	}
@@ -70,11 +70,11 @@ func martInputs(graph *mart.Graph, node *mart.Node) []ID {
 	return inputs
 }
 
-func (c *checker) judgeMart(row *Row, node *mart.Node, standing mart.MartStatus, missing bool, upstream Report) {
+func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, missing bool, upstream Report) {
 	build := c.command("build", node.Name)
 	var builtAt time.Time
 	summary := "not built yet"
-	if built := standing.Built; built != nil {
+	if built := status.Built; built != nil {
 		builtAt, summary = built.At, "built "+c.age(built.At)+" ago"
 		if built.Rows != nil {
 			summary = phrase.Counted(*built.Rows, "row") + ", " + summary
@@ -89,55 +89,74 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, standing mart.MartStatus,
 		return input.waits || input.Code == MartBehind || input.Code == Paused
 	})
 
-	row.Paused = standing.Paused
-	switch failure, since := standing.Failure, standing.BehindSince; {
+	row.Paused = status.Paused
+	switch failure, since := status.Failure, status.BehindSince; {
 	case failure != nil && (!failure.Passing || c.now.Sub(failure.Since) > c.grace()):
-		row.setFault(Stale, Finding{Code: MartFailing, Message: "its build fails: " + c.relay(failure.Message), Since: failure.Since, Next: build})
-	case missing && standing.Built != nil:
+		row.setFault(Stale, Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
+	case missing && status.Built != nil:
 		row.setFault(Stale, Finding{Code: MartMissing, Message: "table " + node.Table.String() + " is missing", Next: build})
-	case standing.Blocker != nil:
-		row.setFresh(summary+"; waiting, as "+standing.Blocker.Reason, builtAt)
+	case status.Blocker != nil:
+		row.setFresh(summary+"; waiting, as "+status.Blocker.Reason, builtAt)
 		row.waits, row.provisional = true, true
-	case standing.Behind == "":
+	case status.Behind == "":
 		row.setFresh(summary, builtAt)
 	case waitsForInput || !since.IsZero() && c.now.Sub(since) <= grace:
-		row.setFresh(summary+"; due, as "+standing.Behind, builtAt)
+		row.setFresh(summary+"; due, as "+status.Behind, builtAt)
 		row.waits, row.provisional = waitsForInput, waitsForInput
 	default:
-		fault := Finding{Code: MartBehind, Message: "it is behind: " + standing.Behind, Next: build}
+		fault := Finding{Code: MartBehind, Message: "it is behind: " + status.Behind, Next: build}
+		var patience time.Duration
 		if since.IsZero() { // A deploy has made it due, and the next sweep builds it.
-			fault.patience = c.Config.Schedules.Sweep.Std() + c.secondRun()
+			patience = c.Config.Schedules.Sweep.Std() + c.secondRun()
 		} else {
 			fault.Since = since.Add(grace)
 		}
-		if standing.Paused {
+		if status.Paused {
 			fault.Code, fault.Message = Paused, "paused: "+fault.Message
 		}
-		row.setFault(Stale, fault)
+		row.setPatientFault(Stale, fault, patience)
 	}
 }
 
 // applyChecks makes a layer stale for a failed check that stops what is downstream. Any other only warns.
-func (c *checker) applyChecks(row *Row, failed []mart.FailedCheck) {
-	for _, check := range failed {
-		if check.Of != row.Name || check.Passing && c.now.Sub(check.Since) <= c.grace() {
+func (c *checker) applyChecks(row *Row, status mart.Status) {
+	for _, check := range status.ChecksOf(row.Name) {
+		if check.Passing && c.now.Sub(check.Since) <= c.grace() {
 			continue
 		}
-		finding := Finding{Code: DataCheckFails, Since: check.Since, Next: c.command("build")}
-		finding.Message = fmt.Sprintf("check %s found %s, such as %s", check.Check, phrase.Counted(check.Rows, "row"), strings.Join(check.Samples[:min(len(check.Samples), 2)], ", "))
-		if check.Error != "" {
-			finding.Message = fmt.Sprintf("check %s could not run: %s", check.Check, c.relay(check.Error))
+		switch found := c.failedCheck(status.Graph.Node(row.Name), check); {
+		case check.OnFailure == config.Warn:
+			row.raise(found, "fails a check")
+		case row.State == Fresh:
+			row.setFault(Stale, found)
+		default:
+			row.note(found)
 		}
-		if row.Layer == Mart {
-			finding.Next = c.command("build", row.Name)
-		}
-		if check.OnFailure == config.Stop && row.State == Fresh {
-			row.setFault(Stale, finding)
-			continue
-		}
-		if check.OnFailure == config.Warn {
-			finding.alarm = "fails a check"
-		}
-		row.note(finding)
 	}
+}
+
+// failedCheck gives a count and the query that shows the rows. It holds no value of theirs, because
+// those who read alerts, logs and the page may have no right to the table.
+func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) Finding {
+	build := c.command("build")
+	if node.Kind == mart.MartNode {
+		build = c.command("build", node.Name)
+	}
+	found := Finding{Code: DataCheckFails, Since: failed.Since, Next: build}
+	if failed.Error != "" {
+		// BigQuery's message may quote the value that it failed on.
+		found.Message = fmt.Sprintf("check %s could not run; building shows why", failed.Check)
+		return found
+	}
+	check := node.Checks[slices.IndexFunc(node.Checks, func(each mart.Check) bool { return each.Title == failed.Check })]
+	found.Message = fmt.Sprintf("check %s found %s; once they are fixed, run `%s`", failed.Check, phrase.Counted(failed.Rows, "row"), build)
+	found.Statement = check.SQL(node)
+	query := found.Statement
+	if check.Template == nil {
+		query = strings.ReplaceAll(query, "\n", " ")
+	} else if strings.HasPrefix(query, "-") { // A leading comment would be read as a flag.
+		query = " " + query
+	}
+	found.Next = c.command("query", query)
+	return found
 }

@@ -42,7 +42,7 @@ func readMemory(ctx context.Context, env *cloud.Env) (memory, error) {
 }
 
 // takeLease gives holder the right to send, unless a run that may still be alive has it.
-// A run's context ends before its turn does, so one that stalls cannot send late.
+// A run's context ends before its lease does, so one that stalls cannot send late.
 func takeLease(ctx context.Context, env *cloud.Env, holder string) (memory, error) {
 	return store.Update(ctx, folder(env), memoryName, func(m *memory) bool {
 		now := env.Now()

@@ -3,6 +3,8 @@ package watchdog
 import (
 	"slices"
 	"time"
+
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 // Layer is a stage of the pipeline.
@@ -68,7 +70,8 @@ type Row struct {
 	Days []Day `json:"-"`
 
 	// fault is what is wrong with the layer itself, whatever lies upstream.
-	fault *Finding
+	fault  *fault
+	alarms []alarm
 	// provisional says that finding no fault proves no recovery, as when a feed is fresh only on
 	// the word of a file that nobody has read.
 	provisional bool
@@ -76,24 +79,26 @@ type Row struct {
 	waits bool
 }
 
-// Finding is something that a person should know about a layer.
-type Finding struct {
-	Code    Code      `json:"code"`
-	Message string    `json:"message"`
-	Since   time.Time `json:"since,omitzero"`
-	// Next is a command that works as pasted.
-	Next string `json:"next,omitempty"`
+// Finding is something that a person should know about a layer. Its Next is a command that works as pasted.
+type Finding = finding.Finding
 
-	// alarm, if set, titles an incident of the finding's own.
-	alarm string
-	// patience is how long the finding must last before anyone is told.
+// fault is what makes a layer stale or unknown.
+type fault struct {
+	Finding
+	// patience is how long it must last before anyone is told.
 	patience time.Duration
-	// symptom says that a stale layer upstream explains the finding, which is then no incident of its own.
+	// symptom says that a stale layer upstream explains it, so that it is no incident of its own.
 	symptom bool
 }
 
+// alarm is a finding that raises an incident, though it leaves its layer as it is.
+type alarm struct {
+	Finding
+	title string
+}
+
 // Code is the kind of a finding. Each has an entry in the runbook, as do Backup's own codes.
-type Code string
+type Code = finding.Code
 
 // What makes a layer stale or unknown.
 const (
@@ -128,6 +133,8 @@ const (
 	RejectedRows     Code = "rejected_rows"
 	UnknownFields    Code = "unknown_fields"
 	AbsentColumns    Code = "absent_columns"
+	RowsDeleted      Code = "rows_deleted"
+	AuditFailing     Code = "audit_failing"
 	RowsFiltered     Code = "rows_filtered"
 	RestoredColumns  Code = "restored_columns"
 	Rebuilding       Code = "rebuilding"
@@ -157,12 +164,21 @@ func (r *Row) setFresh(reason string, since time.Time) {
 	r.State, r.Reason, r.Since = Fresh, reason, known(since)
 }
 
-func (r *Row) setFault(state State, fault Finding) {
-	r.fault = &fault
-	r.State, r.Code, r.Reason, r.Since, r.Next = state, fault.Code, fault.Message, known(fault.Since), fault.Next
+func (r *Row) setFault(state State, found Finding) { r.setPatientFault(state, found, 0) }
+
+// setPatientFault records a fault that nobody is told of until it has lasted for patience.
+func (r *Row) setPatientFault(state State, found Finding, patience time.Duration) {
+	r.fault = &fault{Finding: found, patience: patience}
+	r.State, r.Code, r.Reason, r.Since, r.Next = state, found.Code, found.Message, known(found.Since), found.Next
 }
 
-func (r *Row) note(finding Finding) { r.Findings = append(r.Findings, finding) }
+// raise notes a finding, and makes it an incident with the title.
+func (r *Row) raise(found Finding, title string) {
+	r.note(found)
+	r.alarms = append(r.alarms, alarm{found, title})
+}
+
+func (r *Row) note(found Finding) { r.Findings = append(r.Findings, found) }
 
 // blame marks the layers behind a stale one, given rows that each follow their inputs.
 // A fault of such a layer's own becomes a finding, so that one incident cannot hide another.
@@ -182,7 +198,7 @@ func blame(rows []Row) {
 		cause := causes[row.Inputs[behind]]
 		causes[row.ID] = cause
 		if row.fault != nil {
-			row.Findings = slices.Insert(row.Findings, 0, *row.fault)
+			row.Findings = slices.Insert(row.Findings, 0, row.fault.Finding)
 			if row.fault.symptom {
 				row.fault, row.provisional = nil, true
 			}

@@ -21,7 +21,7 @@ func Run(ctx context.Context, env *cloud.Env, webhookURL string) error {
 	ctx, cancel := context.WithTimeout(ctx, limit-min(limit/10, recordTime))
 	defer cancel()
 
-	// The turn is taken before the check, so that an older view never overrules a newer one.
+	// The lease is taken before the check, so that an older view never overrules a newer one.
 	holder := rand.Text()
 	remembered, fault := within(ctx, func(ctx context.Context) (memory, error) { return takeLease(ctx, env, holder) })
 	c := newChecker(ctx, env, Options{Deployed: !env.Sandboxed}, remembered)

@@ -21,7 +21,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 		return row
 	}
 	plan, err := within(ctx, func(ctx context.Context) (sourcetable.Plan, error) {
-		return sourcetable.Of(e.Intake).Plan(ctx, e.settledFolders()...)
+		return sourcetable.New(c.Env, e.Source).Plan(ctx, e.mergedFolders()...)
 	})
 	arrived := e.state.Arrivals.At
 	switch {
@@ -40,10 +40,10 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 		row.setFault(Stale, Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
 	case len(plan.Changes) > 0:
 		// After a deploy or a deletion, the next sweep fixes this by itself.
-		row.setFault(Stale, Finding{
-			Code: SourceDiffers, Next: c.command("sync", name), patience: c.Config.Schedules.Sweep.Std() + c.secondRun(),
+		row.setPatientFault(Stale, Finding{
+			Code: SourceDiffers, Next: c.command("sync", name),
 			Message: fmt.Sprintf("%s is out of step with the configuration or the bucket; a sync would %s", table, strings.Join(plan.Changes, ", and ")),
-		})
+		}, c.Config.Schedules.Sweep.Std()+c.secondRun())
 	case len(e.waiting()) > 0:
 		row.setFresh(table.String()+" covers the merged folders", arrived)
 	default:
@@ -52,21 +52,21 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	return row
 }
 
-// settledFolders splits the recent listing around the folders with waiting files. The table is
+// mergedFolders splits the recent listing around the folders with waiting files. The table is
 // refreshed when those are merged, so if it lacks them, that is the lake's fault.
-func (e *evidence) settledFolders() []landing.Listing {
-	unsettled := map[civil.Date]bool{}
+func (e *evidence) mergedFolders() []landing.Listing {
+	pending := map[civil.Date]bool{}
 	for _, file := range e.waiting() {
-		unsettled[file.Day] = true
+		pending[file.Day] = true
 	}
-	if unsettled[civil.Date{}] { // A flat source is one folder.
+	if pending[civil.Date{}] { // A flat source is one folder.
 		return nil
 	}
 	listings := []landing.Listing{{Span: e.recent.Span}}
 	for _, file := range e.recent.Files {
 		last := &listings[len(listings)-1]
 		switch folder := landing.Days(e.Source, file.Day, file.Day); {
-		case !unsettled[file.Day]:
+		case !pending[file.Day]:
 			last.Files = append(last.Files, file)
 		case last.Span.From != folder.Before:
 			last.Span.Before = folder.From

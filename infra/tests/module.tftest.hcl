@@ -126,7 +126,7 @@ run "grants" {
     condition = alltrue([for key, g in google_bigquery_dataset_access.grant : contains([
       "${trimprefix(split("@", g.user_by_email)[0], "freshet-")} ${g.role} dataset ${g.project}.${g.dataset_id}",
       "serviceAccount:${g.user_by_email} ${g.role} dataset ${g.project}.${g.dataset_id}",
-    ], key)])
+    ], key) if strcontains(split(" ", key)[1], "/")]) # A custom role's full name is unknown until it is made.
     error_message = "A dataset's grant must be what its key says."
   }
   assert {

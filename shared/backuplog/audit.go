@@ -17,7 +17,7 @@ type Audit struct {
 	// Settings is a digest of the configuration that the audit was made under.
 	Settings string `json:"settings,omitempty"`
 	// Unknown says which regions could not be read, why, and what to do. It is empty when all were.
-	// Their datasets are absent from Datasets.
+	// Their datasets are absent from Datasets or, in a stored audit, as the last one found them.
 	Unknown  string           `json:"unknown,omitempty"`
 	Datasets []DatasetStorage `json:"datasets"`
 	Findings []Finding        `json:"findings"`

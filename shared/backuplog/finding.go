@@ -1,22 +1,16 @@
 package backuplog
 
-// Finding is something that a person should act on. Code and Subject together identify it from one
-// call to the next; the figures in its message may change.
-type Finding struct {
-	Code     Code     `json:"code"`
-	Severity Severity `json:"severity"`
-	// Subject is the backup, dataset or table concerned.
-	Subject string `json:"subject"`
-	// Message says what is wrong. It may quote a service, so it is text and never markup.
-	Message string `json:"message"`
-	// Next says what to do about it.
-	Next string `json:"next"`
-	// Statement is the SQL that does it, where there is one.
-	Statement string `json:"statement,omitempty"`
-}
+import (
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/finding"
+)
+
+// Finding is something that a person should act on.
+type Finding = finding.Finding
 
 // Severity says how loud a finding is.
-type Severity string
+type Severity = finding.Severity
 
 // The severities.
 const (
@@ -27,7 +21,7 @@ const (
 )
 
 // Code is a finding's kind. Codes are stable.
-type Code string
+type Code = finding.Code
 
 // Findings about a backup's set-up.
 const (
@@ -59,10 +53,5 @@ const (
 
 // Failed reports whether any of the findings is a failure.
 func Failed(findings []Finding) bool {
-	for _, finding := range findings {
-		if finding.Severity == Failure {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Failure })
 }

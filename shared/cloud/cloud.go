@@ -14,6 +14,7 @@ import (
 	pubsub "cloud.google.com/go/pubsub/v2/apiv1"
 	"cloud.google.com/go/storage"
 	"github.com/googleapis/gax-go/v2"
+	bq "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/option"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -45,10 +46,12 @@ type Env struct {
 	Config   *config.Config
 	Storage  *storage.Client
 	BigQuery *bigquery.Client
-	PubSub   *pubsub.TopicAdminClient
-	Transfer *datatransfer.Client
-	Now      func() time.Time
-	Log      *slog.Logger
+	// RowAccessPolicies is the part of BigQuery's API that its client lacks.
+	RowAccessPolicies *bq.RowAccessPoliciesService
+	PubSub            *pubsub.TopicAdminClient
+	Transfer          *datatransfer.Client
+	Now               func() time.Time
+	Log               *slog.Logger
 	// Sandboxed says that the clients talk to a sandbox, whose byte figures are modelled.
 	Sandboxed bool
 }
@@ -82,6 +85,11 @@ func Connect(ctx context.Context, cfg *config.Config, endpoints Endpoints, log *
 	env.Storage, err = storage.NewClient(ctx, rest("/storage/v1/")...)
 	if err == nil {
 		env.BigQuery, err = bigquery.NewClient(ctx, cfg.Project, rest("/bigquery/v2/")...)
+	}
+	if err == nil {
+		var service *bq.Service
+		service, err = bq.NewService(ctx, rest("/bigquery/v2/")...)
+		env.RowAccessPolicies = bq.NewRowAccessPoliciesService(service)
 	}
 	if err == nil {
 		env.Transfer, err = datatransfer.NewRESTClient(ctx, rest("")...)

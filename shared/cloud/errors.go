@@ -10,6 +10,8 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 type permanentError struct{ error }
@@ -25,7 +27,9 @@ func Transient(err error) bool {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return slices.ContainsFunc(joined.Unwrap(), Transient)
 	}
-	if _, permanent := errors.AsType[permanentError](err); err == nil || permanent || errors.Is(err, storage.ErrBucketNotExist) {
+	_, permanent := errors.AsType[permanentError](err)
+	_, hasRemedy := errors.AsType[finding.Error](err)
+	if err == nil || permanent || hasRemedy || errors.Is(err, storage.ErrBucketNotExist) {
 		return false
 	}
 	if api, ok := errors.AsType[*googleapi.Error](err); ok {

@@ -254,12 +254,12 @@ func (l *loader) shape(at string, s *Source) {
 	if len(s.ClusterBy) > 4 {
 		l.fail(at+".cluster_by", "BigQuery clusters by at most 4 columns; keep the ones that queries filter on most")
 	}
-	switch {
-	case s.Mode == Merge && len(s.Key) == 0:
-		l.fail(at+".mode", "merge keeps the newest row per key, and no key is set; add key: [COLUMN, ...], or use mode: append")
-	case s.Mode != Merge && len(s.Key)+len(s.OrderBy) > 0:
+	switch keyed := s.Mode.Rules().Keyed; {
+	case keyed && len(s.Key) == 0:
+		l.fail(at+".mode", "%s keeps the newest row per key, and no key is set; add key: [COLUMN, ...], or use mode: append", s.Mode)
+	case !keyed && len(s.Key)+len(s.OrderBy) > 0:
 		l.fail(at+".mode", "%s keeps every row, so key and order_by would do nothing; remove them, or set a key and mode: merge", s.Mode)
-	case s.Mode == Merge:
+	case keyed:
 		l.mergeWarnings(at, s)
 	}
 }

@@ -145,3 +145,6 @@ func (l *loader) checks(owner string, checks []Check) {
 		}
 	}
 }
+
+// Accumulates reports whether a mart of the kind keeps rows that its query can no longer return.
+func (k MartKind) Accumulates() bool { return k == SnapshotMart || k == IncrementalMart }

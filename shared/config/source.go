@@ -77,7 +77,7 @@ type Shape struct {
 
 // Prunes reports whether a batch's partitions are the only ones that can hold its rows' earlier versions.
 func (s Shape) Prunes() bool {
-	return s.PartitionBy != "" && (s.Mode != Merge || slices.Contains(s.Key, s.PartitionBy))
+	return s.PartitionBy != "" && (!s.Mode.Rules().Keyed || slices.Contains(s.Key, s.PartitionBy))
 }
 
 // ErrorsID names the table of rejected rows.
@@ -122,11 +122,8 @@ func (s *Source) Expected(paths []string) []string {
 
 // History says in words which rows the lake table keeps.
 func (s *Source) History() string {
-	switch s.Mode {
-	case Append:
-		return "every file's rows, once; an overwritten file replaces its own rows"
-	case Mirror:
-		return "the rows of the files now in the bucket"
+	if rules := s.Mode.Rules(); !rules.Keyed {
+		return rules.keeps
 	}
 	identity := slices.DeleteFunc(slices.Clone(s.Key), func(name string) bool { return s.Layout == Hive && name == schema.DayColumn })
 	winner := "the latest upload wins"
@@ -168,18 +165,6 @@ func (Format) choices() []string { return []string{"ndjson", "csv", "tsv", "parq
 
 // Delimited reports whether the format is CSV or TSV.
 func (f Format) Delimited() bool { return f == CSV || f == TSV }
-
-// Mode is what a lake table holds.
-type Mode string
-
-// The modes.
-const (
-	Merge  Mode = "merge"
-	Append Mode = "append"
-	Mirror Mode = "mirror"
-)
-
-func (Mode) choices() []string { return []string{"merge", "append", "mirror"} }
 
 // UnknownFields is what becomes of a field that is not declared.
 type UnknownFields string

@@ -33,7 +33,7 @@ type Intake struct {
 func New(env *cloud.Env, source *config.Source) Intake {
 	return Intake{
 		env.With(slog.String("source", source.Name)), source, ledger.Open(env, source.Name),
-		landing.Bucket{Config: env.Config, Handle: env.Storage.Bucket(env.Config.Bucket)},
+		landing.Open(env.Config, env.Storage),
 	}
 }
 
@@ -173,8 +173,11 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 	}
 }
 
+// refusedLines stands for the rejected lines of a file that is refused whole.
+const refusedLines = 1
+
 func refused(file ledger.Screened, reason string) ledger.Screened {
-	file.Summary = screen.Summary{Rejected: 1, Reasons: []string{"refused: " + reason}}
+	file.Summary = screen.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []string{"refused: " + reason}}
 	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason, "", "", 0
 	return file
 }

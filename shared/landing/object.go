@@ -83,6 +83,11 @@ type Bucket struct {
 	Handle *storage.BucketHandle
 }
 
+// Open returns the configuration's landing bucket.
+func Open(cfg *config.Config, client *storage.Client) Bucket {
+	return Bucket{cfg, client.Bucket(cfg.Bucket)}
+}
+
 // Listing is everything under a source's prefix within a span.
 type Listing struct {
 	Span  Span

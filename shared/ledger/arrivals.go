@@ -21,6 +21,8 @@ type Arrivals struct {
 	Day      civil.Date `json:"day,omitzero"`
 	// EventTime is the greatest value of the event_time column.
 	EventTime time.Time `json:"event_time,omitzero"`
+	// EventTimes are its greatest distinct values, greatest first.
+	EventTimes []time.Time `json:"event_times,omitempty"`
 	// Discounted says why the newest file with rows did not count, if it did not.
 	Discounted Problem `json:"discounted,omitzero"`
 	// Contents holds the size and checksum of recent files.
@@ -28,7 +30,8 @@ type Arrivals struct {
 }
 
 const (
-	keptContents = 256
+	keptContents   = 256
+	keptEventTimes = 16
 	// A folder's files may come until the end of the next day and still count in full.
 	deliveryDays = 2
 )
@@ -59,10 +62,7 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 	if !backfill && !file.Day.After(horizon) {
 		a.Day = file.Day
 	}
-	advances := file.EventTime.After(a.EventTime)
-	if advances && file.EventTime.Before(file.Uploaded.AddDate(1, 0, 0)) {
-		a.EventTime = file.EventTime
-	}
+	advances := a.advance(file)
 	at := file.Uploaded
 	if due := file.Day.AddDays(deliveryDays).In(cfg.Timezone.Location()); !file.Day.IsZero() && due.Before(at) {
 		at = due.UTC()
@@ -84,6 +84,29 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 		a.At, a.File, a.Discounted = at, file.Name, Problem{}
 		discount("its dt is days older than its upload")
 	}
+}
+
+// advance takes in the file's event times, and reports whether any is new and later than all that
+// had come to pass at its upload. Times in the future set no bar, as they may be mistyped.
+func (a *Arrivals) advance(file Screened) bool {
+	known := distinctTimes(a.EventTimes, a.EventTime)
+	var bar time.Time
+	if i := slices.IndexFunc(known, func(t time.Time) bool { return !t.After(file.Uploaded) }); i >= 0 {
+		bar = known[i]
+	}
+	times := distinctTimes(file.EventTimes, file.EventTime)
+	advances := slices.ContainsFunc(times, func(t time.Time) bool { return t.After(bar) && !slices.ContainsFunc(known, t.Equal) })
+	if all := distinctTimes(known, times...); len(all) > 0 {
+		a.EventTime, a.EventTimes = all[0], all[:min(len(all), keptEventTimes)]
+	}
+	return advances
+}
+
+// distinctTimes sorts the times that are set, greatest first.
+func distinctTimes(times []time.Time, more ...time.Time) []time.Time {
+	all := slices.DeleteFunc(slices.Concat(times, more), time.Time.IsZero)
+	slices.SortFunc(all, func(a, b time.Time) int { return b.Compare(a) })
+	return slices.CompactFunc(all, time.Time.Equal)
 }
 
 // Unread stands in for a file that has not been screened: one that is not empty is taken to have rows,

@@ -8,6 +8,7 @@
 //	sources/NAME/log/                    batches and their outcomes
 //	sources/NAME/ledger/EPOCH/SHARD.json the generations that are done
 //	sources/NAME/notes/KIND/ID.json      objects that could not be taken in
+//	sources/NAME/dismissed/ID.json       error records that someone gave up
 //	sources/NAME/added.json              fields created by unknown_fields: add
 //	sources/NAME/health.json             the last sweep, and the fault that stops the source
 package ledger
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 )
@@ -75,6 +77,8 @@ type Health struct {
 	// Fault is the permanent error that stops the source, if any.
 	Fault      string    `json:"fault,omitempty"`
 	FaultSince time.Time `json:"fault_since,omitzero"`
+	// Detail is Fault in parts, where it has a remedy.
+	Detail finding.Error `json:"detail,omitzero"`
 }
 
 // Health reads the source's health.

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +22,7 @@ const (
 	Oversize  NoteKind = "oversize"  // too big to screen within a function's time
 )
 
-// MaxNotes is the most notes that one listing returns.
+// MaxNotes is the most notes of one kind that are read.
 const MaxNotes = 1000
 
 // Note remembers an object that was not taken in, for `status`.
@@ -49,17 +51,31 @@ func (b Book) Note(ctx context.Context, note Note) error {
 	return err
 }
 
-// Notes returns up to MaxNotes notes.
+// Notes returns up to MaxNotes notes of each kind, so that many of one kind hide none of another.
+// It takes one storage call unless there are that many.
 func (b Book) Notes(ctx context.Context) ([]Note, error) {
-	entries, err := b.notes.List(ctx, store.Query{Limit: MaxNotes})
 	var notes []Note
-	for _, entry := range entries {
-		var note Note
-		if json.Unmarshal([]byte(entry.Summary), &note) == nil {
-			notes = append(notes, note)
+	for from := ""; ; {
+		entries, err := b.notes.List(ctx, store.Query{From: from, Limit: MaxNotes})
+		lastKind := ""
+		if len(entries) == MaxNotes { // The last kind may be cut short.
+			lastKind = path.Dir(entries[MaxNotes-1].Name)
+			from = lastKind + "/~"
+			if path.Dir(entries[0].Name) != lastKind {
+				from = lastKind + "/"
+				entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return path.Dir(e.Name) == lastKind })
+			}
+		}
+		for _, entry := range entries {
+			var note Note
+			if json.Unmarshal([]byte(entry.Summary), &note) == nil {
+				notes = append(notes, note)
+			}
+		}
+		if lastKind == "" {
+			return notes, err
 		}
 	}
-	return notes, err
 }
 
 // Forget removes a note.

@@ -31,6 +31,8 @@ type Screened struct {
 	Replay int `json:"replay,omitempty"`
 	// Partial says that only rejected rows were screened, not the file.
 	Partial bool `json:"partial,omitempty"`
+	// Dismissed is set in a batch, for a file whose error records someone has given up.
+	Dismissed bool `json:"dismissed,omitempty"`
 	// MarkerGeneration is set once the marker has been read.
 	MarkerGeneration int64 `json:"marker_generation,omitempty"`
 }
@@ -60,8 +62,8 @@ func (b Book) Mark(ctx context.Context, file Screened) error {
 	if first, err := store.Write(ctx, b.pending, file.Marker(), file, 0); first || err != nil {
 		return err
 	}
-	standing, found, err := b.Marked(ctx, file.Marker())
-	if err != nil || found && standing.RowsCopy == file.RowsCopy && standing.RejectsCopy == file.RejectsCopy {
+	stored, found, err := b.Marked(ctx, file.Marker())
+	if err != nil || found && stored.RowsCopy == file.RowsCopy && stored.RejectsCopy == file.RejectsCopy {
 		return err // The marker is this call's own, written by an attempt whose reply was lost.
 	}
 	return b.DeleteCopies(ctx, file)

@@ -38,12 +38,14 @@ type Version struct {
 	JobID      string    `json:"job_id,omitempty"`
 	Rows       int64     `json:"rows,omitempty"`
 	// OpenErrors counts its unresolved error records.
-	OpenErrors int64    `json:"open_errors,omitempty"`
-	Reasons    []string `json:"reasons,omitempty"`
-	Unknown    []string `json:"unknown,omitempty"`
-	Absent     []string `json:"absent,omitempty"`
-	Replay     int      `json:"replay,omitempty"`
-	Counts     Counts   `json:"counts,omitzero"`
+	OpenErrors int64 `json:"open_errors,omitempty"`
+	// RejectedLines is the screen's digest of their lines.
+	RejectedLines uint64   `json:"rejected_lines,omitempty"`
+	Reasons       []string `json:"reasons,omitempty"`
+	Unknown       []string `json:"unknown,omitempty"`
+	Absent        []string `json:"absent,omitempty"`
+	Replay        int      `json:"replay,omitempty"`
+	Counts        Counts   `json:"counts,omitzero"`
 }
 
 // Object identifies the version of the named object.

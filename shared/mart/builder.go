@@ -90,7 +90,7 @@ func (b *Builder) Run(ctx context.Context) error {
 	return fmt.Errorf("marts: %w", err)
 }
 
-// drain keeps in attended the number of a step that others may count on this call to finish.
+// drain keeps in leased the number of a step that others may count on this call to finish.
 func (b *Builder) drain(ctx context.Context, leased *int64) error {
 	for {
 		h, err := b.log.Head(ctx)

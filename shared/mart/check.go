@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -27,7 +28,7 @@ func (c Check) SQL(node *Node) string {
 	}
 	data := struct {
 		Table          string
-		Columns, Shown []column
+		Columns, Shown []sqltext.Column
 		Values         []string
 	}{Table: node.Table.SQL(), Columns: named(nil, c.Columns()...)}
 	if node.Source != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 )
 
 // extractDate is the column that Freshet adds to a snapshot.
@@ -81,9 +82,9 @@ func byDay(fields schema.Schema, name string) string {
 	case !found:
 		return ""
 	case field.Type == schema.Date:
-		return column(field).String()
+		return sqltext.Column(field).String()
 	}
-	return fmt.Sprintf("%s_TRUNC(%s, DAY)", field.Type, column(field))
+	return fmt.Sprintf("%s_TRUNC(%s, DAY)", field.Type, sqltext.Column(field))
 }
 
 // coercions lists, in order, the types of which each can be written to a column of any later one.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -41,7 +41,7 @@ func (b *Builder) commit(ctx context.Context, open step) error {
 
 func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
 	var jobs []warehouse.Result
-	failure := &Failure{Message: open.Refusal, Refused: open.Refusal != ""}
+	failure := &Failure{Message: open.Refusal, Detail: open.RefusalDetail, Refused: open.Refusal != ""}
 	if open.Job != nil {
 		result, err := b.warehouse.Run(ctx, *open.Job)
 		if err != nil {
@@ -50,7 +50,8 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 		jobs = append(jobs, result)
 		if result.Error != nil {
 			failure.Passing = result.Error.Transient()
-			failure.Message = fmt.Sprintf("job %s failed: %s; %s", result.JobID, result.Error.Message, remedy(open.Node, result.Error))
+			failure.Detail = finding.Error{Code: "job_failed", Cause: fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message), Remedy: remedy(open.Node, result.Error)}
+			failure.Message = failure.Detail.Error()
 		}
 	}
 	open.At = b.env.Now().UTC()
@@ -93,16 +94,17 @@ func (b *Builder) describe(ctx context.Context, open step, table *bigquery.Table
 	return err
 }
 
-func remedy(name string, fault *warehouse.JobError) string {
+func remedy(name string, fault *warehouse.JobError) finding.Remedy {
+	build := finding.NewCommand("build", name)
 	switch {
 	case fault.Transient():
-		return "it will be tried again"
-	case strings.Contains(fault.Message, "bytes billed"):
-		return fmt.Sprintf("have the query read less, or raise max_bytes_billed and run `freshet build %s`", name)
-	case fault.Reason == "timeout" || fault.Reason == "stopped":
-		return fmt.Sprintf("if the job ran out of time, raise timeouts.query and run `freshet build %s`", name)
+		return finding.Remedy{Text: "it will be tried again"}
+	case fault.OverByteLimit():
+		return finding.Remedy{Text: "have the query read less, or raise max_bytes_billed and run {next}", Next: build}
+	case fault.TimedOut():
+		return finding.Remedy{Text: "if the job ran out of time, raise timeouts.query and run {next}", Next: build}
 	}
-	return fmt.Sprintf("fix the SQL or the data, or run `freshet build %s` once the cause is gone", name)
+	return finding.Remedy{Text: "fix the SQL or the data, or run {next} once the cause is gone", Next: build}
 }
 
 func (b *Builder) finishChecks(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
@@ -135,6 +137,9 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 	switch record := ended.State[ended.Node]; {
 	case ended.Task == CheckTask:
 		for _, failed := range record.Checked.Failed {
+			if failed.Error != "" {
+				failed.Error = "its job, or `freshet build`, says why" // BigQuery's message may quote a value.
+			}
 			if failed.OnFailure == config.Stop && !failed.Passing {
 				log.Error("check failed; the marts downstream are stopped", "error", failed.String())
 			} else {
@@ -149,46 +154,4 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 	default:
 		log.Error("mart failed", "error", record.Failure.Message)
 	}
-}
-
-// lease overrides a step's LeasedUntil. It is only advice, which keeps a burst of trigger messages from
-// all waiting for one job and so taking up the instances that merge. The log alone makes builders safe.
-type lease struct {
-	Step  int64     `json:"step"`
-	Until time.Time `json:"until,omitzero"`
-}
-
-const leaseFile = "attendant.json"
-
-// deadline is when this call must end, on the pipeline's clock. It is zero for a command.
-func (b *Builder) deadline(ctx context.Context) time.Time {
-	if deadline, limited := ctx.Deadline(); limited {
-		return b.env.Now().Add(time.Until(deadline)).UTC()
-	}
-	return time.Time{}
-}
-
-// takeLease reports whether this call is the one to wait for another's step.
-func (b *Builder) takeLease(ctx context.Context, open step) (bool, error) {
-	current, generation, err := store.Read[lease](ctx, folder(b.env), leaseFile)
-	if current.Step < open.Step {
-		current = lease{open.Step, open.LeasedUntil}
-	}
-	if err != nil || b.env.Now().Before(current.Until) {
-		return false, err
-	} else if current.Step > open.Step {
-		return true, nil // The step has ended meanwhile, and settling it again changes nothing.
-	}
-	return store.Write(ctx, folder(b.env), leaseFile, lease{open.Step, b.deadline(ctx)}, generation)
-}
-
-// releaseLease lets the next trigger message take up a step at once. If that cannot be said, the sweep takes it up.
-func (b *Builder) releaseLease(ctx context.Context, number int64) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	_, _ = store.Update(ctx, folder(b.env), leaseFile, func(current *lease) bool {
-		overtaken := current.Step > number
-		*current = lease{Step: number}
-		return !overtaken
-	})
 }

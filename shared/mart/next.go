@@ -2,6 +2,7 @@ package mart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -168,7 +170,7 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 	record := s.state[node.Name]
 	next.Descriptions = node.Mart.Columns
 	p := planner{
-		warehouse: b.warehouse, node: node, day: next.Day, takeOver: b.TakeOver && b.wants(node),
+		warehouse: b.warehouse, node: node, day: next.Day, now: b.env.Now(), takeOver: b.TakeOver && b.wants(node),
 		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),
 	}
 	script, err := p.plan(ctx)
@@ -182,6 +184,7 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 		return nil, nil
 	case err != nil:
 		next.Refusal = err.Error()
+		next.RefusalDetail, _ = errors.AsType[finding.Error](err)
 	case script != "":
 		next.Job = &warehouse.Job{SQL: script}
 	}

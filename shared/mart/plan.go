@@ -3,32 +3,33 @@ package mart
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // kindLabel marks a table as a mart's, and says whether it holds rows that no query can bring back.
 const kindLabel = "freshet_mart"
 
-func accumulates(kind config.MartKind) bool {
-	return kind == config.SnapshotMart || kind == config.IncrementalMart
-}
-
 // planner works out a build's statements from the table as it stands. It changes nothing.
 type planner struct {
 	warehouse warehouse.Client
 	node      *Node
 	day       civil.Date
+	now       time.Time
 	// takeOver lets the mart have a table that Freshet did not create.
 	takeOver bool
 	// defined says that a view's last good build had the same recipe.
@@ -38,6 +39,8 @@ type planner struct {
 	// result holds the query's columns, and wanted those of the table.
 	result, wanted schema.Schema
 	script         []string
+	// replacesStored says that the script drops or replaces the stored table.
+	replacesStored bool
 }
 
 // plan returns the statements as one script, which is empty when there is nothing to do.
@@ -69,6 +72,11 @@ func (p *planner) plan(ctx context.Context) (string, error) {
 	default:
 		err = p.accumulate(ctx)
 	}
+	if err == nil && p.replacesStored && p.stored.Type == bigquery.RegularTable {
+		err = p.warehouse.CheckReplaceable(ctx, m.ID, finding.Remedy{
+			Text: "put the policies on a mart of kind: incremental or snapshot whose layout stays as it is, or drop them and run {other}", Other: finding.NewCommand("build", m.Name),
+		})
+	}
 	return strings.Join(p.script, ";\n\n"), err
 }
 
@@ -79,13 +87,18 @@ func (p *planner) storedKind() config.MartKind {
 	return config.MartKind(p.stored.Labels[kindLabel])
 }
 
+const foreignTable finding.Code = "table_foreign"
+
 func (p *planner) checkOwnership() error {
+	takeOver := finding.NewCommand("build", p.node.Name, "--take-over")
 	switch m, kind := p.node.Mart, p.storedKind(); {
 	case p.stored == nil, p.takeOver:
 	case kind == "":
-		return cloud.Permanentf("%s exists, and Freshet did not create it as a mart; give the mart another table, or let it have this one with `freshet build %s --take-over`", m.ID, m.Name)
-	case accumulates(kind) && kind != m.Kind:
-		return cloud.Permanentf("%s holds the earlier rows of kind: %s, which kind: %s could lose; give the mart another table, or go ahead with `freshet build %s --take-over`", m.ID, kind, m.Kind, m.Name)
+		return finding.Error{Code: foreignTable, Cause: fmt.Sprintf("%s exists, and Freshet did not create it as a mart", m.ID),
+			Remedy: finding.Remedy{Text: "give the mart another table, or let it have this one with {other}", Other: takeOver}}
+	case kind.Accumulates() && kind != m.Kind:
+		return finding.Error{Code: foreignTable, Cause: fmt.Sprintf("%s holds the earlier rows of kind: %s, which kind: %s could lose", m.ID, kind, m.Kind),
+			Remedy: finding.Remedy{Text: "give the mart another table, or go ahead with {other}", Other: takeOver}}
 	}
 	return nil
 }
@@ -118,10 +131,13 @@ func (p *planner) definition() statement {
 		maps.Copy(labels, p.stored.Labels)
 	}
 	labels["managed_by"], labels[kindLabel] = "freshet", string(m.Kind)
+	if p.stored == nil && m.Kind.Accumulates() {
+		labels[warehouse.StartedLabel] = warehouse.StartedAt(p.now)
+	}
 	s := statement{
 		Table: m.ID.SQL(), Staging: m.StagingID().SQL(), Description: m.Description, Day: p.day,
 		Partition: byDay(p.wanted, partitionColumn(m)), Cluster: named(p.wanted, m.ClusterBy...), Key: named(p.wanted, m.Key...),
-		Columns: columns(p.wanted),
+		Columns: sqltext.Columns(p.wanted),
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		s.Labels = append(s.Labels, label{key, labels[key]})
@@ -142,6 +158,7 @@ func (p *planner) replacement() statement {
 func (p *planner) add(file string, s statement) { p.script = append(p.script, render(file, s)) }
 
 func (p *planner) dropStored() {
+	p.replacesStored = true
 	kind := map[bigquery.TableType]string{
 		bigquery.ViewTable: "VIEW", bigquery.MaterializedView: "MATERIALIZED VIEW", bigquery.ExternalTable: "EXTERNAL TABLE", bigquery.Snapshot: "SNAPSHOT TABLE",
 	}[p.stored.Type]
@@ -170,6 +187,7 @@ func (p *planner) replaceTable() {
 	}
 	// Without OR REPLACE, a table that someone creates meanwhile is safe.
 	s.Replace = p.stored != nil
+	p.replacesStored = s.Replace
 	if s.Replace && !p.sameLayout() {
 		p.swapIn(s)
 	} else {
@@ -227,7 +245,7 @@ func (p *planner) accumulate(ctx context.Context) error {
 			return err
 		}
 	}
-	s.Columns = columns(p.result)
+	s.Columns = sqltext.Columns(p.result)
 	if m.Kind == config.SnapshotMart {
 		p.add("snapshot.sql", s)
 	} else {
@@ -239,21 +257,21 @@ func (p *planner) accumulate(ctx context.Context) error {
 // evolve brings a table whose rows must stay up to its definition. Columns that the query has lost stay too.
 func (p *planner) evolve(s statement) error {
 	m, all := p.node.Mart, schema.FromBigQuery(p.stored.Schema)
-	var added []column
+	var added []sqltext.Column
 	for _, field := range p.wanted {
 		switch i := all.Index(field.Name); {
 		case i < 0:
-			added, all = append(added, column(field)), append(all, field)
+			added, all = append(added, sqltext.Column(field)), append(all, field)
 		case !fits(all[i], field):
 			return cloud.Permanentf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
-				m.SQL, field.Name, column(field).FullType(), m.ID, column(all[i]).FullType())
+				m.SQL, field.Name, sqltext.Column(field).FullType(), m.ID, sqltext.Column(all[i]).FullType())
 		}
 	}
 	if len(added) > 0 {
 		p.add("add_columns.sql", statement{Table: s.Table, Columns: added})
 	}
 	if !p.sameLayout() {
-		s.Columns, s.Query = columns(all), "SELECT * FROM "+s.Table
+		s.Columns, s.Query = sqltext.Columns(all), "SELECT * FROM "+s.Table
 		p.swapIn(s)
 		return nil
 	}
@@ -265,6 +283,6 @@ func (p *planner) evolve(s statement) error {
 
 // Preview returns the script that would build the mart now. It runs no job and changes nothing.
 func Preview(ctx context.Context, env *cloud.Env, node *Node) (string, error) {
-	p := planner{warehouse: warehouse.New(env), node: node, day: env.Config.Today(env.Now())}
+	p := planner{warehouse: warehouse.New(env), node: node, day: env.Config.Today(env.Now()), now: env.Now()}
 	return p.plan(ctx)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -52,8 +53,10 @@ type Build struct {
 // Failure is a run of failed builds, of which Attempt is the last.
 type Failure struct {
 	Attempt
-	Message string    `json:"message"`
-	Since   time.Time `json:"since"`
+	Message string `json:"message"`
+	// Detail is Message in parts, where it has a remedy.
+	Detail finding.Error `json:"detail,omitzero"`
+	Since  time.Time     `json:"since"`
 	// Passing says that a retry may succeed, and is coming.
 	Passing bool `json:"passing,omitempty"`
 	// Refused says that the fault showed before any job ran, so looking again is free.
@@ -67,6 +70,7 @@ type FailedCheck struct {
 	Check     string           `json:"check"`
 	OnFailure config.OnFailure `json:"on_failure"`
 	// Rows counts the rows found, and Samples holds the first few, each as JSON.
+	// Only the CLI shows them: those who read alerts, logs and the status page may have no right to the table.
 	Rows    int64    `json:"rows"`
 	Samples []string `json:"samples,omitempty"`
 	// Error says why the check could not run.
@@ -102,8 +106,9 @@ type step struct {
 	// Descriptions are written on the columns afterwards, where the statements have not.
 	Descriptions map[string]string `json:"descriptions,omitempty"`
 	// Refusal is why a build fails without a job.
-	Refusal string         `json:"refusal,omitempty"`
-	Checks  []plannedCheck `json:"checks,omitempty"`
+	Refusal       string         `json:"refusal,omitempty"`
+	RefusalDetail finding.Error  `json:"refusal_detail,omitzero"`
+	Checks        []plannedCheck `json:"checks,omitempty"`
 	// Author is the random name of the call that planned it.
 	Author string `json:"author"`
 	// LeasedUntil is the time until which its author waits for it, and then builds whatever else is due.

@@ -151,7 +151,7 @@ func (s *progress) due(node *Node, task Task) bool {
 	return s.applies(node, task) && (last == nil || s.outdated(node, task, *last) != "")
 }
 
-// lag fills in how far the mart is behind. The standings of the marts before it are known.
+// lag fills in how far the mart is behind. The statuses of the marts before it are known.
 func (s *progress) lag(ctx context.Context, env *cloud.Env, node *Node, current *MartStatus, known map[string]MartStatus) error {
 	lacks := func(at time.Time) {
 		if !at.IsZero() && (current.BehindSince.IsZero() || at.Before(current.BehindSince)) {

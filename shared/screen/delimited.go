@@ -22,7 +22,13 @@ func (p *pass) newSplitter(input *lines) *splitter {
 	return &splitter{input: input, delimiter: p.Source.Delimiter[0], quotes: p.Source.HasQuotes()}
 }
 
-func (p *pass) readDelimited(input *lines) error {
+type delimitedFormat struct{}
+
+func (delimitedFormat) read(p *pass, content Content) error {
+	input, err := openLines(content, p.Object.Name, p.Source.Encoding)
+	if err != nil {
+		return err
+	}
 	for range p.Source.SkipLines {
 		if _, ok := input.next(); !ok {
 			break
@@ -36,7 +42,8 @@ func (p *pass) readDelimited(input *lines) error {
 	return p.delimitedRows(s, headings)
 }
 
-func (p *pass) rereadDelimited(header string, input *lines) error {
+func (delimitedFormat) reread(p *pass, payload Payload) error {
+	header, input := payload.Header, payloadLines(payload, p.Source.Encoding)
 	headings, err := p.readHeader(p.newSplitter(newLines(strings.NewReader(header), "")))
 	if err != nil {
 		return err

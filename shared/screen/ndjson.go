@@ -13,7 +13,18 @@ var (
 	continuesObject = regexp.MustCompile(`^\s*["}]`)
 )
 
-func (p *pass) readNDJSON(input *lines) error {
+type ndjsonFormat struct{}
+
+func (ndjsonFormat) reread(p *pass, payload Payload) error {
+	stored, _ := payloadLines(payload, p.Source.Encoding).next()
+	return p.jsonRow(stored)
+}
+
+func (ndjsonFormat) read(p *pass, content Content) error {
+	input, err := openLines(content, p.Object.Name, p.Source.Encoding)
+	if err != nil {
+		return err
+	}
 	firstIsOpen := false
 	for l, ok := input.next(); ok && !p.enough(); l, ok = input.next() {
 		if l.blank() {
@@ -70,7 +81,7 @@ func (p *pass) members(c *cursor, r *record) {
 			name := c.key()
 			i = r.find(name)
 			if i < 0 {
-				p.stranger(c, r, name)
+				p.unknownMember(c, r, name)
 				continue
 			}
 		} else {
@@ -99,7 +110,7 @@ func (p *pass) members(c *cursor, r *record) {
 	p.checkRequired(r, stamp)
 }
 
-func (p *pass) stranger(c *cursor, r *record, name []byte) {
+func (p *pass) unknownMember(c *cursor, r *record, name []byte) {
 	switch {
 	case c.err != nil:
 	case !p.isDay(r, name):

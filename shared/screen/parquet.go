@@ -12,7 +12,13 @@ import (
 )
 
 // readParquet screens each row as JSON, so every format obeys the same rules. A row's number stands in for its line.
-func (p *pass) readParquet(content io.ReaderAt) error {
+type parquetFormat struct{}
+
+func (parquetFormat) reread(p *pass, payload Payload) error {
+	return p.jsonRow(parquetLine(payload.Line, payload.Bytes))
+}
+
+func (parquetFormat) read(p *pass, content Content) error {
 	if p.Object.Size == 0 {
 		return nil
 	}

@@ -1,8 +1,10 @@
 package screen
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"hash/crc64"
 	"io"
 	"strconv"
 	"strings"
@@ -58,9 +60,12 @@ func (f fault) String() string {
 	return text
 }
 
+var lineDigest = crc64.MakeTable(crc64.ISO)
+
 func (p *pass) reject(source line) error {
 	index := p.summary.Rows + p.summary.Rejected
 	p.summary.Rejected++
+	p.summary.RejectedLines = crc64.Update(p.summary.RejectedLines, lineDigest, binary.BigEndian.AppendUint64(nil, uint64(source.number)))
 	if len(p.summary.Reasons) < keptReasons {
 		p.summary.Reasons = append(p.summary.Reasons, fmt.Sprintf("line %d: %s", source.number, p.row.faults[0]))
 	}

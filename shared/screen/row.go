@@ -191,9 +191,7 @@ func (p *pass) end(source line) error {
 	}
 	if at := p.row.eventAt; at > 0 {
 		// Canonical times sort as text, down to the second.
-		if at := out[at : at+min(len(time.DateTime), bytes.IndexByte(out[at:], '"'))]; bytes.Compare(at, p.eventTime) > 0 {
-			p.eventTime = append(p.eventTime[:0], at...)
-		}
+		p.eventTimes.add(out[at : at+min(len(time.DateTime), bytes.IndexByte(out[at:], '"'))])
 	}
 	p.row.out = append(strconv.AppendInt(append(out, p.suffix...), source.number, 10), '}', '\n')
 	p.summary.Rows++

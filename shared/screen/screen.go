@@ -61,6 +61,10 @@ type Summary struct {
 	Partitions schema.Partitions `json:"partitions,omitzero"`
 	// EventTime is the greatest value of the source's event_time column.
 	EventTime time.Time `json:"event_time,omitzero"`
+	// EventTimes are its greatest distinct values, greatest first.
+	EventTimes []time.Time `json:"event_times,omitempty"`
+	// RejectedLines is a digest of the numbers of the rejected lines.
+	RejectedLines uint64 `json:"rejected_lines,omitempty"`
 	// Unknown names the first fields that were ignored because they are not declared.
 	Unknown []string `json:"unknown,omitempty"`
 	// Absent names the first declared columns that no record of the file has, apart from those marked often_absent.
@@ -150,10 +154,10 @@ type pass struct {
 	padded bool
 	row    row
 
-	days      map[[10]byte]struct{}
-	lastDay   [10]byte
-	eventTime []byte
-	unknown   map[string]struct{}
+	days       map[[10]byte]struct{}
+	lastDay    [10]byte
+	eventTimes greatest
+	unknown    map[string]struct{}
 	// discovered is nil unless unknown fields are to be typed.
 	discovered *inferredType
 	stamp      uint64
@@ -178,31 +182,9 @@ func newPass(j Job) *pass {
 	return p
 }
 
-func (p *pass) read(content Content) error {
-	if p.Source.Format == config.Parquet {
-		return p.readParquet(content)
-	}
-	input, err := openLines(content, p.Object.Name, p.Source.Encoding)
-	if err != nil {
-		return err
-	}
-	if p.Source.Format.Delimited() {
-		return p.readDelimited(input)
-	}
-	return p.readNDJSON(input)
-}
+func (p *pass) read(content Content) error { return formats[p.Source.Format].read(p, content) }
 
-func (p *pass) reread(payload Payload) error {
-	if p.Source.Format == config.Parquet {
-		return p.jsonRow(parquetLine(payload.Line, payload.Bytes))
-	}
-	input := payloadLines(payload, p.Source.Encoding)
-	if !p.Source.Format.Delimited() {
-		stored, _ := input.next()
-		return p.jsonRow(stored)
-	}
-	return p.rereadDelimited(payload.Header, input)
-}
+func (p *pass) reread(payload Payload) error { return formats[p.Source.Format].reread(p, payload) }
 
 func (p *pass) finish(err error) (Summary, error) {
 	s := &p.summary
@@ -225,8 +207,11 @@ func (p *pass) finish(err error) (Summary, error) {
 		}
 	}
 	s.Partitions = s.Partitions.Union(schema.Partitions{Starts: starts})
-	if latest, ok := parseTime(p.eventTime, ""); ok {
-		s.EventTime = latest.In(time.UTC)
+	for _, text := range p.eventTimes {
+		if parsed, ok := parseTime(text, ""); ok {
+			s.EventTimes = append(s.EventTimes, parsed.In(time.UTC))
+			s.EventTime = s.EventTimes[0]
+		}
 	}
 	if err != nil {
 		return *s, err

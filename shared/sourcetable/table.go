@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -26,16 +26,17 @@ import (
 
 // Table is one source's external table.
 type Table struct {
-	env       *cloud.Env
+	now       func() time.Time
+	log       *slog.Logger
 	source    *config.Source
 	book      ledger.Book
 	landing   landing.Bucket
 	warehouse warehouse.Client
 }
 
-// Of returns the table of the intake's source.
-func Of(in intake.Intake) Table {
-	return Table{in.Env, in.Source, in.Book, in.Landing, warehouse.New(in.Env)}
+// New returns the source's table.
+func New(env *cloud.Env, source *config.Source) Table {
+	return Table{env.Now, env.Log, source, ledger.Open(env, source.Name), landing.Open(env.Config, env.Storage), warehouse.New(env)}
 }
 
 // Plan is what would bring the table in step.
@@ -147,7 +148,7 @@ const quietTime = 10 * time.Second
 // has just been written is left for Merge, which covers a whole batch with one update.
 func (t Table) Notice(ctx context.Context, files []landing.File, mergeFollows bool) error {
 	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
-	if err != nil || stored != nil && mergeFollows && t.env.Now().Sub(stored.LastModifiedTime).Abs() < quietTime {
+	if err != nil || stored != nil && mergeFollows && t.now().Sub(stored.LastModifiedTime).Abs() < quietTime {
 		return err
 	}
 	current := t.patternsOf(stored)
@@ -204,7 +205,7 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 		return nil
 	}
 	id, stored := t.source.SourceID, p.stored
-	t.env.Log.Info("updating the Source table", "table", id.String(), "changes", p.Changes)
+	t.log.Info("updating the Source table", "table", id.String(), "changes", p.Changes)
 	if len(p.uris) == 0 {
 		return t.warehouse.Drop(ctx, id)
 	}
@@ -267,6 +268,6 @@ func (t Table) Adopt(ctx context.Context) error {
 	}
 	var update bigquery.TableMetadataToUpdate
 	warehouse.Claim(&update)
-	_, err = t.warehouse.Update(ctx, t.source.SourceID, update, stored.ETag)
+	_, err = t.warehouse.Update(ctx, t.source.SourceID, update, "") // Adding a label conflicts with nothing.
 	return err
 }

@@ -67,6 +67,12 @@ func (l Log[Entry, Outcome]) Append(ctx context.Context, number int64, entry Ent
 	return err
 }
 
+// Entry reads an entry, which is zero if there is none.
+func (l Log[Entry, Outcome]) Entry(ctx context.Context, number int64) (Entry, error) {
+	entry, _, err := Read[Entry](ctx, l.Folder, logName(number, entrySuffix))
+	return entry, err
+}
+
 // Commit records an entry's outcome. It returns the one that stands, and whether that is this one.
 func (l Log[Entry, Outcome]) Commit(ctx context.Context, number int64, outcome Outcome) (Outcome, bool, error) {
 	name := logName(number, outcomeSuffix)

@@ -12,6 +12,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 	"github.com/googleapis/gax-go/v2"
+	bq "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 
@@ -89,14 +90,28 @@ func (e *JobError) Transient() bool {
 		slices.ContainsFunc(transientTexts, func(text string) bool { return strings.Contains(e.Message, text) })
 }
 
+// OverByteLimit reports whether max_bytes_billed stopped the job. Google documents only the text of this error.
+func (e *JobError) OverByteLimit() bool { return strings.Contains(e.Message, "bytes billed") }
+
+// TimedOut reports whether the job may have run out of time.
+func (e *JobError) TimedOut() bool { return e.Reason == "timeout" || e.Reason == "stopped" }
+
+// StorageViewIsOff reports whether a query failed because INFORMATION_SCHEMA.TABLE_STORAGE is not
+// enabled. That error, too, has no reason of its own.
+func StorageViewIsOff(err error) bool {
+	failure, ok := errors.AsType[*JobError](err)
+	return ok && strings.Contains(failure.Message, "hasn't been enabled")
+}
+
 // Client is BigQuery as Freshet uses it.
 type Client struct {
 	bigQuery *bigquery.Client
+	policies *bq.RowAccessPoliciesService
 	config   *config.Config
 }
 
 // New wraps the environment's BigQuery client.
-func New(env *cloud.Env) Client { return Client{env.BigQuery, env.Config} }
+func New(env *cloud.Env) Client { return Client{env.BigQuery, env.RowAccessPolicies, env.Config} }
 
 func (c Client) query(job Job) *bigquery.Query {
 	q := c.bigQuery.Query(job.SQL)
@@ -130,8 +145,20 @@ func (c Client) location(job Job) string {
 func (c Client) Run(ctx context.Context, job Job) (Result, error) {
 	running, err := c.query(job).Run(ctx)
 	if err != nil && !cloud.Transient(err) {
-		running, err = c.void(ctx, job, err)
+		running, err = c.void(ctx, job, refusedRequest{err})
 	}
+	return c.await(ctx, job, running, err)
+}
+
+// Withdraw makes sure that the job never runs, unless it has been submitted already. Its result
+// then is that of the job, and otherwise a failure.
+func (c Client) Withdraw(ctx context.Context, job Job) (Result, error) {
+	running, err := c.void(ctx, job, errors.New("it was withdrawn before it ran"))
+	return c.await(ctx, job, running, err)
+}
+
+// await takes the answer to a submission, and waits for the job that has the id.
+func (c Client) await(ctx context.Context, job Job, running *bigquery.Job, err error) (Result, error) {
 	if cloud.StatusCode(err) == http.StatusConflict {
 		running, err = c.bigQuery.JobFromIDLocation(ctx, job.ID, c.location(job))
 	}
@@ -140,7 +167,7 @@ func (c Client) Run(ctx context.Context, job Job) (Result, error) {
 		status, err = wait(ctx, running)
 	}
 	if cloud.StatusCode(err) == http.StatusNotFound {
-		// A job can be missing for a moment after it was submitted. That settles nothing.
+		// A job can be missing for a moment after it was submitted. That does not mean that it will not run.
 		return Result{}, fmt.Errorf("job %s is not visible yet (%s); the next call will look again", job.ID, err.Error())
 	} else if err != nil {
 		return Result{}, fmt.Errorf("run job %s: %w", job.ID, err)
@@ -152,7 +179,7 @@ func (c Client) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	if submitted, err := running.Config(); err == nil {
 		if query, ok := submitted.(*bigquery.QueryConfig); ok && query.Labels["freshet_task"] == voidTask {
-			result.Error = &JobError{"refused", "BigQuery refused the request: " + strings.TrimPrefix(query.Q, voidSQL)}
+			result.Error = &JobError{"refused", strings.TrimPrefix(query.Q, voidSQL)}
 		}
 	}
 	if status.Statistics != nil && result.Error == nil {
@@ -178,10 +205,15 @@ func (c Client) void(ctx context.Context, job Job, refusal error) (*bigquery.Job
 	if job.ID == "" {
 		return nil, refusal
 	}
-	job.SQL, job.Task = voidSQL+strings.Join(strings.Fields(message(refusal)), " "), voidTask
+	job.SQL, job.Task = voidSQL+strings.Join(strings.Fields(refusal.Error()), " "), voidTask
 	job.Input, job.Lists = nil, nil
 	return c.query(job).Run(ctx)
 }
+
+type refusedRequest struct{ error }
+
+func (r refusedRequest) Error() string { return "BigQuery refused the request: " + message(r.error) }
+func (r refusedRequest) Unwrap() error { return r.error }
 
 func message(err error) string {
 	if api, ok := errors.AsType[*googleapi.Error](err); ok && api.Message != "" {

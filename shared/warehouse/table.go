@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -43,7 +44,9 @@ func (c Client) Table(ctx context.Context, id schema.TableID) (*bigquery.TableMe
 // Create makes the table, and its dataset if need be. It returns the table as it then stands,
 // which may be one that another instance made first.
 func (c Client) Create(ctx context.Context, id schema.TableID, table bigquery.TableMetadata) (*bigquery.TableMetadata, error) {
-	table.Labels = map[string]string{managerLabel: manager}
+	labels := map[string]string{managerLabel: manager}
+	maps.Copy(labels, table.Labels)
+	table.Labels = labels
 	err := c.handle(id).Create(ctx, &table)
 	if cloud.StatusCode(err) == http.StatusNotFound {
 		err = c.EnsureDataset(ctx, id)

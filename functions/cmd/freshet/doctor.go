@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,22 +40,22 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 			return err
 		}
 	}
-	findings := doctor.Examine(ctx, s.Env, admin, name)
+	results := doctor.Examine(ctx, s.Env, admin, name)
 	if a.cloud {
-		findings = append(findings, a.examineDeployed(ctx, s, findings, name))
+		results = append(results, a.examineDeployed(ctx, s, results, name))
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	failed := slices.DeleteFunc(slices.Clone(findings), func(f doctor.Finding) bool { return !f.Failed() })
+	failed := slices.DeleteFunc(slices.Clone(results), func(f doctor.Result) bool { return !f.Failed() })
 	var err error
 	if a.json {
 		err = printJSON(a, struct {
-			OK       bool             `json:"ok"`
-			Findings []doctor.Finding `json:"findings"`
-		}{len(failed) == 0, findings})
+			OK       bool            `json:"ok"`
+			Findings []doctor.Result `json:"findings"`
+		}{len(failed) == 0, results})
 	} else {
-		a.printExam(findings, failed)
+		a.printExam(results, failed)
 	}
 	if err == nil && len(failed) > 0 {
 		return errReported
@@ -65,30 +64,28 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 }
 
 // examineDeployed asks Merge for its configuration, unless it is known that no answer can come.
-func (a *app) examineDeployed(ctx context.Context, s *session, known []doctor.Finding, name string) doctor.Finding {
-	finding := doctor.Finding{Check: doctor.Configuration, Subject: a.configPath, Verdict: doctor.OK, Detail: "Merge answers, and runs with it"}
-	if slices.ContainsFunc(known, func(f doctor.Finding) bool {
+func (a *app) examineDeployed(ctx context.Context, s *session, known []doctor.Result, name string) doctor.Result {
+	result := doctor.Result{Check: doctor.Configuration, Subject: a.configPath, Verdict: doctor.OK, Detail: "Merge answers, and runs with it"}
+	if slices.ContainsFunc(known, func(f doctor.Result) bool {
 		return f.Verdict == doctor.Problem && (f.Check == doctor.Functions && f.Subject == name+"-merge" || f.Check == doctor.Topics && f.Subject == s.Config.WakeTopic)
 	}) {
-		finding.Verdict, finding.Detail, finding.Fix = doctor.Unknown, "Merge was not asked for its own", "fix Merge and its topic first"
-		return finding
+		result.Verdict, result.Detail, result.Fix = doctor.Unknown, "Merge was not asked for its own", "fix Merge and its topic first"
+		return result
 	}
-	err := a.checkDeployed(ctx, s)
-	if _, differs := err.(usageError); differs { //nolint:errorlint // It is never wrapped.
-		_, difference, _ := strings.Cut(err.Error(), "\n")
-		finding.Verdict, finding.Detail = doctor.Problem, "the functions run with another"
-		finding.Fix = "run `terraform apply`, or check out the deployed configuration\n" + difference
-	} else if err != nil {
-		finding.Verdict, finding.Fix = doctor.Unknown, "read the Merge function's log; a new trigger takes two minutes to work"
-		finding.Detail, _, _ = strings.Cut(err.Error(), "; `freshet doctor")
+	switch difference, err := a.diffDeployed(ctx, s); {
+	case err != nil:
+		result.Verdict, result.Detail, result.Fix = doctor.Unknown, err.Error(), "read the Merge function's log; a new trigger takes two minutes to work"
+	case difference != "":
+		result.Verdict, result.Detail = doctor.Problem, "the functions run with another"
+		result.Fix = "run `terraform apply`, or check out the deployed configuration\n" + difference
 	}
-	return finding
+	return result
 }
 
-func (a *app) printExam(findings, failed []doctor.Finding) {
+func (a *app) printExam(results, failed []doctor.Result) {
 	var rows [][]string
 	skipped := 0
-	for _, f := range findings {
+	for _, f := range results {
 		if f.Verdict == doctor.Skipped {
 			skipped++
 		}

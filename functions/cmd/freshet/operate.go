@@ -58,14 +58,7 @@ func (s *session) setPaused(ctx context.Context, names []string, paused bool) ([
 	if _, err := s.sources(names); err != nil {
 		return nil, err
 	}
-	err := ledger.UpdateControls(ctx, s.Env, func(c *ledger.Controls) {
-		if len(names) == 0 {
-			c.Paused = map[string]bool{ledger.Everything: paused}
-		}
-		for _, name := range names {
-			c.Paused[name] = paused
-		}
-	})
+	err := ledger.SetPaused(ctx, s.Env, names, paused)
 	if len(names) == 0 {
 		names = sourceNames(s.Config)
 	}

@@ -199,7 +199,7 @@ func (a *app) explain(source *config.Source, m merged) {
 	for _, problem := range m.Problems[:min(len(m.Problems), shownProblems)] {
 		a.notef("error: %s: %s", problem.File, problem.Reason)
 	}
-	if m.Rejected > 0 {
+	if m.Rejected > 0 && len(m.Problems) > 0 { // Dismissed records are no problem.
 		a.notef("%s in %s; upload a fixed file, or fix the configuration and run `freshet replay %s`",
 			phrase.Counted(m.Rejected, "error record"), source.ErrorsID(), m.Source)
 	} else if more := len(m.Problems) - shownProblems; more > 0 {

@@ -126,6 +126,8 @@ func (c call) classify() {
 		c.definesTable()
 	case is("GET" + tables + "/*"):
 		c.onTable("bigquery.tables.get", part[1], part[2], part[3])
+	case is("GET" + tables + "/*/rowAccessPolicies"):
+		c.onTable("bigquery.rowAccessPolicies.list", part[1], part[2], part[3])
 	case is("PATCH" + tables + "/*"):
 		c.onTable("bigquery.tables.update", part[1], part[2], part[3])
 		c.definesTable()

@@ -76,6 +76,7 @@ declarations: {names: reference.names}
 marts:
   totals: {sql: totals.sql, checks: [{unique: [id]}, {accepted_values: {column: name, values: [none]}, on_failure: warn}]}
   shown: {kind: view, sql: all.sql, table: reports.shown}
+  listed: {sql: all.sql, table: reports.listed}
   history: {kind: snapshot, sql: all.sql}
   latest: {kind: incremental, sql: all.sql, key: [id]}
 backups:
@@ -199,6 +200,10 @@ func (d *deployment) live() {
 	d.Must(event.Trigger{Describe: true}.Publish(ctx, cli))
 	d.Must(merge.New(cli, cfg.Sources["sales"]).Replay(ctx, false))
 	d.Must(merge.New(cli, cfg.Sources["sales"]).Rebuild(ctx, false))
+	for _, source := range cfg.Sources {
+		d.cutOff(operator, "merge", func(ctx context.Context, env *cloud.Env) error { return merge.New(env, source).Rebuild(ctx, false) })
+		d.Sweep()
+	}
 	d.Must(build(ctx, cli))
 	d.Advance(13 * time.Hour)
 	_, err := backup.Run(ctx, cli, backup.Request{Only: cfg.Backups["offsite"], Wait: time.Minute})

@@ -2,7 +2,7 @@ package doctor
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/bigquery/datatransfer/apiv1/datatransferpb"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/googleapi"
@@ -18,6 +17,8 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
+	"github.com/freshet-data/freshet/shared/transferconfig"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -109,39 +110,34 @@ func (e *exam) declared(ctx context.Context, id schema.TableID) {
 }
 
 func (e *exam) transfer(ctx context.Context, backup *config.Backup) {
-	s := e.about(Transfers, backup.TransferName())
-	parent := fmt.Sprintf("projects/%s/locations/%s", backup.To.Project, strings.ToLower(backup.To.Location))
-	var found []*datatransferpb.TransferConfig
-	for listed, err := range e.env.Transfer.ListTransferConfigs(ctx, &datatransferpb.ListTransferConfigsRequest{Parent: parent}).All() {
-		if !s.read(err, "the list of transfers in "+parent, apply) {
-			return
-		}
-		if listed.GetDisplayName() == backup.TransferName() {
-			found = append(found, listed)
-		}
-	}
-	if !s.require(len(found) > 0, apply, "there is no such transfer configuration in %s", parent) ||
+	s, parent := e.about(Transfers, backup.TransferName()), transferconfig.Parent(backup)
+	found, err := transferconfig.Find(ctx, e.env.Transfer, backup)
+	if !s.read(err, "the list of transfers in "+parent, apply) ||
+		!s.require(len(found) > 0, apply, "there is no such transfer configuration in %s", parent) ||
 		!s.require(len(found) == 1, "remove those that Terraform did not make", "%d transfer configurations in %s have this name", len(found), parent) {
 		return
 	}
-	from := found[0].GetParams().GetFields()["source_dataset_id"].GetStringValue()
-	s.require(from == backup.From && found[0].GetDestinationDatasetId() == backup.To.Dataset, apply,
-		"it copies %s to %s, and should copy %s to %s", from, found[0].GetDestinationDatasetId(), backup.From, backup.To.Dataset)
-	s.require(!found[0].GetDisabled(), apply, "it is disabled")
+	grave, slight := transferconfig.Differences(e.cfg.Project, backup, found[0])
+	for _, difference := range append(grave, slight...) {
+		s.add(Problem, "it "+difference, apply)
+	}
 	s.done("copies %s to %s", backup.From, backup.To.Dataset)
 }
 
-//go:embed storage_view.sql
-var storageViewSQL string
+//go:embed sql
+var sqlFiles embed.FS
+
+var templates = sqltext.Parse(sqlFiles)
 
 func (e *exam) storageView(ctx context.Context, project, location string) {
 	region := "region-" + strings.ToLower(location)
 	s := e.about(StorageView, project+" "+region)
 	_, err := warehouse.New(e.env).Read(ctx, warehouse.Job{
-		SQL: fmt.Sprintf(storageViewSQL, schema.Quote(project), schema.Quote(region)), Task: "doctor", Location: location,
+		SQL:  sqltext.Render(templates, "storage_view.sql", struct{ Project, Region string }{schema.Quote(project), schema.Quote(region)}),
+		Task: "doctor", Location: location,
 	})
 	switch {
-	case err != nil && strings.Contains(err.Error(), "hasn't been enabled"):
+	case warehouse.StorageViewIsOff(err):
 		s.add(Problem, "it is not enabled, so the audit cannot see time travel and fail-safe storage",
 			fmt.Sprintf("ALTER PROJECT %s SET OPTIONS (%s = TRUE)", schema.Quote(project), schema.Quote(region+".enable_info_schema_storage")))
 	case s.read(err, "INFORMATION_SCHEMA.TABLE_STORAGE", "check the location"):

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/googleapis/gax-go/v2/apierror"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -17,7 +17,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 )
 
-// Check is a group of findings.
+// Check is a group of results.
 type Check string
 
 // The checks.
@@ -45,8 +45,8 @@ const (
 	Skipped Verdict = "skipped" // the sandbox has no such thing
 )
 
-// Finding is one check's result for one subject.
-type Finding struct {
+// Result is one check's result for one subject.
+type Result struct {
 	Check   Check   `json:"check"`
 	Subject string  `json:"subject"`
 	Verdict Verdict `json:"verdict"`
@@ -54,15 +54,15 @@ type Finding struct {
 	Fix     string  `json:"fix,omitempty"`
 }
 
-// Failed reports whether the finding needs attention.
-func (f Finding) Failed() bool { return f.Verdict == Problem || f.Verdict == Unknown }
+// Failed reports whether the result needs attention.
+func (f Result) Failed() bool { return f.Verdict == Problem || f.Verdict == Unknown }
 
 // Examine checks the deployment of the given name. Without admin, it checks what a sandbox can show.
-func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []Finding {
+func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []Result {
 	e := &exam{env: env, cfg: env.Config, admin: admin, name: name, accounts: map[string]string{}, policies: map[string]policyResult{}}
 	e.data(ctx)
 	if admin == nil {
-		for _, skip := range []Finding{
+		for _, skip := range []Result{
 			{Check: Buckets, Subject: "access and lifecycle rules"},
 			{Check: Functions, Subject: "state, timeouts and public access"},
 			{Check: Triggers, Subject: "retries, deadlines and dead letters"},
@@ -70,13 +70,13 @@ func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []F
 			{Check: Permissions, Subject: "the accounts' roles"},
 		} {
 			skip.Verdict, skip.Detail = Skipped, "the sandbox has none; use --cloud"
-			e.findings = append(e.findings, skip)
+			e.results = append(e.results, skip)
 		}
-		return e.findings
+		return e.results
 	}
 	e.functions(ctx)
 	e.permissions(ctx)
-	return e.findings
+	return e.results
 }
 
 type exam struct {
@@ -88,12 +88,12 @@ type exam struct {
 	// accounts holds the address that each deployed function runs as.
 	accounts map[string]string
 	policies map[string]policyResult
-	findings []Finding
+	results  []Result
 }
 
 const apply = "run `terraform apply`"
 
-// subject gathers one check's findings about one thing.
+// subject gathers one check's results about one thing.
 type subject struct {
 	*exam
 	check  Check
@@ -106,10 +106,10 @@ func (e *exam) about(check Check, title string) *subject {
 }
 
 func (s *subject) add(verdict Verdict, detail, fix string) {
-	finding := Finding{s.check, s.title, verdict, detail, fix}
-	s.faulty = s.faulty || finding.Failed()
-	if !slices.Contains(s.findings, finding) {
-		s.findings = append(s.findings, finding)
+	result := Result{s.check, s.title, verdict, detail, fix}
+	s.faulty = s.faulty || result.Failed()
+	if !slices.Contains(s.results, result) {
+		s.results = append(s.results, result)
 	}
 }
 
@@ -139,7 +139,7 @@ func (s *subject) read(err error, what, fixIfAbsent string) bool {
 		return true
 	case code == http.StatusNotFound || status.Code(err) == codes.NotFound:
 		s.add(Problem, what+" does not exist", fixIfAbsent)
-	case code == http.StatusForbidden && strings.Contains(err.Error(), "SERVICE_DISABLED"):
+	case code == http.StatusForbidden && serviceIsDisabled(err):
 		s.add(Problem, "its API is not enabled: "+message, apply)
 	case code == http.StatusForbidden || status.Code(err) == codes.PermissionDenied:
 		s.add(Unknown, "you may not read "+what+": "+message, "add yourself to the module's operators, and "+apply)
@@ -147,4 +147,9 @@ func (s *subject) read(err error, what, fixIfAbsent string) bool {
 		s.add(Unknown, "could not read "+what+": "+message, "run `freshet doctor` again")
 	}
 	return false
+}
+
+func serviceIsDisabled(err error) bool {
+	api, ok := apierror.FromError(err)
+	return ok && api.Reason() == "SERVICE_DISABLED"
 }

@@ -129,8 +129,12 @@ func deployed(cfg *config.Config) *google {
 	g := &google{refusals: map[string]int{}, resources: map[string]json.Marshaler{
 		datasets + "reference/tables/names": &bq.Table{Location: "US", TableReference: &bq.TableReference{ProjectId: "acme", DatasetId: "reference", TableId: "names"}},
 		transfers: &transfer.ListTransferConfigsResponse{TransferConfigs: []*transfer.TransferConfig{
-			{DisplayName: "other"}, {DisplayName: "freshet-copy", DestinationDatasetId: "kept", Params: []byte(`{"source_dataset_id": "lake"}`)},
+			{DisplayName: "other"}, {DisplayName: "freshet-copy", Name: transfers[len("/v1/"):] + "/1"},
 		}},
+		transfers + "/1": &transfer.TransferConfig{
+			DestinationDatasetId: "kept", ScheduleOptions: &transfer.ScheduleOptions{DisableAutoScheduling: true},
+			Params: []byte(`{"source_project_id": "acme", "source_dataset_id": "lake"}`),
+		},
 		topicWriters: &pubsub.ListSubscriptionsResponse{Subscriptions: []*pubsub.Subscription{
 			{Topic: "projects/acme/topics/clicks", CloudStorageConfig: &pubsub.CloudStorageConfig{Bucket: "landing", FilenamePrefix: "clicks/dt=", State: "ACTIVE"}},
 			{Topic: "projects/acme/topics/clicks"},
@@ -197,7 +201,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func examine(t *testing.T, spoil func(*google)) []doctor.Finding {
+func examine(t *testing.T, spoil func(*google)) []doctor.Result {
 	cfg, err := config.Parse("freshet.yaml", []byte(configuration), config.Options{})
 	must(t, err)
 	g := deployed(cfg)
@@ -220,10 +224,10 @@ func examine(t *testing.T, spoil func(*google)) []doctor.Finding {
 
 func TestSoundDeployment(t *testing.T) {
 	passed := map[doctor.Check]int{}
-	for _, finding := range examine(t, func(*google) {}) {
-		passed[finding.Check]++
-		if finding.Verdict != doctor.OK {
-			t.Errorf("%+v", finding)
+	for _, result := range examine(t, func(*google) {}) {
+		passed[result.Check]++
+		if result.Verdict != doctor.OK {
+			t.Errorf("%+v", result)
 		}
 	}
 	const want = "map[buckets:2 functions:4 location:6 permissions:5 schedules:3 storage view:2 topics:2 transfers:1 triggers:2]"
@@ -257,6 +261,12 @@ func TestEachFaultHasItsFix(t *testing.T) {
 		},
 			"miss storage view acme region-us", "ALTER PROJECT `acme` SET OPTIONS (`region-us.enable_info_schema_storage` = TRUE)", 1},
 		{func(g *google) { g.resources[transfers] = &transfer.ListTransferConfigsResponse{} }, "miss transfers freshet-copy: there is no such", "terraform apply", 0},
+		{func(g *google) {
+			at[*transfer.TransferConfig](g, transfers+"/1").Params = []byte(`{"source_project_id": "acme", "source_dataset_id": "lake", "overwrite_destination_table": "true"}`)
+		}, "miss transfers freshet-copy: it has overwrite true instead of false", "terraform apply", 0},
+		{func(g *google) {
+			at[*transfer.TransferConfig](g, transfers+"/1").Params = []byte(`{"source_project_id": "other", "source_dataset_id": "lake"}`)
+		}, "it copies other.lake instead of acme.lake", "terraform apply", 0},
 		{func(g *google) {
 			at[*pubsub.ListSubscriptionsResponse](g, topicWriters).Subscriptions[0].CloudStorageConfig.State = "PERMISSION_DENIED"
 		}, "miss topics clicks: its subscription is in the state PERMISSION_DENIED", "write to the bucket", 0},
@@ -294,7 +304,7 @@ func TestEachFaultHasItsFix(t *testing.T) {
 		{func(g *google) { g.refusals["/v1/"+regional+"/jobs/freshet-sweep"] = http.StatusBadGateway }, "unknown schedules freshet-sweep: could not read", "again", 0},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			failed := slices.DeleteFunc(examine(t, c.spoil), func(f doctor.Finding) bool { return !f.Failed() })
+			failed := slices.DeleteFunc(examine(t, c.spoil), func(f doctor.Result) bool { return !f.Failed() })
 			if len(failed) != 1+c.more {
 				t.Fatalf("want %d failures, got %+v", 1+c.more, failed)
 			}
@@ -307,11 +317,11 @@ func TestEachFaultHasItsFix(t *testing.T) {
 }
 
 func TestWiderRoleOnTheProjectWillDo(t *testing.T) {
-	findings := examine(t, func(g *google) {
+	results := examine(t, func(g *google) {
 		g.unbind("/storage/v1/b/landing/iam", "watchdog", "objectViewer")
 		g.bind(projectIAM, "serviceAccount:"+address("watchdog"), "roles/storage.objectAdmin", "")
 	})
-	if i := slices.IndexFunc(findings, doctor.Finding.Failed); i >= 0 {
-		t.Errorf("%+v", findings[i])
+	if i := slices.IndexFunc(results, doctor.Result.Failed); i >= 0 {
+		t.Errorf("%+v", results[i])
 	}
 }

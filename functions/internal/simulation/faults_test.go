@@ -46,6 +46,11 @@ type instance struct {
 	resume   func()
 	done     chan struct{}
 	appended atomic.Bool
+	// beforeSwap, if set, is asked before each of a swap's jobs whether to die. swapped says that the call started one.
+	beforeSwap func() bool
+	swapped    atomic.Bool
+	// feed, if set, is called before each listing of the bucket and each job.
+	feed func()
 }
 
 type instanceKey struct{}
@@ -100,6 +105,17 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 	}
 
+	swapJob, isJob := swapJobOf(r)
+	if in.feed != nil && (isJob || strings.HasSuffix(r.URL.Path, "/b/landing/o")) {
+		in.feed()
+	}
+	if swapJob != "" {
+		n.jobs.swaps.Store(swapJob, true)
+		if in.beforeSwap != nil && in.beforeSwap() {
+			befalls = dieBefore
+		}
+	}
+
 	switch befalls {
 	case dieBefore:
 		in.kill()
@@ -114,6 +130,9 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 		return refusal(r, http.StatusTooManyRequests, "rateLimitExceeded"), nil
 	}
 	response, err := n.send(in, r)
+	if err == nil && swapJob != "" && response.StatusCode == http.StatusOK {
+		in.swapped.Store(true)
+	}
 	switch {
 	case err != nil:
 	case befalls == stallAfter:
@@ -125,6 +144,20 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errors.Join(io.ErrUnexpectedEOF, response.Body.Close())
 	}
 	return response, err
+}
+
+// swapJobOf reports whether the request submits a job, and returns its id if it is part of a swap.
+func swapJobOf(r *http.Request) (id string, isJob bool) {
+	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/jobs") {
+		return "", false
+	}
+	body, _ := io.ReadAll(r.Body) // The client has it in memory.
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	var job bq.Job
+	if json.Unmarshal(body, &job) == nil && job.Configuration.Labels["freshet_task"] == "swap" {
+		id = job.JobReference.JobId
+	}
+	return id, true
 }
 
 func refusal(r *http.Request, status int, reason string) *http.Response {
@@ -182,6 +215,8 @@ type jobs struct {
 	random *rand.Rand
 	calm   bool
 	held   []chan struct{}
+	// swaps holds the ids of swaps' jobs, which may also run out of time.
+	swaps sync.Map
 }
 
 var transientJobErrors = []*bq.ErrorProto{
@@ -192,7 +227,7 @@ var transientJobErrors = []*bq.ErrorProto{
 
 func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
 	j.mutex.Lock()
-	if j.calm || !strings.HasPrefix(id, "freshet_s_") {
+	if j.calm || !strings.HasPrefix(id, "freshet_") {
 		j.mutex.Unlock()
 		return nil
 	}
@@ -206,6 +241,9 @@ func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
 	<-release
 	if draw < len(transientJobErrors) {
 		return transientJobErrors[draw]
+	}
+	if _, isSwap := j.swaps.Load(id); isSwap && draw < 8 {
+		return &bq.ErrorProto{Reason: "stopped", Message: "Job execution was cancelled: Job timed out"}
 	}
 	return nil
 }

@@ -32,12 +32,18 @@ type upload struct {
 	order      int
 	rows       []row
 	unreadable bool
+	// dismissed says that an operator gave up its error records.
+	dismissed bool
 }
 
 type pipeline struct {
 	mode string
 	// keyHasDay puts the partition column in the key, and keyHasFolder dt.
 	flat, keyHasDay, keyHasFolder bool
+	// unpartitioned and unfiltered are the changes that take a rebuild.
+	unpartitioned, unfiltered bool
+	// downstream adds marts and backups.
+	downstream bool
 }
 
 func drawPipeline(random *rand.Rand) pipeline {
@@ -48,8 +54,11 @@ func drawPipeline(random *rand.Rand) pipeline {
 
 // configuration is the pipeline after some schema changes: first a new column, then a wider type.
 func (p pipeline) configuration(changes int) string {
-	text := fmt.Sprintf("sources:\n  s:\n    prefix: raw/\n    mode: %s\n    partition_by: day\n", p.mode)
-	text += fmt.Sprintf("    where: IF(value = %d, ERROR('poison'), value != %d)\n", poisonValue, filteredValue)
+	text := fmt.Sprintf("sources:\n  s:\n    prefix: raw/\n    mode: %s\n", p.mode)
+	if !p.unpartitioned {
+		text += "    partition_by: day\n"
+	}
+	text += fmt.Sprintf("    where: IF(value = %d, ERROR('poison'), value != %d OR %t)\n", poisonValue, filteredValue, p.unfiltered)
 	text += "    columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: version, type: INT64}, " + []string{
 		"{name: value, type: INT64}]\n",
 		"{name: value, type: INT64}, {name: extra, type: STRING}]\n",
@@ -67,6 +76,9 @@ func (p pipeline) configuration(changes int) string {
 			key += ", dt"
 		}
 		text += "    key: [" + key + "]\n    order_by: [version]\n"
+	}
+	if p.downstream {
+		text += downstream
 	}
 	return text
 }
@@ -139,7 +151,7 @@ func (p pipeline) expected(uploads []upload, deleted map[string]bool) (lake, ope
 	var rows []stored
 	for _, u := range uploads {
 		isCurrent, gone := current[u.name] == u.order+1, p.mode == "mirror" && deleted[u.name]
-		if u.refused() && u.order >= current[u.name] && !gone {
+		if u.refused() && u.order >= current[u.name] && !gone && !u.dismissed {
 			openErrors = append(openErrors, u.name+" NULL")
 		}
 		if u.refused() || gone {
@@ -147,9 +159,9 @@ func (p pipeline) expected(uploads []upload, deleted map[string]bool) (lake, ope
 		}
 		for i, r := range u.rows {
 			switch {
-			case r.bad && isCurrent:
+			case r.bad && isCurrent && !u.dismissed:
 				openErrors = append(openErrors, fmt.Sprint(u.name, " ", i+1))
-			case !r.bad && r.value != filteredValue && (isCurrent || p.mode == "merge"):
+			case !r.bad && (r.value != filteredValue || p.unfiltered) && (isCurrent || p.mode == "merge"):
 				rows = append(rows, stored{r, u, i + 1})
 			}
 		}

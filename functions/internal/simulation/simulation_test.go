@@ -35,14 +35,20 @@ var (
 )
 
 func TestSimulation(t *testing.T) {
+	runSchedules(t, func(t *testing.T, seed int) string { return simulate(t, seed, "") })
+}
+
+func TestRecoverySimulation(t *testing.T) { runSchedules(t, simulateRecovery) }
+
+func runSchedules(t *testing.T, run func(t *testing.T, seed int) string) {
 	count := *schedules
 	if testing.Short() {
-		count = min(count, 8)
+		count = min(count, 6)
 	}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			if verdict := simulate(t, seed, ""); verdict != "" {
+			if verdict := run(t, seed); verdict != "" {
 				t.Errorf("%s\nrun it again with -seed %d -schedules 1", verdict, seed)
 			}
 		})
@@ -96,22 +102,24 @@ type world struct {
 	changes       int
 	// needsSweep is set once something has happened that no event stands for.
 	needsSweep bool
-	instances  []*instance
-	story      []string
+	// recovers is set in a recovery schedule, where no row depends on a generation that is gone.
+	recovers  bool
+	instances []*instance
+	story     []string
+	// violations are the invariants that did not hold on the way.
+	violations []string
 
 	mutex sync.Mutex
 	queue []delivery
 }
 
-// simulate runs one schedule and returns what is wrong at its end.
-func simulate(t *testing.T, seed int, without sabotage) string {
-	random := rand.New(rand.NewPCG(uint64(seed), 0))
+func newWorld(t *testing.T, seed int, random *rand.Rand, p pipeline, without sabotage) *world {
 	w := &world{
-		t: t, random: random, pipeline: drawPipeline(random), sabotage: without, deleted: map[string]bool{},
-		jobs: &jobs{random: rand.New(rand.NewPCG(uint64(seed), 1))}, changesSchema: random.IntN(4) == 0,
+		t: t, random: random, pipeline: p, sabotage: without, deleted: map[string]bool{},
+		jobs: &jobs{random: rand.New(rand.NewPCG(uint64(seed), 1))},
 	}
-	w.Pipeline = pipelinetest.New(t, w.pipeline.configuration(0), pipelinetest.Options{
-		Unrouted: true, BeforeCommit: w.jobs.beforeCommit,
+	w.Pipeline = pipelinetest.New(t, p.configuration(0), pipelinetest.Options{
+		Files: martFiles, Unrouted: true, BeforeCommit: w.jobs.beforeCommit,
 		Transport: func(next http.RoundTripper) http.RoundTripper { return network{next, w.jobs, without} },
 	})
 	triggers := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -119,9 +127,16 @@ func simulate(t *testing.T, seed int, without sabotage) string {
 			w.enqueue(delivery{function: target.Merge, event: *trigger})
 		}
 	}))
-	defer triggers.Close()
+	t.Cleanup(triggers.Close)
 	w.Sandbox.Route("", triggers.URL)
+	return w
+}
 
+// simulate runs one schedule and returns what is wrong at its end.
+func simulate(t *testing.T, seed int, without sabotage) string {
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	w := newWorld(t, seed, random, drawPipeline(random), without)
+	w.changesSchema = random.IntN(4) == 0
 	losesEvents := random.IntN(2) == 0
 	for range 30 + random.IntN(20) {
 		w.step(losesEvents)
@@ -175,18 +190,23 @@ func (w *world) step(losesEvents bool) {
 		w.tell("a stalled instance resumes")
 		w.instances[random.IntN(len(w.instances))].resume()
 	default:
-		var started []*instance
-		for range 1 + random.IntN(3) {
-			if d, ok := w.dequeue(random.IntN(1000)); ok {
-				if random.IntN(5) == 0 {
-					w.enqueue(d)
-				}
-				started = append(started, w.call(d, newInstance(random, true)))
+		w.deliverSome(random)
+	}
+}
+
+// deliverSome starts a few calls at once, and returns when each has ended or stalled.
+func (w *world) deliverSome(random *rand.Rand) {
+	var started []*instance
+	for range 1 + random.IntN(3) {
+		if d, ok := w.dequeue(random.IntN(1000)); ok {
+			if random.IntN(5) == 0 {
+				w.enqueue(d)
 			}
+			started = append(started, w.call(d, newInstance(random, true)))
 		}
-		for _, in := range started {
-			<-in.quiet
-		}
+	}
+	for _, in := range started {
+		<-in.quiet
 	}
 }
 
@@ -300,13 +320,13 @@ func (w *world) inLedger(g *generation) bool {
 func (w *world) verdict() string {
 	notes, err := ledger.Open(w.Env(), "s").Notes(w.t.Context())
 	w.Must(err)
-	var faults []string
+	faults := w.violations
 	var read []upload
 	for _, g := range w.generations {
 		// Only for a generation that vanished in a race with its reader may the ledger say who won.
 		if g.live.Load() || g.read.Load() || w.inLedger(g) {
 			read = append(read, g.upload)
-		} else if g.announced.Load() && !slices.ContainsFunc(notes, func(n ledger.Note) bool { return n.Object.Generation == g.object.Generation }) {
+		} else if !w.recovers && g.announced.Load() && !slices.ContainsFunc(notes, func(n ledger.Note) bool { return n.Object.Generation == g.object.Generation }) {
 			faults = append(faults, fmt.Sprintf("upload %d vanished unread and was not reported as missed", g.order))
 		}
 	}

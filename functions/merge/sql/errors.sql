@@ -1,5 +1,5 @@
 MERGE {{.Table}} AS stored
-USING {{input}} AS incoming
+USING _source_batch AS incoming
 ON {{.Uploads.On "stored."}}
   AND stored.id = incoming.id
 WHEN MATCHED THEN UPDATE SET
@@ -15,5 +15,5 @@ WHEN NOT MATCHED THEN
 WHEN NOT MATCHED BY SOURCE
   AND {{.Uploads.On "stored."}}
   AND stored.resolved_at IS NULL
-  AND stored.file_id IN UNNEST(@settled)
+  AND stored.file_id IN UNNEST(@reviewed)
   THEN UPDATE SET resolved_at = {{timestamp .Now}}

@@ -1,4 +1,4 @@
-SELECT * FROM {{input}}
+SELECT * FROM _source_batch
   WHERE {{with .Where}}(
     {{.}}
   ){{else}}TRUE{{end}}

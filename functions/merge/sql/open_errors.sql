@@ -1,4 +1,4 @@
-SELECT file, generation, MIN(timestamp) AS uploaded, COUNTIF(line IS NULL) > 0 AS refused
+SELECT file, generation, MIN(timestamp) AS uploaded, COUNTIF(line IS NULL) > 0 AS refused, COUNT(*) AS count
 FROM {{.Table}}
 WHERE resolved_at IS NULL
 GROUP BY file, generation

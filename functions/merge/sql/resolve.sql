@@ -2,4 +2,4 @@ UPDATE {{.Table}}
 SET resolved_at = {{timestamp .Now}}
 WHERE {{.Uploads.On ""}}
   AND resolved_at IS NULL
-  AND file_id IN UNNEST(@settled)
+  AND file_id IN UNNEST(@reviewed)

@@ -60,6 +60,8 @@ type table struct {
 	Storage    string                    `json:"storage,omitempty"`
 	Partitions map[partitionID]partition `json:"partitions,omitempty"`
 	Retired    []retiredBytes            `json:"retired,omitempty"`
+	// RowPolicies go with the table when it is replaced or dropped.
+	RowPolicies []*bq.RowAccessPolicy `json:"row_policies,omitempty"`
 	// Mutations counts the statements that updated or deleted rows.
 	Mutations int64 `json:"mutations,omitempty"`
 }

@@ -109,8 +109,17 @@ func (sc *scope) add(s *source) {
 
 func (sc *scope) systemView(path googlesql.Path, at int) (*googlesql.Table, error) {
 	view := strings.Join(path[at+1:], ".")
+	if view == "PARTITIONS" && at > 0 {
+		id, err := sc.tableID(append(slices.Clone(path[:at]), view))
+		if err != nil {
+			return nil, err
+		}
+		compiled := partitionsView(sc.catalog, id.datasetID)
+		sc.add(&source{compiled: compiled})
+		return compiled, nil
+	}
 	if at < 1 || at > 2 || !strings.HasPrefix(strings.ToLower(path[at-1]), regionPrefix) || strings.TrimSuffix(view, "_BY_PROJECT") != "TABLE_STORAGE" {
-		return nil, fault.Unsupported("%s; of INFORMATION_SCHEMA there is only `region-R`.INFORMATION_SCHEMA.TABLE_STORAGE", path)
+		return nil, fault.Unsupported("%s; of INFORMATION_SCHEMA there are only `region-R`.INFORMATION_SCHEMA.TABLE_STORAGE and DATASET.INFORMATION_SCHEMA.PARTITIONS", path)
 	}
 	project, location := sc.project, canonicalLocation(path[at-1][len(regionPrefix):])
 	if at == 2 {

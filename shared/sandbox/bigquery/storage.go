@@ -160,9 +160,28 @@ func (s *Server) storageView(c *catalog, project, location string) (*googlesql.T
 			rows = append(rows, storageRow(d.Table, d.usage(now), *d))
 		}
 	}
-	// A blank row, left out again, gives the columns their names and types even when there is no table.
 	blank := storageRow(&table{Meta: &bq.Table{TableReference: &bq.TableReference{}}}, usage{}, deletedTable{})
-	view := &googlesql.Table{ID: project + ":region-" + location + ".INFORMATION_SCHEMA.TABLE_STORAGE", ReadOnly: true}
+	return viewOf(project+":region-"+location+".INFORMATION_SCHEMA.TABLE_STORAGE", blank, rows), nil
+}
+
+// partitionsView is a dataset's INFORMATION_SCHEMA.PARTITIONS, with the columns that Freshet reads.
+func partitionsView(c *catalog, dataset datasetID) *googlesql.Table {
+	row := func(table string, p partition) []viewCell {
+		return []viewCell{textCell("table_name", table), timeCell("last_modified_time", p.Written)}
+	}
+	var rows [][]viewCell
+	for _, name := range c.tableNames(dataset) {
+		for _, p := range c.tables[dataset.table(name)].Partitions {
+			rows = append(rows, row(name, p))
+		}
+	}
+	return viewOf(dataset.String()+".INFORMATION_SCHEMA.PARTITIONS", row("", partition{}), rows)
+}
+
+// viewOf makes a system view. The blank row, which has no table_name and is left out again, gives
+// the columns their names and types even when there is no other.
+func viewOf(id string, blank []viewCell, rows [][]viewCell) *googlesql.Table {
+	view := &googlesql.Table{ID: id, ReadOnly: true}
 	var names, tuples []string
 	for _, cell := range blank {
 		names, view.Schema = append(names, cell.name), append(view.Schema, &columns.Field{Name: cell.name, Type: cell.typeName})
@@ -175,28 +194,32 @@ func (s *Server) storageView(c *catalog, project, location string) (*googlesql.T
 		tuples = append(tuples, "("+strings.Join(values, ", ")+")")
 	}
 	view.Relation = fmt.Sprintf("(SELECT * FROM (VALUES %s) AS storage(%s) WHERE table_name <> '')", strings.Join(tuples, ", "), strings.Join(names, ", "))
-	return view, nil
+	return view
 }
 
 // viewCell is one value of a system view, as a DuckDB expression.
 type viewCell struct{ name, typeName, value string }
 
+func textCell(name, value string) viewCell {
+	return viewCell{name, "STRING", googlesql.QuoteString(value)}
+}
+
+func timeCell(name string, millis int64) viewCell {
+	return viewCell{name, "TIMESTAMP", fmt.Sprintf("epoch_ms(nullif((%d)::BIGINT, 0))", millis)}
+}
+
 func storageRow(t *table, u usage, deletion deletedTable) []viewCell {
-	text := func(name, value string) viewCell { return viewCell{name, "STRING", googlesql.QuoteString(value)} }
 	number := func(name string, value int64) viewCell {
 		return viewCell{name, "INTEGER", fmt.Sprintf("%d::BIGINT", value)}
 	}
-	instant := func(name string, millis int64) viewCell {
-		return viewCell{name, "TIMESTAMP", fmt.Sprintf("epoch_ms(nullif((%d)::BIGINT, 0))", millis)}
-	}
 	id := t.id()
 	return []viewCell{
-		text("project_id", id.project),
+		textCell("project_id", id.project),
 		number("project_number", int64(crc32.ChecksumIEEE([]byte(id.project)))),
-		text("table_catalog", id.project),
-		text("table_schema", id.dataset),
-		text("table_name", id.name),
-		instant("creation_time", t.Meta.CreationTime),
+		textCell("table_catalog", id.project),
+		textCell("table_schema", id.dataset),
+		textCell("table_name", id.name),
+		timeCell("creation_time", t.Meta.CreationTime),
 		number("total_rows", u.rows),
 		number("total_partitions", u.partitions),
 		number("total_logical_bytes", u.activeLogical+u.longTermLogical),
@@ -207,13 +230,13 @@ func storageRow(t *table, u usage, deletion deletedTable) []viewCell {
 		number("active_physical_bytes", u.activePhysical+u.timeTravel),
 		number("long_term_physical_bytes", u.longTermPhysical),
 		number("time_travel_physical_bytes", u.timeTravel),
-		instant("storage_last_modified_time", u.lastWritten),
+		timeCell("storage_last_modified_time", u.lastWritten),
 		{"deleted", "BOOLEAN", fmt.Sprint(deletion.Table != nil)},
-		text("table_type", "BASE TABLE"),
-		text("managed_table_type", "NATIVE"),
+		textCell("table_type", "BASE TABLE"),
+		textCell("managed_table_type", "NATIVE"),
 		number("fail_safe_physical_bytes", u.failSafe),
-		instant("last_metadata_index_refresh_time", 0),
+		timeCell("last_metadata_index_refresh_time", 0),
 		{"table_deletion_reason", "STRING", fmt.Sprintf("nullif('%s', '')", deletion.Reason)},
-		instant("table_deletion_time", deletion.At),
+		timeCell("table_deletion_time", deletion.At),
 	}
 }

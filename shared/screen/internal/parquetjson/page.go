@@ -41,6 +41,15 @@ type pageHeader struct {
 	} `thrift:"8,optional"`
 }
 
+// headerReader refuses floating-point numbers, of which a header has none. The library does not notice
+// the end of the file within one, and would go on skipping billions.
+type headerReader struct{ thriftReader }
+
+// thriftReader is embedded under this name because the interface has a method named Reader.
+type thriftReader = thrift.Reader
+
+func (headerReader) ReadFloat64() (float64, error) { return 0, errors.New("a header holds a double") }
+
 // page is a decoded data page. It has either values of its own or indexes into the dictionary.
 type page struct {
 	levels                   int
@@ -72,7 +81,7 @@ func (c *column) readPage() error {
 	c.page, c.level, c.value = page{}, 0, 0
 
 	var header pageHeader
-	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(c.pages)).Decode(&header); err != nil {
+	if err := thrift.NewDecoder(headerReader{new(thrift.CompactProtocol).NewReader(c.pages)}).Decode(&header); err != nil {
 		return errors.New("its header cannot be read")
 	}
 	if min(header.Size, header.StoredSize, header.V1.Levels, header.V2.Levels, header.Dictionary.Values) < 0 {

@@ -2,41 +2,34 @@ package watchdog
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
-var (
-	// quotedCommand matches a command that another function's message suggests. It takes plain words
-	// only, because such a message may also quote an object's name.
-	quotedCommand = regexp.MustCompile("`freshet((?: [\\w-]+)+)`")
-)
-
 // command formats a command of the CLI for the pipeline that is being checked.
-func (c *checker) command(args ...string) string {
-	words := []string{"freshet"}
-	for _, arg := range args {
-		if arg != "--cloud" {
-			words = append(words, phrase.ShellWord(arg))
-		}
-	}
+func (c *checker) command(args ...string) string { return c.complete(finding.NewCommand(args...)) }
+
+// complete adds the flags that point a command at that pipeline.
+func (c *checker) complete(command finding.Command) string {
+	text := command.String()
 	if c.ConfigPath != "" {
-		words = append(words, "--config", phrase.ShellWord(c.ConfigPath))
+		text += " --config " + phrase.ShellWord(c.ConfigPath)
 	}
 	if c.Deployed {
-		words = append(words, "--cloud")
+		text += " --cloud"
 	}
-	return strings.Join(words, " ")
+	return text
 }
 
-// relay completes the commands in another function's message.
-func (c *checker) relay(message string) string {
-	return quotedCommand.ReplaceAllStringFunc(message, func(quoted string) string {
-		return "`" + c.command(strings.Fields(quotedCommand.FindStringSubmatch(quoted)[1])...) + "`"
-	})
+// describe writes another function's error: from its parts if it has them, and else as its text.
+func (c *checker) describe(text string, detail finding.Error) string {
+	if detail.Cause == "" {
+		return text
+	}
+	return detail.Describe(c.complete)
 }
 
 // trace is the command that says what became of an object.

@@ -1,0 +1,91 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/functions/backup"
+	"github.com/freshet-data/freshet/functions/merge"
+)
+
+const downstream = `
+marts:
+  whole: {sql: rows.sql}
+  viewed: {kind: view, sql: rows.sql}
+  ids: {kind: incremental, key: [id], sql: ids.sql}
+  daily: {kind: snapshot, sql: count.sql}
+backups:
+  lake_copy: {from: lake, to: {dataset: lake_kept}, overwrite: true}
+  mart_copy: {from: mart, to: {dataset: mart_kept}, overwrite: true}
+`
+
+var martFiles = map[string]string{
+	"rows.sql":  `SELECT id, value FROM ${ref("s")}`,
+	"ids.sql":   `SELECT DISTINCT id FROM ${ref("s")}`,
+	"count.sql": `SELECT COUNT(*) AS n FROM ${ref("s")}`,
+}
+
+// histories are the tables whose old rows nothing can make again, each with the query for its copy.
+var histories = [][2]string{
+	{"mart.daily", "SELECT extract_date FROM mart_kept.daily"},
+	{"mart.ids", "SELECT id FROM mart_kept.ids"},
+	{"lake.s_error_records", "SELECT id FROM lake_kept.s_error_records"},
+}
+
+func (o *operator) downstreamStep(random *rand.Rand) {
+	switch draw := random.IntN(5); draw {
+	case 0, 1:
+		if draw == 0 {
+			table := histories[random.IntN(len(histories))][0]
+			o.tell("drop %s", table)
+			_, _ = o.TryQuery("DROP TABLE " + table) // It may be gone already.
+		}
+		o.tell("a day passes")
+		o.Advance(24 * time.Hour)
+		<-o.call(o.sweep(), newInstance(random, true)).quiet
+	default:
+		o.backUp(random)
+	}
+}
+
+// backUp runs the backups under faults, and checks that no copy has lost a row.
+func (o *operator) backUp(random *rand.Rand) {
+	for _, each := range o.Env().Config.BackupList() {
+		in := faultyCommand(random)
+		in.resume()
+		<-o.command("backup "+each.Name, in, func(m *merge.Merger, ctx context.Context) error {
+			_, err := backup.Run(ctx, m.Env, backup.Request{Only: each, Wait: 10 * time.Second})
+			return err
+		}).done
+	}
+	for _, history := range histories {
+		rows, _ := o.TryQuery(history[1]) // There may be no copy yet.
+		if slices.ContainsFunc(o.copied[history[1]], func(row string) bool { return !slices.Contains(rows, row) }) {
+			o.violate("a backup overwrote the only history of %s", history[0])
+		}
+		o.copied[history[1]] = rows
+	}
+}
+
+// checkMarts compares each mart with the lake, which the verdict compares with the model.
+func (o *operator) checkMarts() {
+	if !o.pipeline.downstream {
+		return
+	}
+	const inOrder = "SELECT id, value FROM %s ORDER BY 1, 2"
+	lake := o.Query(fmt.Sprintf(inOrder, "lake.s"))
+	for sql, want := range map[string][]string{
+		fmt.Sprintf(inOrder, "mart.whole"):                              lake,
+		fmt.Sprintf(inOrder, "mart.viewed"):                             lake,
+		"SELECT id FROM lake.s EXCEPT DISTINCT SELECT id FROM mart.ids": nil,
+		"SELECT id FROM mart.ids GROUP BY id HAVING COUNT(*) > 1":       nil,
+		"SELECT n FROM mart.daily ORDER BY extract_date DESC LIMIT 1":   {fmt.Sprint(len(lake))},
+	} {
+		if got, err := o.TryQuery(sql); err != nil || !slices.Equal(got, want) {
+			o.violate("%s gives %v and not %v, with error %v", sql, got, want, err)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package merge
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// commit carries out a batch, or finishes what another instance began. Each step may be repeated
+// by anyone at any later time: job ids are fixed, the ledger skips batches it has seen, and the
+// outcome can be written only once.
+func (w writer) commit(ctx context.Context, batch ledger.Batch) error {
+	outcome, edits, err := w.runJobs(ctx, batch)
+	if err != nil {
+		return err
+	}
+	outcome.Time = w.now().UTC()
+	totals := outcome.Totals()
+	if totals.Error == nil {
+		if err := w.succeeded(ctx, batch, &outcome); err != nil {
+			return err
+		}
+	}
+	outcome.State = withWrittenRows(outcome, totals)
+
+	if err := w.book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, stamp(edits, batch.Number, totals.JobID)); err != nil {
+		return err
+	}
+	outcome, first, err := w.book.Log.Commit(ctx, batch.Number, outcome)
+	if err != nil || !first {
+		return err
+	}
+	w.logOutcome(outcome)
+	if outcome.State.Failure != nil {
+		return nil
+	}
+	return w.cleanUp(ctx, batch)
+}
+
+// runJobs stops at the first job that fails. It returns the ledger edits that hold for the jobs which succeeded.
+func (w writer) runJobs(ctx context.Context, batch ledger.Batch) (ledger.Outcome, ledger.Edits, error) {
+	outcome := ledger.Outcome{Number: batch.Number, Kind: batch.Kind, Files: len(batch.Files), State: batch.After}
+	for i, job := range batch.Jobs {
+		result, err := w.warehouse.Run(ctx, job)
+		if err != nil {
+			return outcome, nil, err
+		}
+		outcome.Jobs = append(outcome.Jobs, result)
+		if result.Error == nil {
+			continue
+		}
+		outcome.State, err = w.failed(ctx, batch, job, result.Error)
+		if i == 0 {
+			return outcome, nil, err
+		}
+		if batch.Kind == ledger.SwapBatch {
+			outcome.State = outcome.State.SwapInterrupted()
+		}
+		return outcome, batch.PartialEdits, err
+	}
+	return outcome, batch.Edits, nil
+}
+
+// withWrittenRows returns the outcome's state with what its jobs did to the table, even if a later one failed.
+func withWrittenRows(outcome ledger.Outcome, totals warehouse.Result) ledger.State {
+	state := outcome.State
+	if totals.Error != nil {
+		state.Failure.Inserted += totals.Inserted
+		state.Failure.Updated += totals.Updated
+	}
+	if totals.Inserted+totals.Updated+totals.Deleted > 0 && state.Rebuild == nil {
+		state.Changed, state.ChangedAt = outcome.Number, outcome.Time
+	}
+	if state.Rows != nil {
+		state.Rows = new(*state.Rows + totals.Inserted - totals.Deleted)
+	}
+	return state
+}
+
+// stamp names the job in the versions that the batch wrote.
+func stamp(edits ledger.Edits, batch int64, jobID string) ledger.Edits {
+	for _, records := range edits {
+		for _, record := range records {
+			for i := range record.Versions {
+				if record.Versions[i].Batch == batch {
+					record.Versions[i].JobID = jobID
+				}
+			}
+		}
+	}
+	return edits
+}
+
+const keptProblems = 5
+
+func (w writer) succeeded(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
+	outcome.Notes = batch.Notes
+	for _, file := range batch.Files {
+		outcome.Rows += file.Rows
+		outcome.Rejected += file.Rejected
+		outcome.Unknown = union(outcome.Unknown, file.Unknown)
+		outcome.Absent = union(outcome.Absent, file.Absent)
+		if file.Dismissed {
+			continue
+		}
+		for _, reason := range file.Reasons[:min(len(file.Reasons), keptProblems-len(outcome.Troubles))] {
+			outcome.Troubles = append(outcome.Troubles, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
+		}
+	}
+	if batch.Kind != ledger.SwapBatch {
+		return w.countRows(ctx, batch, outcome)
+	}
+	table, err := w.warehouse.Table(ctx, batch.After.Table)
+	if table != nil {
+		outcome.State = outcome.State.Swapped(table)
+	}
+	return err
+}
+
+// keptNames bounds a list of users' field names.
+const keptNames = 50
+
+func union(a, b []string) []string {
+	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	return names[:min(len(names), keptNames)]
+}
+
+func (w writer) logOutcome(outcome ledger.Outcome) {
+	totals := outcome.Totals()
+	log := w.log.With("batch", outcome.Number, "kind", outcome.Kind, "job_id", totals.JobID, "files", outcome.Files)
+	switch failure := outcome.State.Failure; {
+	case failure == nil:
+		log.Info("batch committed", "read", outcome.Counts.Read, "superseded", outcome.Counts.Superseded, "filtered", outcome.Counts.Filtered,
+			"rows", outcome.Rows, "inserted", totals.Inserted, "updated", totals.Updated, "deleted", totals.Deleted,
+			"rejected", outcome.Rejected, "bytes_processed", totals.BytesProcessed, "bytes_billed", totals.BytesBilled, "notes", outcome.Notes)
+	case failure.Cause == ledger.PermanentCause:
+		log.Error("batch failed", "cause", failure.Cause, "error", failure.Message)
+	default:
+		log.Warn("batch failed and will be planned again", "cause", failure.Cause, "error", failure.Message)
+	}
+}
+
+// cleanUp removes the markers and copies of a committed batch. If this instance dies first, a later plan or sweep does.
+func (w writer) cleanUp(ctx context.Context, batch ledger.Batch) error {
+	if err := w.book.Unmark(ctx, batch.Files); err != nil || len(batch.Files) == 0 {
+		return err
+	}
+	files := make([]landing.File, len(batch.Files))
+	for i, file := range batch.Files {
+		files[i] = landing.File{Object: file.Object, Placement: landing.Placement{Verdict: landing.Admitted, Day: file.Day}}
+	}
+	w.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error { return table.Notice(ctx, files, false) })
+	return nil
+}
+
+// refreshSourceTable only logs a failure: the lake does not depend on the Source table, and the watchdog checks it.
+func (w writer) refreshSourceTable(ctx context.Context, refresh func(context.Context, sourcetable.Table) error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := refresh(ctx, w.external); err != nil {
+		w.log.Warn("the Source table is left for the next sweep", "error", err.Error())
+	}
+}

@@ -1,0 +1,151 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// Merger works on one source, for one call. It puts the parts together, and has a method for each command.
+type Merger struct {
+	// Progress, if set, hears how many of the files that a sweep found have been screened.
+	Progress func(done, total int)
+
+	intake.Intake
+}
+
+// New returns the source's merger.
+func New(env *cloud.Env, source *config.Source) *Merger {
+	return &Merger{Intake: intake.New(env, source)}
+}
+
+// parts are a source's workers, each with what it uses.
+type parts struct {
+	planner   planner
+	sweeper   sweeper
+	rebuilder rebuilder
+	adopter   adopter
+	replayer  replayer
+	previewer previewer
+	health    health
+}
+
+func (m *Merger) parts() parts {
+	env, source, book, bucket := m.Env, m.Source, m.Book, m.Landing
+	client, external := warehouse.New(env), sourcetable.New(env, source)
+	tables := tables{source: source, warehouse: client, now: env.Now}
+	screener := screener{source: source, book: book, bucket: bucket, intake: m.Intake, log: env.Log}
+	writer := writer{
+		source: source, book: book, warehouse: client, external: external, now: env.Now, log: env.Log, settings: env.Config.Fingerprint(source),
+		controls: func(ctx context.Context) (ledger.Controls, error) { return ledger.SyncControls(ctx, env) },
+	}
+	planner := planner{source: source, book: book, bucket: bucket, tables: tables, screener: screener, writer: writer, progress: m.Progress}
+	rebuilder := rebuilder{source: source, book: book, bucket: bucket, tables: tables, screener: screener, writer: writer, planner: planner}
+	return parts{
+		planner:   planner,
+		rebuilder: rebuilder,
+		sweeper:   sweeper{source: source, book: book, bucket: bucket, screener: screener, writer: writer, planner: planner, rebuilder: rebuilder},
+		adopter:   adopter{source: source, book: book, bucket: bucket, tables: tables, writer: writer, rebuilder: rebuilder, external: external},
+		replayer:  replayer{source: source, book: book, bucket: bucket, tables: tables, screener: screener, writer: writer, planner: planner},
+		previewer: previewer{
+			source: source, book: book, bucket: bucket, tables: tables, screener: screener, planner: planner, external: external, now: env.Now,
+			controls: func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) },
+		},
+		health: health{book, env.Now},
+	}
+}
+
+// Merge runs batches until nothing is pending.
+func (m *Merger) Merge(ctx context.Context) error {
+	p := m.parts()
+	return m.named(p.health.record(ctx, p.planner.drain(ctx, untilIdle), nil))
+}
+
+// Sweep merges what no event announced, in the recent folders and one slice of the older ones.
+func (m *Merger) Sweep(ctx context.Context) error { return m.sweep(ctx, recentFolders) }
+
+// Sync merges whatever in the bucket is not yet merged.
+func (m *Merger) Sync(ctx context.Context) error { return m.sweep(ctx, wholeBucket) }
+
+func (m *Merger) sweep(ctx context.Context, extent extent) error {
+	p, started := m.parts(), m.Env.Now().UTC()
+	before, err := m.Book.Health(ctx)
+	if err != nil {
+		return m.named(err)
+	}
+	cursor, err := p.sweeper.sweep(ctx, extent, before.Cursor)
+	return m.named(p.health.record(ctx, err, func(h *ledger.Health) { h.SweptAt, h.Cursor = started, cursor }))
+}
+
+// Rebuild fills a new table from the landed files and swaps it in once it is complete. If it is
+// interrupted, the next Rebuild or sweep goes on where it stopped.
+func (m *Merger) Rebuild(ctx context.Context, allowLoss bool) error {
+	if err := m.parts().rebuilder.begin(ctx, allowLoss); err != nil {
+		return m.named(err)
+	}
+	return m.Sync(ctx)
+}
+
+// CancelRebuild gives up a rebuild under way, unless its swap has begun. The lake table carries on as it was.
+func (m *Merger) CancelRebuild(ctx context.Context) error {
+	p := m.parts()
+	if err := p.rebuilder.cancel(ctx); err != nil {
+		return m.named(err)
+	}
+	if err := p.rebuilder.dropDiscarded(ctx); err != nil {
+		return fmt.Errorf("the rebuild is cancelled, and the next sweep drops its table: %w", err)
+	}
+	// The rebuild has opened and resolved error records by its own settings.
+	if err := p.replayer.replay(ctx, wholeFiles); err != nil {
+		return fmt.Errorf("the rebuild is cancelled, and `freshet replay %s` must still put its error records right: %w", m.Source.Name, err)
+	}
+	return nil
+}
+
+// Adopt takes over a lake table that Freshet did not create, or one restored from a backup, and
+// merges the files that it lacks. Files up to mergedThrough, if that is set, count as loaded.
+//
+// On a table that is already Freshet's, it reconciles the ledger with the rows, as after a restore in place.
+//
+// An adopted row has no provenance. It ranks by order_by and dt like any other, and loses every tie.
+func (m *Merger) Adopt(ctx context.Context, mergedThrough civil.Date) error {
+	if err := m.parts().adopter.adopt(ctx, mergedThrough); err != nil {
+		return m.named(err)
+	}
+	return m.Sync(ctx)
+}
+
+// Replay screens rejected rows and refused files again, under the configuration as it is
+// now, and merges them. Rows keep their file's rank, so they win or lose as if they had loaded at first.
+// With dismiss, the records are marked resolved and nothing is loaded.
+func (m *Merger) Replay(ctx context.Context, dismiss bool) error {
+	p, scope := m.parts(), rejectedRows
+	if dismiss {
+		scope = nothing
+	}
+	// A replay that fails says nothing about merging, so only success reaches the source's health.
+	if err := p.replayer.replay(ctx, scope); err != nil {
+		return m.named(err)
+	}
+	return m.named(p.health.record(ctx, nil, nil))
+}
+
+// Preview plans as Sync would, and writes nothing. It reads the files of the next batch.
+func (m *Merger) Preview(ctx context.Context) (Preview, error) {
+	return m.parts().previewer.preview(ctx)
+}
+
+func (m *Merger) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("source %s: %w", m.Source.Name, err)
+}

@@ -1,0 +1,149 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// planner reads what the next batch depends on, and has the writer run one batch after another.
+type planner struct {
+	source   *config.Source
+	book     ledger.Book
+	bucket   landing.Bucket
+	tables   tables
+	screener screener
+	writer   writer
+	progress func(done, total int)
+}
+
+// next returns the batch that follows a committed head, or nil if none of the wanted markers is pending
+// and there is nothing else to do. It returns errReplan if it had to change a table or a marker first.
+func (p planner) next(ctx context.Context, head ledger.Head, wanted func(marker string) bool) (*ledger.Batch, error) {
+	life, err := p.writer.lifecycleAt(ctx, head)
+	switch {
+	case err != nil:
+		return nil, err
+	case life.Phase == ledger.Swapping:
+		return planSwap(head, p.source, nil, p.writer.now()), nil
+	case life.Paused:
+		return nil, nil
+	}
+	if err := life.Allows(ledger.MergeAction); err != nil {
+		return nil, err
+	}
+	files, suspects, err := p.candidates(ctx, life.State)
+	if err != nil {
+		return nil, err
+	}
+	table, batch, err := p.prepareTable(ctx, head, life)
+	if err != nil || batch != nil {
+		return batch, err
+	}
+	work, err := p.gather(ctx, life.State, files, len(suspects) == 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.screener.discardStale(ctx, life.State, work); err != nil {
+		return nil, err
+	}
+	anyWanted := len(files) == maxBatchFiles || len(suspects) > 0 || slices.ContainsFunc(files, func(file ledger.Screened) bool { return wanted(file.Marker()) })
+	if !anyWanted && len(work.deleted) == 0 {
+		return nil, nil
+	}
+	work.files = bound(work.files)
+	if err := p.screener.review(ctx, life.State, work); err != nil {
+		return nil, err
+	}
+
+	batch = newBatch(head, ledger.MergeBatch, p.writer.now())
+	compose(batch, p.bucket.Config, p.source, p.book.Copies, work, table.inputColumns())
+	batch.After.Suspects = slices.DeleteFunc(suspects, func(marker string) bool {
+		return slices.ContainsFunc(work.files, func(file ledger.Screened) bool { return file.Marker() == marker })
+	})
+	if n := len(batch.Jobs); n > 0 && batch.Jobs[n-1].Task == ledger.ErrorsTask {
+		err = p.tables.ensureErrorTable(ctx)
+	}
+	return batch, err
+}
+
+// prepareTable brings the target in line with the configuration. It returns a batch if one must record that first.
+func (p planner) prepareTable(ctx context.Context, head ledger.Head, life ledger.Lifecycle) (tablePlan, *ledger.Batch, error) {
+	// Added fields are read after the markers, so they cover every marked file.
+	added, err := p.book.Added(ctx)
+	if err != nil {
+		return tablePlan{}, nil, err
+	}
+	plan, err := p.tables.inspect(ctx, life, added)
+	switch {
+	case err != nil:
+	case plan.retyped:
+		err = cmp.Or(p.screener.retypeAdded(ctx, schema.FromBigQuery(plan.stored.Schema)), errReplan)
+	default:
+		err = p.tables.apply(ctx, life, plan)
+	}
+	if err != nil {
+		return plan, nil, err
+	}
+	return plan, plan.batch(newBatch(head, ledger.SchemaBatch, p.writer.now()), p.source, life.Phase), nil
+}
+
+// candidates reads the markers that the next batch draws on. While one file is known to fail the MERGE,
+// those are half of the suspects, which it also returns.
+func (p planner) candidates(ctx context.Context, state ledger.State) (files []ledger.Screened, suspects []string, err error) {
+	files, err = p.book.ReadMarkers(ctx, state.Suspects)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, file := range files {
+		suspects = append(suspects, file.Marker())
+	}
+	if len(files) > 0 {
+		return files[:(len(files)+1)/2], suspects, nil
+	}
+	files, err = p.book.Pending(ctx, maxBatchFiles)
+	return files, nil, err
+}
+
+func (p planner) gather(ctx context.Context, state ledger.State, files []ledger.Screened, withDeletions bool) (*workload, error) {
+	work := &workload{files: files}
+	book := p.book.Ledger(state.Epoch)
+	var shards []string
+	for _, file := range files {
+		shards = append(shards, file.Shard())
+	}
+	if p.source.Mode.Rules().FollowsDeletions {
+		// The bucket is listed after the markers were read, so a marked file that is absent was deleted.
+		listing, err := p.bucket.List(ctx, p.source, landing.Span{}, 0)
+		if err != nil {
+			return nil, err
+		}
+		admitted := listing.With(landing.Admitted)
+		work.present = map[string]int64{}
+		for _, file := range admitted {
+			work.present[file.Name] = file.Generation
+		}
+		difference, err := book.Compare(ctx, admitted, true)
+		if err != nil {
+			return nil, err
+		}
+		for shard, content := range difference.Shards {
+			for name, record := range content.Records {
+				if withDeletions && !record.Deleted && work.present[name] == 0 && len(work.deleted) < maxBatchFiles {
+					work.deleted, shards = append(work.deleted, recordKey{shard, name}), append(shards, shard)
+				}
+			}
+		}
+	}
+	var err error
+	work.shards, err = book.Read(ctx, shards...)
+	if err == nil && state.Rebuild != nil {
+		work.lakeShards, err = p.book.Ledger(state.Lake().Epoch).Read(ctx, shards...)
+	}
+	return work, err
+}

@@ -1,0 +1,176 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/intake"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// screener screens the files that no event did, and keeps the pending markers fit to merge.
+type screener struct {
+	source *config.Source
+	book   ledger.Book
+	bucket landing.Bucket
+	intake intake.Intake
+	log    *slog.Logger
+}
+
+// eachFile works on a few files at a time, and returns the first error. A file that fails holds up no other.
+func eachFile[T any](files []T, work func(T) error) error {
+	return cmp.Or(parallel.Map(parallel.Files, files, work)...)
+}
+
+// place returns the object with what its name says.
+func (s screener) place(object landing.Object) landing.File {
+	return landing.File{Object: object, Placement: landing.Place(s.bucket.Config, s.source, object.Name)}
+}
+
+// unscreened returns the files that are neither done nor pending, newest first.
+func (s screener) unscreened(ctx context.Context, epoch int64, files []landing.File) ([]landing.File, error) {
+	markers, err := s.book.Markers(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	difference, err := s.book.Ledger(epoch).Compare(ctx, files, false)
+	files = slices.DeleteFunc(difference.New, func(file landing.File) bool {
+		_, marked := slices.BinarySearch(markers, ledger.MarkerOf(file))
+		return marked
+	})
+	slices.Reverse(files)
+	return files, err
+}
+
+// tooBig reports whether the call has a deadline that the file is known to pass.
+func tooBig(ctx context.Context, notes []ledger.Note, file landing.File) bool {
+	_, limited := ctx.Deadline()
+	return limited && noted(notes, ledger.Oversize, file.Object)
+}
+
+func noted(notes []ledger.Note, kind ledger.NoteKind, object landing.Object) bool {
+	return slices.ContainsFunc(notes, func(n ledger.Note) bool {
+		return n.Kind == kind && n.Object.Name == object.Name && n.Object.Generation == object.Generation
+	})
+}
+
+// take screens a file that a listing showed. One that has since vanished or is too big gets a note instead.
+func (s screener) take(ctx context.Context, file landing.File, replay int) error {
+	switch _, err := s.intake.Take(ctx, file, replay); {
+	case errors.Is(err, intake.ErrGone):
+		return s.intake.NoteMissed(ctx, file.Object)
+	case errors.Is(err, intake.ErrOversize):
+		return nil
+	default:
+		return err
+	}
+}
+
+// discardStale removes the markers that are done, and screens again those whose copies will not do.
+// It returns errReplan if it found any.
+func (s screener) discardStale(ctx context.Context, state ledger.State, work *workload) error {
+	fixes := make([]func() error, len(work.files))
+	current := s.source.Fingerprint()
+	err := parallel.Each(ctx, work.files, func(checking context.Context, i int, file ledger.Screened) (err error) {
+		stale := file.Fingerprint != current
+		_, known := work.record(file).Version(file.Generation)
+		switch {
+		case work.done(file):
+			fixes[i] = func() error { return nil }
+			return s.book.Unmark(checking, []ledger.Screened{file})
+		case file.Partial && !known:
+			// A replay's rows alone must not pass for the whole file, in a ledger that began after the replay.
+			_, exists, err := s.bucket.Stat(checking, file.Name, file.Generation)
+			if err != nil || exists || state.Rebuild != nil {
+				fixes[i] = func() error { return s.replaceByWholeFile(ctx, file) }
+				return err
+			}
+		}
+		if !stale && state.Failure != nil && state.Failure.Cause == ledger.CopyCause {
+			stale, err = lostCopy(checking, s.book, file)
+		}
+		if stale {
+			fixes[i] = func() error { return s.screenAgain(ctx, file) }
+		}
+		return err
+	})
+	fixes = slices.DeleteFunc(fixes, func(fix func() error) bool { return fix == nil })
+	if err != nil || len(fixes) == 0 {
+		return err
+	}
+	return cmp.Or(eachFile(fixes, func(fix func() error) error { return fix() }), errReplan)
+}
+
+func (s screener) replaceByWholeFile(ctx context.Context, partial ledger.Screened) error {
+	if err := s.book.Unmark(ctx, []ledger.Screened{partial}); err != nil {
+		return err
+	}
+	object, exists, err := s.bucket.Stat(ctx, partial.Name, partial.Generation)
+	if file := s.place(object); exists && file.Verdict == landing.Admitted {
+		return s.take(ctx, file, partial.Replay)
+	}
+	return err
+}
+
+func (s screener) screenAgain(ctx context.Context, stale ledger.Screened) error {
+	if current := s.source.Fingerprint(); stale.Fingerprint != current && s.source.ReadsLike(stale.Fingerprint) {
+		_, exists, err := s.bucket.Stat(ctx, stale.Name, stale.Generation)
+		if err != nil {
+			return err
+		}
+		if !exists { // The copy is all that is left of the file.
+			stale.Fingerprint, stale.EventTime, stale.EventTimes = current, time.Time{}, nil
+			return s.book.Remark(ctx, stale)
+		}
+	}
+	if err := s.book.Unmark(ctx, []ledger.Screened{stale}); err != nil {
+		return err
+	}
+	file := s.place(stale.Object)
+	if stale.Partial || file.Verdict != landing.Admitted {
+		return nil
+	}
+	return s.take(ctx, file, stale.Replay)
+}
+
+// retypeAdded gives added fields the types of the table's columns, and screens the pending files under those.
+// Ingest cannot do so itself, as it may not read the lake table.
+func (s screener) retypeAdded(ctx context.Context, stored schema.Schema) error {
+	_, err := s.book.UpdateAdded(ctx, func(added *schema.Schema) (changed bool) {
+		*added, changed = added.TypedLike(stored, s.source.RowColumns())
+		return changed
+	})
+	if err != nil {
+		return err
+	}
+	pending, err := s.book.Pending(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return eachFile(pending, func(file ledger.Screened) error { return s.screenAgain(ctx, file) })
+}
+
+// review refuses the files that cannot be merged, and marks those whose error records were dismissed.
+func (s screener) review(ctx context.Context, state ledger.State, work *workload) error {
+	return parallel.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
+		if reason := work.unmergeable(s.source, state, file); reason != "" {
+			s.log.Error("file refused", "object", file.Name, "generation", file.Generation, "reason", reason)
+			file, err = s.intake.Refuse(ctx, file, reason)
+		}
+		if mayBeReadAgain := state.Epoch > 0 || file.Replay > 0; err == nil && mayBeReadAgain && file.Rejected > 0 {
+			var dismissal ledger.Dismissal
+			dismissal, err = s.book.Dismissal(ctx, file.Object)
+			file.Dismissed = dismissal.Covers(file)
+		}
+		work.files[i] = file
+		return err
+	})
+}

@@ -1,0 +1,75 @@
+package merge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// The bounds of a batch. A single file may pass the last two.
+const (
+	maxBatchFiles = 1000
+	maxBatchBytes = 100 << 30
+	// BigQuery lets a job modify 4,000 partitions. An update can also take a row out of another.
+	maxJobPartitions = 2000
+)
+
+// workload is what a batch is composed from.
+type workload struct {
+	files  []ledger.Screened
+	shards ledger.Shards
+	// lakeShards are the same shards for the lake table, during a rebuild.
+	lakeShards ledger.Shards
+	// present holds the live generation of each name, in mirror mode only.
+	present map[string]int64
+	// deleted lists the recorded objects that a mirror no longer finds.
+	deleted []recordKey
+}
+
+type recordKey struct{ shard, name string }
+
+func (w *workload) record(file ledger.Screened) ledger.Record {
+	return w.shards[file.Shard()].Records[file.Name]
+}
+
+// done reports whether the file needs no batch. A mirror takes back a file that it let go while
+// the configuration did not match it.
+func (w *workload) done(file ledger.Screened) bool {
+	record := w.record(file)
+	return record.Done(file) && (!record.Deleted || w.present[file.Name] != file.Generation)
+}
+
+// bound takes files in order while they fit one job, and each generation only once.
+func bound(files []ledger.Screened) []ledger.Screened {
+	var taken []ledger.Screened
+	var size int64
+	var partitions schema.Partitions
+	seen := map[string]bool{}
+	for _, file := range files {
+		if seen[file.ID()] {
+			continue
+		}
+		size, partitions = size+file.CopyBytes, partitions.Union(file.Partitions)
+		if len(taken) > 0 && (size > maxBatchBytes || partitions.Len() > maxJobPartitions) {
+			break
+		}
+		taken, seen[file.ID()] = append(taken, file), true
+	}
+	return taken
+}
+
+// unmergeable says why a file cannot be loaded whatever the screen found, or is empty.
+func (w *workload) unmergeable(source *config.Source, state ledger.State, file ledger.Screened) string {
+	current, _ := w.record(file).Current()
+	switch {
+	case file.Refusal != "":
+	case state.Failure != nil && state.Failure.Cause == ledger.DataCause && slices.Equal(state.Suspects, []string{file.Marker()}):
+		return fmt.Sprintf("its rows make the MERGE fail (%s); fix the file or `where`, then run `freshet replay %s`", state.Failure.Message, source.Name)
+	case !source.Mode.Rules().Keyed && current.Fate == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
+		return fmt.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", source.Name)
+	}
+	return ""
+}

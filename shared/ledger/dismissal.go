@@ -1,0 +1,36 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/store"
+)
+
+// Dismissal remembers that someone gave up a generation's error records. It is kept apart from
+// the epochs, so that the records stay resolved when a rebuild reads the file again.
+type Dismissal struct {
+	Records int64 `json:"records"`
+	// Lines is the screen's digest of the rejected lines. It is zero for a file that the first release read.
+	Lines uint64 `json:"lines,omitempty"`
+}
+
+// Covers reports whether the file has the very records that were dismissed. If it has others, all are open again.
+func (d Dismissal) Covers(file Screened) bool {
+	return d.Records == file.Rejected && (d.Lines == 0 || d.Lines == file.RejectedLines)
+}
+
+// Dismiss records a dismissal.
+func (b Book) Dismiss(ctx context.Context, object landing.Object, dismissal Dismissal) error {
+	_, err := store.Update(ctx, b.root.In("dismissed"), object.ID()+".json", func(stored *Dismissal) bool {
+		*stored = dismissal
+		return true
+	})
+	return err
+}
+
+// Dismissal returns a generation's dismissal, which is zero if it has none.
+func (b Book) Dismissal(ctx context.Context, object landing.Object) (Dismissal, error) {
+	dismissal, _, err := store.Read[Dismissal](ctx, b.root.In("dismissed"), object.ID()+".json")
+	return dismissal, err
+}

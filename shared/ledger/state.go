@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"cmp"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// State is what a source's committed batches have established. Each outcome carries it whole.
+type State struct {
+	// Table and Created identify the lake table. A table of that name with another creation time is not Freshet's.
+	Table   schema.TableID `json:"table,omitzero"`
+	Created time.Time      `json:"created,omitzero"`
+	// Shape and Layout are the settings that the table's rows were chosen by.
+	Shape  config.Shape  `json:"shape,omitzero"`
+	Layout config.Layout `json:"layout,omitempty"`
+	// Columns lists the columns that the table is known to have had.
+	Columns []string `json:"columns,omitempty"`
+	// Restored names declared columns that someone dropped. Their old values are gone until a rebuild.
+	Restored []string `json:"restored,omitempty"`
+	// AdoptedRows says that the table came with rows that have no provenance.
+	AdoptedRows bool `json:"adopted_rows,omitempty"`
+	// Rows is the number of rows that the batches have left in the table. It is nil until it is known.
+	Rows *int64 `json:"rows,omitempty"`
+	// Removed counts the rows that something other than Freshet has deleted.
+	Removed Removal `json:"removed,omitzero"`
+
+	// Epoch numbers the ledger that describes the table being filled. Each rebuild and adoption starts a new one.
+	Epoch   int64    `json:"epoch,omitempty"`
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
+	// Discarded lists the staging tables of rebuilds that have ended, until a sweep has dropped them.
+	Discarded []Discarded `json:"discarded,omitempty"`
+
+	// Failure is set while the last batch is a failed one.
+	Failure *Failure `json:"failure,omitempty"`
+	// Suspects names the markers of a batch that failed on its data or its size, which are tried in halves.
+	Suspects []string `json:"suspects,omitempty"`
+
+	Arrivals Arrivals `json:"arrivals,omitzero"`
+	// OpenErrors counts unresolved error records, and OpenRefusals those of them that stand for a whole file.
+	OpenErrors   int64 `json:"open_errors,omitempty"`
+	OpenRefusals int64 `json:"open_refusals,omitempty"`
+	// LastError describes the newest rejected row, and LastRefusal the newest refused file.
+	LastError   Problem `json:"last_error,omitzero"`
+	LastRefusal Problem `json:"last_refusal,omitzero"`
+	// Unknown names the undeclared fields that were seen and ignored.
+	Unknown []string `json:"unknown,omitempty"`
+	// Absence names the declared columns that the newest file lacks.
+	Absence Absence `json:"absence,omitzero"`
+
+	// Changed is the last batch that changed the lake table's rows.
+	Changed   int64     `json:"changed,omitempty"`
+	ChangedAt time.Time `json:"changed_at,omitzero"`
+}
+
+// Problem is a file with the reason that some or all of it was not loaded.
+type Problem struct {
+	File   string    `json:"file"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// Absence is the newest file with rows, and the declared columns that it lacks.
+type Absence struct {
+	Columns  []string   `json:"columns,omitempty"`
+	File     string     `json:"file"`
+	Day      civil.Date `json:"day,omitzero"`
+	Uploaded time.Time  `json:"uploaded"`
+	// Since is when the run of files that lack a column began.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// With returns the absence after another file. A backfill of an older day says nothing about the feed as it is now.
+func (a Absence) With(file Screened) Absence {
+	if file.Rows == 0 || file.Partial || file.Day.Before(a.Day) || file.Day == a.Day && file.Uploaded.Before(a.Uploaded) {
+		return a
+	}
+	next := Absence{Columns: file.Absent, File: file.Name, Day: file.Day, Uploaded: file.Uploaded}
+	// A mistyped date far ahead must not make every later file a backfill.
+	if tomorrow := civil.DateOf(file.Uploaded).AddDays(1); next.Day.After(tomorrow) {
+		next.Day = a.Day
+	}
+	if len(file.Absent) > 0 {
+		next.Since = cmp.Or(a.Since, file.Uploaded)
+	}
+	return next
+}
+
+// Rebuild is a rebuild under way. Until it ends, batches fill Staging and the lake table stays as it was.
+type Rebuild struct {
+	Staging schema.TableID `json:"staging"`
+	// NeedsStaging holds until the staging table has been created. It is named in the log first, so that none is ever left unknown.
+	NeedsStaging bool `json:"needs_staging,omitempty"`
+	AllowLoss    bool `json:"allow_loss,omitempty"`
+	// LakeDropped says that a swap dropped the lake table, and then failed to copy the staging table.
+	LakeDropped bool `json:"lake_dropped,omitempty"`
+	// Previous describes the lake table meanwhile, and returns if the rebuild is cancelled.
+	Previous State `json:"previous"`
+}
+
+// Discarded is the staging table of a rebuild that has ended.
+type Discarded struct {
+	Table schema.TableID `json:"table"`
+	At    time.Time      `json:"at"`
+	// Epoch is that of the rebuild if it was given up, and LakeEpoch that of the lake table then.
+	Epoch     int64 `json:"epoch,omitempty"`
+	LakeEpoch int64 `json:"lake_epoch,omitempty"`
+}
+
+// Removal is a number of deleted rows, and when the last of them was found missing.
+type Removal struct {
+	Rows int64     `json:"rows"`
+	At   time.Time `json:"at"`
+}
+
+// Cause is the kind of a batch's failure.
+type Cause string
+
+// The causes.
+const (
+	TransientCause Cause = "passing" // the same batch may succeed
+	DataCause      Cause = "data"    // one of its files is to blame
+	SizeCause      Cause = "size"    // a smaller batch may succeed
+	CopyCause      Cause = "copy"    // a screened copy is missing
+	PermanentCause Cause = "lasting" // someone has to fix something
+)
+
+// Failure is a run of failed batches.
+type Failure struct {
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message"`
+	// Detail is Message in parts, for a permanent failure.
+	Detail finding.Error `json:"detail,omitzero"`
+	Since  time.Time     `json:"since"`
+	At     time.Time     `json:"at"`
+	// Settings is the fingerprint of the configuration that failed.
+	Settings string `json:"settings"`
+	// Inserted and Updated count the rows that the batches wrote before a later job of theirs failed.
+	Inserted int64 `json:"inserted,omitempty"`
+	Updated  int64 `json:"updated,omitempty"`
+}

@@ -1,0 +1,19 @@
+package screen
+
+import "github.com/freshet-data/freshet/shared/config"
+
+// format reads one kind of file. It splits the file into records and hands each to the pass,
+// which does the typing and the accounting for all formats alike.
+type format interface {
+	// read takes a whole file.
+	read(p *pass, content Content) error
+	// reread takes one rejected record again, as its error record keeps it.
+	reread(p *pass, payload Payload) error
+}
+
+var formats = map[config.Format]format{
+	config.NDJSON:  ndjsonFormat{},
+	config.CSV:     delimitedFormat{},
+	config.TSV:     delimitedFormat{},
+	config.Parquet: parquetFormat{},
+}
