@@ -51,7 +51,7 @@ func currentAudit(ctx context.Context, env *cloud.Env, request Request, backups 
 		audit = withLastKnown(env.Config, audit, last)
 		env.Log.Warn("the storage audit is unknown", "reason", audit.Unknown)
 	}
-	logFindings(ctx, env, audit.Findings)
+	logFindings(ctx, env.Log, audit.Findings)
 	return audit, backuplog.WriteAudit(ctx, env, audit)
 }
 
@@ -122,7 +122,7 @@ func Audit(ctx context.Context, env *cloud.Env) backuplog.Audit {
 	var unknown []string
 	regions := map[region][]backuplog.DatasetStorage{}
 	for _, id := range auditedDatasets(env.Config) {
-		if dataset, err := id.describe(ctx, env); err != nil {
+		if dataset, err := id.describe(ctx, env.BigQuery); err != nil {
 			unknown = append(unknown, fmt.Sprintf("%v; grant roles/bigquery.metadataViewer on project %s", err, id.project))
 		} else if dataset != nil {
 			where := region{id.project, dataset.Location}

@@ -10,12 +10,16 @@ import (
 	"slices"
 	"time"
 
+	"cloud.google.com/go/bigquery"
+	datatransfer "cloud.google.com/go/bigquery/datatransfer/apiv1"
+
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // Request is one call. The zero value starts what is due and waits for nothing.
@@ -70,8 +74,7 @@ func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error)
 
 	results, faults := make([]Result, len(backups)), make([]error, len(backups))
 	_ = parallel.Each(ctx, backups, func(ctx context.Context, i int, backup *config.Backup) error {
-		c := &copier{env: env.With(slog.String("backup", backup.Name)), backup: backup, request: request, audit: audit}
-		results[i], faults[i] = c.call(ctx)
+		results[i], faults[i] = newCopier(env, backup, request, audit).call(ctx)
 		return nil // An error would cancel the other backups.
 	})
 	return results, errors.Join(append(faults, auditErr)...)
@@ -79,7 +82,17 @@ func Run(ctx context.Context, env *cloud.Env, request Request) ([]Result, error)
 
 // copier works on one backup, for one call.
 type copier struct {
-	env     *cloud.Env
+	config    *config.Config
+	bigQuery  *bigquery.Client
+	tables    warehouse.Client
+	transfers *datatransfer.Client
+	book      func(source string) ledger.Book
+	controls  func(context.Context) (ledger.Controls, error)
+	// store changes the backup's record.
+	store func(context.Context, func(*backuplog.Record) bool) (backuplog.Record, error)
+	now   func() time.Time
+	log   *slog.Logger
+
 	backup  *config.Backup
 	request Request
 	audit   backuplog.Audit
@@ -88,6 +101,18 @@ type copier struct {
 	record backuplog.Record
 	// ended says that a run ended during this call.
 	ended bool
+}
+
+func newCopier(env *cloud.Env, backup *config.Backup, request Request, audit backuplog.Audit) *copier {
+	return &copier{
+		config: env.Config, bigQuery: env.BigQuery, tables: warehouse.New(env), transfers: env.Transfer, now: env.Now, log: env.Log.With("backup", backup.Name),
+		book:     func(source string) ledger.Book { return ledger.Open(env, source) },
+		controls: func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) },
+		store: func(ctx context.Context, change func(*backuplog.Record) bool) (backuplog.Record, error) {
+			return backuplog.Update(ctx, env, backup.Name, change)
+		},
+		backup: backup, request: request, audit: audit,
+	}
 }
 
 // postponed is the reason for Waiting.
@@ -100,7 +125,7 @@ func (c *copier) call(ctx context.Context) (Result, error) {
 	result := Result{Backup: c.backup.Name, State: state, Tables: []backuplog.TableCopy{}}
 	if reason, ok := errors.AsType[postponed](err); ok {
 		result.State, result.Reason, err = Waiting, string(reason), nil
-		c.env.Log.Info("copy postponed", "reason", result.Reason)
+		c.log.Info("copy postponed", "reason", result.Reason)
 	} else if err != nil {
 		result.State = Failed
 		if !cloud.Transient(err) {
@@ -118,7 +143,7 @@ func (c *copier) call(ctx context.Context) (Result, error) {
 		result.Run, result.Tables = record.Last.Name, append(result.Tables, record.Last.Tables...)
 	}
 	if record.Active == nil && c.backup.Every > 0 {
-		result.NextDue = nextDue(c.env.Config, c.backup, record.Last)
+		result.NextDue = nextDue(c.config, c.backup, record.Last)
 	}
 	return result, err
 }
@@ -127,7 +152,7 @@ func (c *copier) copyIfDue(ctx context.Context) (State, error) {
 	err := c.update(ctx, func(record *backuplog.Record) bool {
 		first := record.FirstSeen.IsZero()
 		if first {
-			record.FirstSeen = c.env.Now().UTC()
+			record.FirstSeen = c.now().UTC()
 		}
 		return first
 	})
@@ -147,7 +172,7 @@ func (c *copier) copyIfDue(ctx context.Context) (State, error) {
 	case c.record.Active != nil:
 	case setup.blocked:
 		return Blocked, nil
-	case c.request.Only != nil || due(c.env.Config, c.backup, c.record.Last, c.request.Tick):
+	case c.request.Only != nil || due(c.config, c.backup, c.record.Last, c.request.Tick):
 		err = c.checkPause(ctx)
 		if err == nil {
 			err = c.start(ctx, setup.transfer)
@@ -178,7 +203,7 @@ func (c *copier) checkPause(ctx context.Context) error {
 	if c.request.Only != nil {
 		return nil
 	}
-	controls, err := ledger.ReadControls(ctx, c.env)
+	controls, err := c.controls(ctx)
 	if err == nil && controls.IsPaused(ledger.Everything) {
 		return postponed("the pipeline is paused; run `freshet resume`, or copy once with `" + copyNow(c.backup).String() + "`")
 	}
@@ -186,7 +211,7 @@ func (c *copier) checkPause(ctx context.Context) error {
 }
 
 func (c *copier) update(ctx context.Context, change func(*backuplog.Record) bool) error {
-	record, err := backuplog.Update(ctx, c.env, c.backup.Name, change)
+	record, err := c.store(ctx, change)
 	if err == nil {
 		c.record = record
 	}
@@ -198,7 +223,7 @@ func (c *copier) recordFindings(ctx context.Context, findings []backuplog.Findin
 	if slices.Equal(c.record.Standing, findings) {
 		return nil
 	}
-	logFindings(ctx, c.env, findings)
+	logFindings(ctx, c.log, findings)
 	return c.update(ctx, func(record *backuplog.Record) bool {
 		record.Standing = findings
 		return true
@@ -216,12 +241,12 @@ func (c *copier) failure(code backuplog.Code, message, next string) backuplog.Fi
 	return backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: c.backup.Name, Message: message, Next: next}
 }
 
-func logFindings(ctx context.Context, env *cloud.Env, findings []backuplog.Finding) {
+func logFindings(ctx context.Context, log *slog.Logger, findings []backuplog.Finding) {
 	for _, f := range findings {
 		level := slog.LevelWarn
 		if f.Severity == backuplog.Failure {
 			level = slog.LevelError
 		}
-		env.Log.Log(ctx, level, f.Message, "code", f.Code, "subject", f.Subject, "next", f.Next, "statement", f.Statement)
+		log.Log(ctx, level, f.Message, "code", f.Code, "subject", f.Subject, "next", f.Next, "statement", f.Statement)
 	}
 }

@@ -56,8 +56,8 @@ func nameCopy(cfg *config.Config, id schema.TableID) string {
 }
 
 // describe returns the dataset's settings without any bytes, or nil if it does not exist.
-func (id datasetID) describe(ctx context.Context, env *cloud.Env) (*backuplog.DatasetStorage, error) {
-	found, err := env.BigQuery.DatasetInProject(id.project, id.name).Metadata(ctx)
+func (id datasetID) describe(ctx context.Context, client *bigquery.Client) (*backuplog.DatasetStorage, error) {
+	found, err := client.DatasetInProject(id.project, id.name).Metadata(ctx)
 	if cloud.StatusCode(err) == http.StatusNotFound {
 		return nil, nil
 	} else if err != nil {
@@ -74,9 +74,9 @@ func (id datasetID) describe(ctx context.Context, env *cloud.Env) (*backuplog.Da
 }
 
 // readTables reads the metadata of every table, which costs no query. A missing dataset has none.
-func (id datasetID) readTables(ctx context.Context, env *cloud.Env) (map[string]backuplog.TableState, error) {
+func (id datasetID) readTables(ctx context.Context, client *bigquery.Client, tables warehouse.Client) (map[string]backuplog.TableState, error) {
 	var names []string
-	for listing := env.BigQuery.DatasetInProject(id.project, id.name).Tables(ctx); ; {
+	for listing := client.DatasetInProject(id.project, id.name).Tables(ctx); ; {
 		table, err := listing.Next()
 		if errors.Is(err, iterator.Done) || cloud.StatusCode(err) == http.StatusNotFound {
 			break
@@ -88,7 +88,7 @@ func (id datasetID) readTables(ctx context.Context, env *cloud.Env) (map[string]
 	var mutex sync.Mutex
 	states := map[string]backuplog.TableState{}
 	err := parallel.Each(ctx, names, func(ctx context.Context, _ int, name string) error {
-		table, err := warehouse.New(env).Table(ctx, id.table(name))
+		table, err := tables.Table(ctx, id.table(name))
 		if table == nil {
 			return err
 		}

@@ -22,13 +22,13 @@ func (c *copier) guardCopies(ctx context.Context, s *setup) error {
 	if !c.backup.Overwrite {
 		return nil
 	}
-	cfg := c.env.Config
-	g := guard{config: cfg, backup: c.backup, tables: warehouse.New(c.env), setup: s}
+	cfg := c.config
+	g := guard{config: cfg, backup: c.backup, tables: c.tables, setup: s}
 	var histories []schema.TableID
 	for _, source := range cfg.SourceList() {
 		if g.covers(source.LakeID) {
 			histories = append(histories, source.ErrorsID())
-			if err := g.lakeTable(ctx, source, ledger.Open(c.env, source.Name)); err != nil {
+			if err := g.lakeTable(ctx, source, c.book(source.Name)); err != nil {
 				return err
 			}
 		}

@@ -37,7 +37,7 @@ func (c *copier) start(ctx context.Context, transfer string) error {
 	// The deadline is set first, so that a call that stalls after claiming cannot ask late.
 	asking, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	run := &backuplog.Run{Claim: claim, Tick: c.request.Tick.UTC(), Started: c.env.Now().UTC()}
+	run := &backuplog.Run{Claim: claim, Tick: c.request.Tick.UTC(), Started: c.now().UTC()}
 	err = c.update(asking, func(record *backuplog.Record) bool {
 		free := record.Active == nil && nameOf(record.Last) == nameOf(previous)
 		if free {
@@ -52,11 +52,11 @@ func (c *copier) start(ctx context.Context, transfer string) error {
 
 	// The service refuses a time in its future, and its clock may be behind.
 	requested := timestamppb.New(run.Started.Add(-earliness).Truncate(time.Second))
-	reply, err := c.env.Transfer.StartManualTransferRuns(asking, &datatransferpb.StartManualTransferRunsRequest{
+	reply, err := c.transfers.StartManualTransferRuns(asking, &datatransferpb.StartManualTransferRunsRequest{
 		Parent: transfer, Time: &datatransferpb.StartManualTransferRunsRequest_RequestedRunTime{RequestedRunTime: requested},
 	})
 	if len(reply.GetRuns()) > 0 {
-		c.env.Log.Info("copy started", "run", reply.GetRuns()[0].GetName())
+		c.log.Info("copy started", "run", reply.GetRuns()[0].GetName())
 		return c.confirm(ctx, claim, reply.GetRuns()[0].GetName())
 	}
 	err = fmt.Errorf("start a run of %s: %w", c.backup.TransferName(), cmp.Or(err, errors.New("the service named no run")))
@@ -99,9 +99,9 @@ func (c *copier) prepare(ctx context.Context, transfer string, previous *backupl
 }
 
 func (c *copier) readTables(ctx context.Context) (source, destination map[string]backuplog.TableState, err error) {
-	source, err = sourceOf(c.env.Config, c.backup).readTables(ctx, c.env)
+	source, err = sourceOf(c.config, c.backup).readTables(ctx, c.bigQuery, c.tables)
 	if err == nil {
-		destination, err = destinationOf(c.backup).readTables(ctx, c.env)
+		destination, err = destinationOf(c.backup).readTables(ctx, c.bigQuery, c.tables)
 	}
 	return source, destination, err
 }
@@ -109,7 +109,7 @@ func (c *copier) readTables(ctx context.Context) (source, destination map[string
 // listRuns returns a configuration's runs, the last updated last. The service promises no order.
 func (c *copier) listRuns(ctx context.Context, transfer string) ([]*datatransferpb.TransferRun, error) {
 	var runs []*datatransferpb.TransferRun
-	for run, err := range c.env.Transfer.ListTransferRuns(ctx, &datatransferpb.ListTransferRunsRequest{Parent: transfer}).All() {
+	for run, err := range c.transfers.ListTransferRuns(ctx, &datatransferpb.ListTransferRunsRequest{Parent: transfer}).All() {
 		if cloud.StatusCode(err) == http.StatusNotFound {
 			break
 		} else if err != nil {
@@ -164,7 +164,7 @@ func (c *copier) release(ctx context.Context, claim *backuplog.Claim) error {
 // identify looks for the run of a claim whose start was never confirmed.
 func (c *copier) identify(ctx context.Context) error {
 	claim := c.record.Active.Claim
-	void := c.env.Now().Sub(c.record.Active.Started) > claimTime
+	void := c.now().Sub(c.record.Active.Started) > claimTime
 	runs, err := c.listRuns(ctx, claim.Transfer)
 	if err != nil {
 		return err
@@ -175,7 +175,7 @@ func (c *copier) identify(ctx context.Context) error {
 		}
 	}
 	if void {
-		c.env.Log.Warn("a claim led to no run and is given up", "claimed", c.record.Active.Started)
+		c.log.Warn("a claim led to no run and is given up", "claimed", c.record.Active.Started)
 		return c.release(ctx, claim)
 	}
 	return nil
@@ -198,10 +198,10 @@ func (c *copier) follow(ctx context.Context, wait time.Duration) error {
 			run.Started.Add(claimTime).Format(time.RFC3339)))
 	}
 	for began := time.Now(); ; {
-		found, err := c.env.Transfer.GetTransferRun(ctx, &datatransferpb.GetTransferRunRequest{Name: run.Name})
+		found, err := c.transfers.GetTransferRun(ctx, &datatransferpb.GetTransferRunRequest{Name: run.Name})
 		switch gone := cloud.StatusCode(err) == http.StatusNotFound; {
-		case gone && c.env.Now().Sub(run.Started) > claimTime:
-			return c.conclude(ctx, *run, c.env.Now(), "the run or its transfer configuration was deleted")
+		case gone && c.now().Sub(run.Started) > claimTime:
+			return c.conclude(ctx, *run, c.now(), "the run or its transfer configuration was deleted")
 		case err != nil && !gone:
 			return fmt.Errorf("read run %s: %w", run.Name, err)
 		case err == nil && !active(found):
@@ -228,7 +228,7 @@ func (c *copier) failureOf(ctx context.Context, run *datatransferpb.TransferRun)
 	account := cmp.Or(run.GetErrorStatus().GetMessage(), "its state is "+run.GetState().String())
 	// The status is often a summary, and the log names the table. Without the log, the status will do.
 	read := 0
-	for line, err := range c.env.Transfer.ListTransferLogs(ctx, &datatransferpb.ListTransferLogsRequest{
+	for line, err := range c.transfers.ListTransferLogs(ctx, &datatransferpb.ListTransferLogsRequest{
 		Parent: run.GetName(), MessageTypes: []datatransferpb.TransferMessage_MessageSeverity{datatransferpb.TransferMessage_ERROR},
 	}).All() {
 		read++
@@ -249,7 +249,7 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 	if err != nil {
 		return err
 	}
-	check := verifier{config: c.env.Config, backup: c.backup, before: claim, source: source, destination: destination, failed: failure != ""}
+	check := verifier{config: c.config, backup: c.backup, before: claim, source: source, destination: destination, failed: failure != ""}
 	run.Claim, run.Ended = nil, ended.UTC()
 	run.Tables, run.Findings = check.tables()
 	if check.failed {
@@ -269,8 +269,8 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 	})
 	c.ended = err == nil && c.record.Last != nil
 	if c.ended && first {
-		c.env.Log.Info("copy ended", "run", run.Name, "tables", len(run.Tables), "verified", !backuplog.Failed(run.Findings))
-		logFindings(ctx, c.env, run.Findings)
+		c.log.Info("copy ended", "run", run.Name, "tables", len(run.Tables), "verified", !backuplog.Failed(run.Findings))
+		logFindings(ctx, c.log, run.Findings)
 	}
 	return err
 }

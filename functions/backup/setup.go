@@ -35,7 +35,7 @@ func (c *copier) inspect(ctx context.Context) (*setup, error) {
 			return nil, err
 		}
 	}
-	if forecast, known := forecastOf(c.env.Config, c.backup, c.audit); known && forecast.OverBudget {
+	if forecast, known := forecastOf(c.config, c.backup, c.audit); known && forecast.OverBudget {
 		s.findings = append(s.findings, overBudget(c.backup, forecast))
 		s.blocked = s.blocked || c.backup.BlockOverBudget
 	}
@@ -43,15 +43,15 @@ func (c *copier) inspect(ctx context.Context) (*setup, error) {
 }
 
 func (c *copier) checkDatasets(ctx context.Context, s *setup) error {
-	from, to := sourceOf(c.env.Config, c.backup), c.backup.To
-	if source, err := from.describe(ctx, c.env); err != nil {
+	from, to := sourceOf(c.config, c.backup), c.backup.To
+	if source, err := from.describe(ctx, c.bigQuery); err != nil {
 		return err
 	} else if source == nil {
 		s.block(c.failure(backuplog.SourceMissing, fmt.Sprintf("dataset %s does not exist, so there is nothing to copy", from),
 			fmt.Sprintf("restore it, or fix backups.%s.from", c.backup.Name)))
 	}
 	id := destinationOf(c.backup)
-	found, err := id.describe(ctx, c.env)
+	found, err := id.describe(ctx, c.bigQuery)
 	switch {
 	case err != nil:
 		return err
@@ -70,7 +70,7 @@ func (c *copier) checkDatasets(ctx context.Context, s *setup) error {
 
 func (c *copier) checkTransfer(ctx context.Context, s *setup) error {
 	parent, title := transferconfig.Parent(c.backup), c.backup.TransferName()
-	found, err := transferconfig.Find(ctx, c.env.Transfer, c.backup)
+	found, err := transferconfig.Find(ctx, c.transfers, c.backup)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (c *copier) checkTransfer(ctx context.Context, s *setup) error {
 	transfer := found[0]
 	s.transfer = transfer.GetName()
 
-	grave, slight := transferconfig.Differences(c.env.Config.Project, c.backup, transfer)
+	grave, slight := transferconfig.Differences(c.config.Project, c.backup, transfer)
 	differs := c.failure(backuplog.TransferDiffers, fmt.Sprintf("transfer configuration %s %s", title, strings.Join(append(grave, slight...), ", and ")), applyTerraform)
 	if len(grave) > 0 {
 		s.block(differs)

@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -180,4 +181,23 @@ func TestAFileTooBigForTheFunctionIsReportedAndLoadedBySync(t *testing.T) {
 	}
 	p.Must(merge.New(p.Env(), p.Env().Config.Sources["s"]).Sync(t.Context()))
 	p.Expect("SELECT id FROM lake.s", "1")
+}
+
+func TestEventsInBothModesAreDecoded(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, pipeline, pipelinetest.Options{})
+	for id, form := range []string{
+		`{"kind":"storage#object","bucket":"landing","name":%q,"generation":"%d","size":"8","metadata":{"a":"b"}}`,
+		`{"bucket":"landing","name":%q,"generation":%d,"size":8}`,
+		`{"specversion":"1.0","id":"1","source":"test","type":"` + event.FinalizedType + `","datacontenttype":"application/json",` +
+			`"data":{"bucket":"landing","name":%q,"generation":"%d"}}`,
+	} {
+		object, eventType := p.PutQuietly(fmt.Sprint("raw/dt=2026-10-10/", id), fmt.Sprintf(`{"id":%d}`, id)), event.FinalizedType
+		if strings.Contains(form, "specversion") {
+			eventType = ""
+		}
+		post(t, p.Functions.URL(target.Ingest), eventType, fmt.Sprintf(form, object.Name, object.Generation))
+	}
+	p.Idle()
+	p.Expect("SELECT id FROM lake.s ORDER BY id", "0", "1", "2")
 }

@@ -287,6 +287,27 @@ func TestNOAAWeatherShuffledAndDoubled(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if len(records) != 1+2922 {
+		t.Fatalf("the data set has %d lines", len(records))
+	}
+	checkShuffledAndDoubled(t, records)
+}
+
+func TestGeneratedWeatherShuffledAndDoubled(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	tenths := func(low, high int) string { return fmt.Sprintf("%.1f", float64(low+random.IntN(high-low))/10) }
+	records := [][]string{{"location", "date", "precipitation", "temp_max", "temp_min", "wind", "weather"}}
+	for day := range 200 {
+		for _, location := range []string{"North Cape", "Sapporo"} {
+			date := time.Date(2015, 1, 1+day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+			records = append(records, []string{location, date, tenths(0, 300), tenths(0, 350), tenths(-150, 0), tenths(0, 90), []string{"sun", "snow"}[random.IntN(2)]})
+		}
+	}
+	checkShuffledAndDoubled(t, records)
+}
+
+// checkShuffledAndDoubled cuts a header and its rows into overlapping fetches, and lands those in any order, each with two events.
+func checkShuffledAndDoubled(t *testing.T, records [][]string) {
 	p := start(t, `format: csv, key: [location, date], partition_by: date, columns: [{name: location, type: STRING}, {name: date, type: DATE},
 		{name: precipitation, type: FLOAT64}, {name: temp_max, type: FLOAT64}, {name: temp_min, type: FLOAT64}, {name: wind, type: FLOAT64}, {name: weather, type: STRING}]`)
 	header, records := strings.Join(records[0], ",")+"\n", records[1:]
@@ -311,9 +332,6 @@ func TestNOAAWeatherShuffledAndDoubled(t *testing.T) {
 	var want []string
 	for _, record := range records {
 		want = append(want, strings.ReplaceAll(strings.Join(record, " "), ".0 ", " "))
-	}
-	if len(want) != 2922 {
-		t.Fatalf("the data set has %d rows", len(want))
 	}
 	p.Expect("SELECT location, date, precipitation, temp_max, temp_min, wind, weather FROM lake.s ORDER BY date, location", want...)
 }

@@ -14,7 +14,7 @@ import (
 func (c *checker) judgeBackups(ctx context.Context) []Row {
 	return parallel.Map(parallel.Calls, c.Config.BackupList(), func(backup *config.Backup) Row {
 		row := Row{ID: ID{Backup, backup.Name}, Inputs: c.layersIn(backup.From)}
-		record, err := within(ctx, func(ctx context.Context) (backuplog.Record, error) { return backuplog.Read(ctx, c.Env, backup.Name) })
+		record, err := within(ctx, func(ctx context.Context) (backuplog.Record, error) { return c.readBackup(ctx, backup.Name) })
 		if err != nil {
 			c.unknown(&row, err)
 		} else {

@@ -5,8 +5,16 @@ package watchdog
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/sourcetable"
+	"github.com/freshet-data/freshet/shared/store"
+	"github.com/freshet-data/freshet/shared/warehouse"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
@@ -27,13 +35,40 @@ const callTime = 20 * time.Second
 
 // checker holds what all of one run's checks share.
 type checker struct {
-	*cloud.Env
+	Config *config.Config
+	Log    *slog.Logger
+	readers
+	folder store.Folder
 	Options
 	now      time.Time
 	memory   memory
 	controls ledger.Controls
 	// controlsErr says that nobody knows what is paused.
 	controlsErr error
+}
+
+// readers are the ways in which a check looks at the pipeline.
+type readers struct {
+	bucket      landing.Bucket
+	tables      warehouse.Client
+	book        func(source string) ledger.Book
+	sourceTable func(*config.Source) sourcetable.Table
+	readMarts   func(context.Context) (mart.Status, error)
+	readBackup  func(ctx context.Context, name string) (backuplog.Record, error)
+	readAudit   func(context.Context) (backuplog.Audit, error)
+}
+
+func readersOf(env *cloud.Env) readers {
+	return readers{
+		bucket: landing.Open(env.Config, env.Storage), tables: warehouse.New(env),
+		book:        func(source string) ledger.Book { return ledger.Open(env, source) },
+		sourceTable: func(source *config.Source) sourcetable.Table { return sourcetable.New(env, source) },
+		readMarts:   func(ctx context.Context) (mart.Status, error) { return mart.ReadStatus(ctx, env) },
+		readBackup: func(ctx context.Context, name string) (backuplog.Record, error) {
+			return backuplog.Read(ctx, env, name)
+		},
+		readAudit: func(ctx context.Context) (backuplog.Audit, error) { return backuplog.ReadAudit(ctx, env) },
+	}
 }
 
 // Check judges every layer. It writes nothing, and a check that fails leaves only its own layer unknown.
@@ -46,7 +81,7 @@ func Check(ctx context.Context, env *cloud.Env, options Options) Report {
 }
 
 func newChecker(ctx context.Context, env *cloud.Env, options Options, remembered memory) *checker {
-	c := &checker{Env: env, Options: options, now: env.Now(), memory: remembered}
+	c := &checker{Config: env.Config, Log: env.Log, readers: readersOf(env), folder: folder(env), Options: options, now: env.Now(), memory: remembered}
 	c.controls, c.controlsErr = within(ctx, func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) })
 	return c
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // The bounds that keep a run cheap during a backfill.
@@ -47,7 +46,7 @@ type evidence struct {
 }
 
 func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
-	e := &evidence{Source: source, Book: ledger.Open(c.Env, source.Name), Landing: landing.Open(c.Config, c.Storage)}
+	e := &evidence{Source: source, Book: c.book(source.Name), Landing: c.bucket}
 	head, err := within(ctx, e.Book.Log.Head)
 	if err != nil {
 		e.filesErr, e.lakeErr = err, err
@@ -58,7 +57,7 @@ func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
 	var healthErr, tableErr error
 	e.health, healthErr = within(ctx, e.Book.Health)
 	e.table, tableErr = within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
-		return warehouse.New(c.Env).Table(ctx, source.LakeID)
+		return c.tables.Table(ctx, source.LakeID)
 	})
 	e.lakeErr = cmp.Or(tableErr, healthErr, c.controlsErr)
 

@@ -13,12 +13,11 @@ import (
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/phrase"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // withMarts adds a row for each mart to those of the sources, and gives the lakes their failed checks.
 func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
-	status, err := within(ctx, func(ctx context.Context) (mart.Status, error) { return mart.ReadStatus(ctx, c.Env) })
+	status, err := within(ctx, c.readMarts)
 	report := Report{Layers: sources}
 	for _, source := range c.Config.SourceList() {
 		switch lake := report.Row(ID{Lake, source.Name}); {
@@ -39,7 +38,7 @@ func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
 			return lookup{err: err}
 		}
 		table, err := within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
-			return warehouse.New(c.Env).Table(ctx, node.Table)
+			return c.tables.Table(ctx, node.Table)
 		})
 		return lookup{table == nil, err}
 	})

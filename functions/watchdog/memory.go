@@ -55,8 +55,8 @@ func takeLease(ctx context.Context, env *cloud.Env, holder string) (memory, erro
 }
 
 // releaseLease stores what the holder has done.
-func releaseLease(ctx context.Context, env *cloud.Env, holder string, done memory) error {
-	_, err := store.Update(ctx, folder(env), memoryName, func(m *memory) bool {
+func releaseLease(ctx context.Context, folder store.Folder, holder string, done memory) error {
+	_, err := store.Update(ctx, folder, memoryName, func(m *memory) bool {
 		if m.Lease.Holder != holder {
 			return false
 		}

@@ -53,7 +53,7 @@ func Run(ctx context.Context, env *cloud.Env, webhookURL string) error {
 func (c *checker) remember(ctx context.Context, holder string, done memory) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTime)
 	defer cancel()
-	return releaseLease(ctx, c.Env, holder, done)
+	return releaseLease(ctx, c.folder, holder, done)
 }
 
 // logLayers writes the entries that log-based alerts match. A muted name must not match them either.

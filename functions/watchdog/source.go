@@ -21,7 +21,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 		return row
 	}
 	plan, err := within(ctx, func(ctx context.Context) (sourcetable.Plan, error) {
-		return sourcetable.New(c.Env, e.Source).Plan(ctx, e.mergedFolders()...)
+		return c.sourceTable(e.Source).Plan(ctx, e.mergedFolders()...)
 	})
 	arrived := e.state.Arrivals.At
 	switch {

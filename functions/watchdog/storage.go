@@ -2,13 +2,11 @@ package watchdog
 
 import (
 	"context"
-
-	"github.com/freshet-data/freshet/shared/backuplog"
 )
 
 // noteStorage gives each piece of the storage audit's advice to the layer that it concerns.
 func (c *checker) noteStorage(ctx context.Context, rows []Row) {
-	audit, err := within(ctx, func(ctx context.Context) (backuplog.Audit, error) { return backuplog.ReadAudit(ctx, c.Env) })
+	audit, err := within(ctx, c.readAudit)
 	report := Report{Layers: rows}
 	if err != nil {
 		// Advice that cannot be read has not been followed, so it must not count as a recovery.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -39,14 +41,18 @@ type Builder struct {
 	// TakeOver lets the wanted marts have tables that Freshet did not create.
 	TakeOver bool
 
-	env       *cloud.Env
+	config    *config.Config
+	sources   sources
+	folder    store.Folder
+	now       func() time.Time
+	logger    *slog.Logger
 	trigger   Trigger
 	graph     *Graph
 	log       store.Log[step, outcome]
 	warehouse warehouse.Client
 	name      string
 
-	// opened and declared are as in a survey; missing names the marts whose tables were then gone.
+	// opened and declared are as in progress; missing names the marts whose tables were then gone.
 	opened   int64
 	declared map[string]version
 	missing  map[string]bool
@@ -65,7 +71,8 @@ type work struct {
 // NewBuilder returns a builder for one call of Run.
 func NewBuilder(env *cloud.Env, trigger Trigger) *Builder {
 	return &Builder{
-		env: env, trigger: trigger, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), name: rand.Text()[:8],
+		config: env.Config, sources: openSources(env), folder: folder(env), now: env.Now, logger: env.Log,
+		trigger: trigger, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), name: rand.Text()[:8],
 		opened: -1, missing: map[string]bool{}, done: map[work]int{}, retries: map[work]int{},
 		backoff: gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3},
 	}
@@ -113,7 +120,7 @@ func (b *Builder) drain(ctx context.Context, leased *int64) error {
 			continue
 		}
 		*leased = 0
-		s, err := readProgress(ctx, b.env, b.graph, h)
+		s, err := readProgress(ctx, b.sources, b.graph, h)
 		if err == nil && b.trigger >= Sweep && b.declared == nil {
 			err = b.lookAround(ctx)
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -26,11 +25,7 @@ func (c Check) SQL(node *Node) string {
 	if c.Template != nil {
 		return c.Template.SQL()
 	}
-	data := struct {
-		Table          string
-		Columns, Shown []sqltext.Column
-		Values         []string
-	}{Table: node.Table.SQL(), Columns: named(nil, c.Columns()...)}
+	data := checkStatement{Table: node.Table.SQL(), Columns: named(nil, c.Columns()...)}
 	if node.Source != nil {
 		// A lake table is large and billed by column, so a sample shows only what leads back to its row.
 		data.Shown = named(nil, slices.Concat(node.Source.Key, c.Columns(), []string{schema.FileColumn, schema.LineColumn})...)
@@ -75,32 +70,25 @@ func (b *Builder) inspect(ctx context.Context, checks []plannedCheck) ([]warehou
 			verdicts[i].Error, verdicts[i].Passing = fault.Message, fault.Transient()
 			return nil
 		}
-		return b.readVerdict(ctx, check.Job.ID, &verdicts[i])
+		return b.readVerdict(ctx, check.Job, &verdicts[i])
 	})
 	return slices.DeleteFunc(results, func(r warehouse.Result) bool { return r.JobID == "" }),
 		slices.DeleteFunc(verdicts, func(v FailedCheck) bool { return v.Rows == 0 && v.Error == "" }), err
 }
 
-func (b *Builder) readVerdict(ctx context.Context, jobID string, verdict *FailedCheck) error {
-	var row struct {
+func (b *Builder) readVerdict(ctx context.Context, job warehouse.Job, verdict *FailedCheck) error {
+	type row struct {
 		Found   int64
 		Samples []string
 	}
-	job, err := b.env.BigQuery.JobFromIDLocation(ctx, jobID, b.env.Config.Location)
-	if err == nil {
-		rows, readErr := job.Read(ctx)
-		err = readErr
-		if err == nil {
-			err = rows.Next(&row)
-		}
-	}
+	rows, err := warehouse.RowsOf[row](ctx, b.warehouse, job)
 	// A result lasts a day, and only whoever ran the job may read it. The check is then run again.
 	if code := cloud.StatusCode(err); code == http.StatusNotFound || code == http.StatusForbidden {
-		verdict.Error, verdict.Passing = fmt.Sprintf("the result of job %s cannot be read: %v", jobID, err), true
+		verdict.Error, verdict.Passing = fmt.Sprintf("the result of job %s cannot be read: %v", job.ID, err), true
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("read the result of job %s: %w", jobID, err)
+		return fmt.Errorf("read the result of job %s: %w", job.ID, err)
 	}
-	verdict.Rows, verdict.Samples = row.Found, row.Samples
+	verdict.Rows, verdict.Samples = rows[0].Found, rows[0].Samples
 	return nil
 }

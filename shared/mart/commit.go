@@ -54,7 +54,7 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 			failure.Message = failure.Detail.Error()
 		}
 	}
-	open.At = b.env.Now().UTC()
+	open.At = b.now().UTC()
 	if failure.Message != "" {
 		failure.Attempt, failure.Since = open.Attempt, open.At
 		if record.Failure != nil {
@@ -70,7 +70,7 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 	if cloud.Transient(err) {
 		return nil, err
 	} else if err != nil {
-		b.env.Log.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
+		b.logger.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
 	record.Built, record.Failure = &Build{Attempt: open.Attempt}, nil
 	if table != nil && table.Type == bigquery.RegularTable {
@@ -109,7 +109,7 @@ func remedy(name string, fault *warehouse.JobError) finding.Remedy {
 
 func (b *Builder) finishChecks(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
 	jobs, failed, err := b.inspect(ctx, open.Checks)
-	open.At = b.env.Now().UTC()
+	open.At = b.now().UTC()
 	since := map[string]time.Time{}
 	if record.Checked != nil {
 		for _, earlier := range record.Checked.Failed {
@@ -133,7 +133,7 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 	for _, job := range ended.Jobs {
 		processed, billed, ids = processed+job.BytesProcessed, billed+job.BytesBilled, append(ids, job.JobID)
 	}
-	log := b.env.Log.With("table", ended.Node, "step", number, "job_id", strings.Join(ids, " "), "bytes_processed", processed, "bytes_billed", billed)
+	log := b.logger.With("table", ended.Node, "step", number, "job_id", strings.Join(ids, " "), "bytes_processed", processed, "bytes_billed", billed)
 	switch record := ended.State[ended.Node]; {
 	case ended.Task == CheckTask:
 		for _, failed := range record.Checked.Failed {

@@ -19,30 +19,30 @@ const leaseFile = "attendant.json"
 // deadline is when this call must end, on the pipeline's clock. It is zero for a command.
 func (b *Builder) deadline(ctx context.Context) time.Time {
 	if deadline, limited := ctx.Deadline(); limited {
-		return b.env.Now().Add(time.Until(deadline)).UTC()
+		return b.now().Add(time.Until(deadline)).UTC()
 	}
 	return time.Time{}
 }
 
 // takeLease reports whether this call is the one to wait for another's step.
 func (b *Builder) takeLease(ctx context.Context, open step) (bool, error) {
-	current, generation, err := store.Read[lease](ctx, folder(b.env), leaseFile)
+	current, generation, err := store.Read[lease](ctx, b.folder, leaseFile)
 	if current.Step < open.Step {
 		current = lease{open.Step, open.LeasedUntil}
 	}
-	if err != nil || b.env.Now().Before(current.Until) {
+	if err != nil || b.now().Before(current.Until) {
 		return false, err
 	} else if current.Step > open.Step {
 		return true, nil // The step has ended meanwhile, and settling it again changes nothing.
 	}
-	return store.Write(ctx, folder(b.env), leaseFile, lease{open.Step, b.deadline(ctx)}, generation)
+	return store.Write(ctx, b.folder, leaseFile, lease{open.Step, b.deadline(ctx)}, generation)
 }
 
 // releaseLease lets the next trigger message take up a step at once. If that cannot be said, the sweep takes it up.
 func (b *Builder) releaseLease(ctx context.Context, number int64) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	_, _ = store.Update(ctx, folder(b.env), leaseFile, func(current *lease) bool {
+	_, _ = store.Update(ctx, b.folder, leaseFile, func(current *lease) bool {
 		overtaken := current.Step > number
 		*current = lease{Step: number}
 		return !overtaken

@@ -13,7 +13,6 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
-	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -105,7 +104,7 @@ func (b *Builder) calledFor(s *progress, node *Node, task Task) bool {
 	if b.trigger == OnDemand && (b.wants(node) || fault.message != "" || task == CheckTask && len(s.failedChecks(node)) > 0) {
 		return true
 	} else if fault.message != "" {
-		return fault.refused || b.env.Now().Sub(last.At) >= retryPermanent
+		return fault.refused || b.now().Sub(last.At) >= retryPermanent
 	}
 	return task == BuildTask && b.missing[node.Name]
 }
@@ -142,7 +141,7 @@ func (b *Builder) merging(ctx context.Context, s *progress, source *Node) (bool,
 	if s.lake(source.Name).Rebuild != nil {
 		return false, nil
 	}
-	book := ledger.Open(b.env, source.Name)
+	book := b.sources.book(source.Name)
 	if s.lakes[source.Name].Open == nil {
 		if pending, err := book.Markers(ctx, 1); len(pending) == 0 || err != nil {
 			return false, err
@@ -170,7 +169,7 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 	record := s.state[node.Name]
 	next.Descriptions = node.Mart.Columns
 	p := planner{
-		warehouse: b.warehouse, node: node, day: next.Day, now: b.env.Now(), takeOver: b.TakeOver && b.wants(node),
+		warehouse: b.warehouse, node: node, day: next.Day, now: b.now(), takeOver: b.TakeOver && b.wants(node),
 		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),
 	}
 	script, err := p.plan(ctx)
@@ -228,7 +227,7 @@ func (b *Builder) declaredVersion(ctx context.Context, node *Node) (version, err
 		mark += fmt.Sprintf(" +%d", buffer.EstimatedRows)
 	}
 	if table.Type != bigquery.RegularTable && table.Type != bigquery.Snapshot {
-		mark += " " + b.env.Config.Today(b.env.Now()).String()
+		mark += " " + b.config.Today(b.now()).String()
 	}
 	return version{Mark: mark}, nil
 }

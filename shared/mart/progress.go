@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"cloud.google.com/go/civil"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-// progress is the records at one moment, from which follows what is due and what is blocked.
+// progress is the records of the marts and the sources at one time. From it follows what is due and what is blocked.
 type progress struct {
 	config *config.Config
 	graph  *Graph
@@ -34,12 +35,28 @@ type progress struct {
 	opened int64
 }
 
-func readProgress(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*progress, error) {
-	s := &progress{config: env.Config, graph: graph, state: stateOf(h), lakes: map[string]ledger.Head{}, opened: h.Number}
+// sources reads what the marts need to know of the sources.
+type sources struct {
+	config   *config.Config
+	book     func(name string) ledger.Book
+	controls func(context.Context) (ledger.Controls, error)
+	now      func() time.Time
+}
+
+func openSources(env *cloud.Env) sources {
+	return sources{
+		config: env.Config, now: env.Now,
+		book:     func(name string) ledger.Book { return ledger.Open(env, name) },
+		controls: func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) },
+	}
+}
+
+func readProgress(ctx context.Context, from sources, graph *Graph, h head) (*progress, error) {
+	s := &progress{config: from.config, graph: graph, state: stateOf(h), lakes: map[string]ledger.Head{}, opened: h.Number}
 	sources := slices.DeleteFunc(graph.active(), func(n *Node) bool { return n.Kind != SourceNode })
 	heads := make([]ledger.Head, len(sources))
 	err := parallel.Each(ctx, sources, func(ctx context.Context, i int, source *Node) (err error) {
-		heads[i], err = ledger.Open(env, source.Name).Log.Head(ctx)
+		heads[i], err = from.book(source.Name).Log.Head(ctx)
 		return err
 	})
 	if err != nil {
@@ -48,8 +65,8 @@ func readProgress(ctx context.Context, env *cloud.Env, graph *Graph, h head) (*p
 	for i, source := range sources {
 		s.lakes[source.Name] = heads[i]
 	}
-	s.controls, err = ledger.ReadControls(ctx, env)
-	s.today = env.Config.Today(env.Now())
+	s.controls, err = from.controls(ctx)
+	s.today = from.config.Today(from.now())
 	return s, err
 }
 

@@ -34,6 +34,13 @@ type statement struct {
 	Day         civil.Date
 }
 
+// checkStatement is what the query of a built-in check is made from.
+type checkStatement struct {
+	Table          string
+	Columns, Shown []sqltext.Column
+	Values         []string
+}
+
 type label struct{ Key, Value string }
 
 // named picks columns by name, without repeats. One that fields lacks has no type.

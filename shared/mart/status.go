@@ -94,7 +94,7 @@ func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	s, err := readProgress(ctx, env, status.Graph, h)
+	s, err := readProgress(ctx, openSources(env), status.Graph, h)
 	if err != nil {
 		return status, err
 	}
@@ -108,7 +108,7 @@ func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
 			continue
 		}
 		current.Built, current.Failure = s.state[node.Name].Built, s.state[node.Name].Failure
-		if err := s.lag(ctx, env, node, &current, marts); err != nil {
+		if err := s.lag(ctx, openSources(env), node, &current, marts); err != nil {
 			return status, err
 		}
 		status.Marts, marts[node.Name] = append(status.Marts, current), current
@@ -152,7 +152,7 @@ func (s *progress) due(node *Node, task Task) bool {
 }
 
 // lag fills in how far the mart is behind. The statuses of the marts before it are known.
-func (s *progress) lag(ctx context.Context, env *cloud.Env, node *Node, current *MartStatus, known map[string]MartStatus) error {
+func (s *progress) lag(ctx context.Context, from sources, node *Node, current *MartStatus, known map[string]MartStatus) error {
 	lacks := func(at time.Time) {
 		if !at.IsZero() && (current.BehindSince.IsZero() || at.Before(current.BehindSince)) {
 			current.BehindSince = at
@@ -174,7 +174,7 @@ func (s *progress) lag(ctx context.Context, env *cloud.Env, node *Node, current 
 		if input := known[name].Built; input != nil {
 			lacks(input.At)
 		} else if s.graph.Node(name).Kind == SourceNode {
-			at, err := firstChange(ctx, ledger.Open(env, name), s.lake(name), built.Inputs[name].Number)
+			at, err := firstChange(ctx, from.book(name), s.lake(name), built.Inputs[name].Number)
 			if err != nil {
 				return err
 			}

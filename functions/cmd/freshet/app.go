@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/sqlcheck"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 )
@@ -51,7 +52,7 @@ func (a *app) inSession(mode access, work func(ctx context.Context, s *session, 
 			return err
 		}
 		if mode == writes {
-			if problems := checkWhere(cfg); len(problems) > 0 {
+			if problems := sqlcheck.Where(cfg); len(problems) > 0 {
 				return usageError{problems}
 			}
 		}

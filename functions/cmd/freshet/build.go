@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
 )
@@ -94,15 +95,15 @@ func (a *app) build(ctx context.Context, s *session, names []string, options bui
 	// A wanted mart that is current is left out of a report, yet it was to be built.
 	for _, node := range nodes {
 		if node.Mart != nil && report.Fault == "" && slices.Contains(wanted, node.Name) &&
-			!slices.ContainsFunc(report.Marts, func(m builtMart) bool { return m.Name == node.Name }) {
-			report.Marts = append(report.Marts, builtMart{Name: node.Name, Table: node.Table.String(), Kind: node.Mart.Kind, Result: martWaiting, Reason: sourceHoldsMart})
+			!slices.ContainsFunc(report.Marts, func(m watching.BuiltMart) bool { return m.Name == node.Name }) {
+			report.Marts = append(report.Marts, watching.BuiltMart{Name: node.Name, Table: node.Table.String(), Kind: node.Mart.Kind, Result: watching.MartWaiting, Reason: watching.SourceHoldsMart})
 		}
 	}
-	ok := report.ok() && !slices.ContainsFunc(report.Marts, func(m builtMart) bool { return m.Result == martWaiting })
+	ok := report.OK() && !slices.ContainsFunc(report.Marts, func(m watching.BuiltMart) bool { return m.Result == watching.MartWaiting })
 	if a.json {
 		err = printJSON(a, struct {
 			OK bool `json:"ok"`
-			martReport
+			watching.MartReport
 		}{ok, report})
 	} else {
 		a.printBuild(report)
@@ -114,7 +115,7 @@ func (a *app) build(ctx context.Context, s *session, names []string, options bui
 	return err
 }
 
-func (a *app) printBuild(report martReport) {
+func (a *app) printBuild(report watching.MartReport) {
 	var rows [][]string
 	for _, m := range report.Marts {
 		size := ""

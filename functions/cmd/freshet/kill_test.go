@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -46,6 +47,7 @@ func TestKillDuringPut(t *testing.T) {
 		return bytes.Count(log, []byte("\n"))
 	}
 
+	interrupted := 0
 	for round, steps := range []int{0, 1, 4, 9, 13} {
 		until, put := logged()+steps, freshet("put", "data", "/")
 		if err := put.Start(); err != nil {
@@ -58,7 +60,13 @@ func TestKillDuringPut(t *testing.T) {
 		_ = put.Process.Kill() // It may have finished.
 		_ = put.Wait()
 
-		output("sync")
+		var synced struct{ Sources []struct{ Files int } }
+		if err := json.Unmarshal([]byte(output("sync", "--json")), &synced); err != nil {
+			t.Fatal(err)
+		}
+		if !put.ProcessState.Exited() && synced.Sources[0].Files > 0 {
+			interrupted++
+		}
 		if steps == 0 { // Killed while it made its state, perhaps before any upload.
 			continue
 		}
@@ -67,6 +75,9 @@ func TestKillDuringPut(t *testing.T) {
 		if want, got := output("query", fmt.Sprintf(counts, "source")), output("query", fmt.Sprintf(counts, "lake")); got != want {
 			t.Fatalf("after kill %d the lake holds\n%s\nand the bucket\n%s", round+1, got, want)
 		}
+	}
+	if interrupted == 0 {
+		t.Error("no kill left a file for the sync to merge, so this test proved nothing")
 	}
 	output("put", "data", "/")
 	if got := output("query", "--format", "csv", "SELECT COUNT(*) AS n FROM lake.s"); got != fmt.Sprintln("n\n"+fmt.Sprint(files*rowsPerFile)) {

@@ -7,12 +7,9 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/mart"
 )
 
-// A build without cgo has no DuckDB, and so neither the sandbox nor its SQL analyzer.
-const checksSQL = false
-
+// A build without cgo has no DuckDB, and so no sandbox.
 var errNoSandbox = usagef("this freshet was built with CGO_ENABLED=0 and has no sandbox; add --cloud, or build it with a C compiler")
 
 func (a *app) openSandbox(context.Context, *config.Config, time.Time) (*session, error) {
@@ -20,9 +17,3 @@ func (a *app) openSandbox(context.Context, *config.Config, time.Time) (*session,
 }
 
 func (a *app) dev(context.Context, int) error { return errNoSandbox }
-
-func checkWhere(*config.Config) config.Problems { return nil }
-
-func analyzeMarts(*config.Config, *mart.Graph, []*mart.Node) (problems, warnings config.Problems) {
-	return nil, nil
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/sqlcheck"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
@@ -41,7 +42,7 @@ func (a *app) plan(ctx context.Context, s *session, names []string) error {
 		}
 	}
 	chosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
-	if problems := checkWhere(s.Config); len(problems) > 0 {
+	if problems := sqlcheck.Where(s.Config); len(problems) > 0 {
 		return usageError{problems}
 	}
 	result := plan{Sources: []merge.Preview{}}

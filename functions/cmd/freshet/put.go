@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,8 +15,11 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
@@ -111,7 +115,7 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 	if err != nil {
 		return err
 	}
-	watches, err := s.watch(ctx, concerned(s.Config, files))
+	watches, err := watching.Start(ctx, s.Env, concerned(s.Config, files))
 	if err != nil {
 		return err
 	}
@@ -125,7 +129,11 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 	a.explainPassedOver(s.Config, files)
 
 	spinner := a.progress(-1, "merging")
-	err = s.awaitFiles(ctx, watches, files)
+	objects := make([]landing.Object, len(files))
+	for i, file := range files {
+		objects[i] = file.object
+	}
+	err = s.await(ctx, watches, objects)
 	_ = spinner.Finish() // Drawing is best effort.
 	if err != nil {
 		return err
@@ -134,7 +142,7 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 		if options.noEvent {
 			break
 		}
-		if err := w.judge(ctx, s, files); err != nil {
+		if err := w.Check(ctx, objects); err != nil {
 			return err
 		}
 	}
@@ -146,6 +154,19 @@ func (a *app) put(ctx context.Context, s *session, path, destination string, opt
 		return err
 	}
 	return verdict
+}
+
+// await waits for the sandbox to be idle or, in Google Cloud, for the ledger to show the objects.
+func (s *session) await(ctx context.Context, watches []*watching.Watch, objects []landing.Object) error {
+	if s.sandbox != nil {
+		return s.sandbox.idle(ctx)
+	}
+	for _, w := range watches {
+		if err := w.Await(ctx, objects); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // concerned lists the sources that take, or must refuse, any of the files.
@@ -202,4 +223,30 @@ func (s *session) uploadFile(ctx context.Context, file *upload, bar *progressbar
 	file.object = landing.FromAttrs(writer.Attrs())
 	_ = bar.Add64(file.object.Size) // Drawing is best effort.
 	return nil
+}
+
+func (a *app) repeatEvents(ctx context.Context, s *session, files []upload) error {
+	watches, err := watching.Start(ctx, s.Env, concerned(s.Config, files))
+	for _, file := range files {
+		if err == nil {
+			err = s.sandbox.announce(ctx, file.object.Name)
+		}
+	}
+	if err == nil {
+		err = s.sandbox.idle(ctx)
+	}
+	jobs := 0
+	for _, w := range watches {
+		again, resultErr := w.Result(ctx, ledger.Controls{})
+		jobs, err = jobs+again.Jobs, errors.Join(err, resultErr)
+	}
+	step, positionErr := mart.Position(ctx, s.Env)
+	if len(watches) > 0 {
+		jobs += int(step - watches[0].MartStep)
+	}
+	err = errors.Join(err, positionErr)
+	if err == nil {
+		a.notef("delivered %s again, which ran %s", phrase.Counted(len(files), "event"), phrase.Counted(jobs, "job"))
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,7 +22,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"freshet": ma
 // TestScripts runs the CLI as users do: each command is a new process.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:  "../../../testdata/scripts",
+		Dir: "../../../testdata/scripts",
+		Setup: func(env *testscript.Env) error {
+			released, err := filepath.Abs("../../../testdata/released")
+			env.Setenv("RELEASED", released)
+			return err
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await, "source": source, "onterminal": onTerminal},
 	})
 }

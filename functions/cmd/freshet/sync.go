@@ -7,6 +7,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/mart"
 )
@@ -24,7 +25,7 @@ func (a *app) merge(ctx context.Context, s *session, names []string, work func(c
 	if err != nil {
 		return err
 	}
-	watches, err := s.watch(ctx, sources)
+	watches, err := watching.Start(ctx, s.Env, sources)
 	if err != nil {
 		return err
 	}
@@ -33,22 +34,22 @@ func (a *app) merge(ctx context.Context, s *session, names []string, work func(c
 		return err
 	}
 	for _, w := range watches {
-		merger := merge.New(s.Env, w.source)
-		bar := a.progress(-1, w.source.Name)
+		merger := merge.New(s.Env, w.Source)
+		bar := a.progress(-1, w.Source.Name)
 		merger.Progress = func(done, total int) {
 			if done == 1 {
 				_ = bar.Finish() // Drawing is best effort.
-				bar = a.progress(int64(total)+1, w.source.Name, progressbar.OptionSetPredictTime(true))
+				bar = a.progress(int64(total)+1, w.Source.Name, progressbar.OptionSetPredictTime(true))
 			}
 			_ = bar.Set(done)
 		}
-		w.fault = work(ctx, merger)
+		w.Err = work(ctx, merger)
 		_ = bar.Finish()
 	}
 	graph := mart.NewGraph(s.Config)
 	shown := graph.Nodes
 	if len(names) > 0 {
-		shown = downstream(graph, watches)
+		shown = watching.Downstream(graph, watches)
 	}
 	marts := a.runBuilder(ctx, s, mart.NewBuilder(s.Env, mart.Sweep), lastStep, shown)
 	return a.reportWith(ctx, s, watches, marts)

@@ -3,12 +3,11 @@ package main
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/sqlcheck"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
@@ -39,11 +38,11 @@ func (a *app) validate() error {
 	if err != nil && !hasProblems {
 		return usageError{err}
 	}
-	if !checksSQL {
+	if !sqlcheck.Available {
 		a.notef("SQL is not checked: this freshet was built without cgo")
 	}
-	martProblems, martWarnings := checkMarts(cfg, problems)
-	problems, cfg.Warnings = slices.Concat(problems, checkWhere(cfg), martProblems).Sorted(), slices.Concat(cfg.Warnings, martWarnings).Sorted()
+	martProblems, martWarnings := sqlcheck.Marts(cfg, problems)
+	problems, cfg.Warnings = slices.Concat(problems, sqlcheck.Where(cfg), martProblems).Sorted(), slices.Concat(cfg.Warnings, martWarnings).Sorted()
 	result := validation{len(problems) == 0, append(config.Problems{}, problems...), append(config.Problems{}, cfg.Warnings...), map[string]string{}}
 	if result.OK {
 		for _, source := range cfg.Sources {
@@ -61,19 +60,6 @@ func (a *app) validate() error {
 		return usageError{errReported}
 	}
 	return nil
-}
-
-// checkMarts finds the faults in the SQL of the marts and checks, apart from those whose settings are known to be at fault.
-func checkMarts(cfg *config.Config, known config.Problems) (problems, warnings config.Problems) {
-	graph := mart.NewGraph(cfg)
-	var sound []*mart.Node
-	for _, node := range graph.Nodes {
-		if !slices.ContainsFunc(known, func(p config.Problem) bool { return strings.HasPrefix(p.Key+".", node.Key()+".") }) {
-			problems, sound = append(problems, node.Problems()...), append(sound, node)
-		}
-	}
-	sqlProblems, warnings := analyzeMarts(cfg, graph, sound)
-	return append(problems, sqlProblems...), warnings
 }
 
 func (a *app) printValidation(cfg *config.Config, result validation) {

@@ -35,26 +35,23 @@ var histories = [][2]string{
 	{"lake.s_error_records", "SELECT id FROM lake_kept.s_error_records"},
 }
 
+// downstreamStep lets a day pass, with its sweep and its backups. Some days begin with a dropped table.
 func (o *operator) downstreamStep(random *rand.Rand) {
-	switch draw := random.IntN(5); draw {
-	case 0, 1:
-		if draw == 0 {
-			table := histories[random.IntN(len(histories))][0]
-			o.tell("drop %s", table)
-			_, _ = o.TryQuery("DROP TABLE " + table) // It may be gone already.
-		}
-		o.tell("a day passes")
-		o.Advance(24 * time.Hour)
-		<-o.call(o.sweep(), newInstance(random, true)).quiet
-	default:
-		o.backUp(random)
+	if len(o.copied) > 0 && random.IntN(2) == 0 {
+		table := histories[random.IntN(len(histories))][0]
+		o.tell("drop %s", table)
+		_, _ = o.TryQuery("DROP TABLE " + table) // It may be gone already.
 	}
+	o.tell("a day passes")
+	o.Advance(24 * time.Hour)
+	<-o.call(o.sweep(), newInstance(random, random.IntN(2) == 0)).quiet
+	o.backUp(random)
 }
 
 // backUp runs the backups under faults, and checks that no copy has lost a row.
 func (o *operator) backUp(random *rand.Rand) {
 	for _, each := range o.Env().Config.BackupList() {
-		in := faultyCommand(random)
+		in := newInstance(random, true)
 		in.resume()
 		<-o.command("backup "+each.Name, in, func(m *merge.Merger, ctx context.Context) error {
 			_, err := backup.Run(ctx, m.Env, backup.Request{Only: each, Wait: 10 * time.Second})

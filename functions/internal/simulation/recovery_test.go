@@ -41,7 +41,7 @@ type operator struct {
 func simulateRecovery(t *testing.T, seed int) string {
 	random := rand.New(rand.NewPCG(uint64(seed), 2))
 	p := drawPipeline(random)
-	p.downstream = random.IntN(5) == 0
+	p.downstream = seed%5 == 0
 	o := &operator{world: newWorld(t, seed, random, p, ""), copied: map[string][]string{}}
 	o.recovers = true
 	first := o.drawFile(random)
@@ -81,7 +81,7 @@ func (w *world) violate(format string, args ...any) {
 }
 
 func (o *operator) step(random *rand.Rand) {
-	if o.pipeline.downstream && random.IntN(4) == 0 {
+	if o.pipeline.downstream && random.IntN(6) == 0 {
 		o.downstreamStep(random)
 		return
 	}

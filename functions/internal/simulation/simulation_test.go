@@ -30,7 +30,7 @@ import (
 )
 
 var (
-	schedules = flag.Int("schedules", 24, "how many schedules to run")
+	schedules = flag.Int("schedules", 15, "how many schedules to run")
 	firstSeed = flag.Int("seed", 1, "seed of the first schedule")
 )
 

@@ -1,6 +1,6 @@
 //go:build cgo
 
-package main
+package sqlcheck
 
 import (
 	"encoding/json"
@@ -12,10 +12,11 @@ import (
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-const checksSQL = true
+// Available says that this build has the analyzer.
+const Available = true
 
-// checkWhere has Google's analyzer read each source's condition.
-func checkWhere(cfg *config.Config) config.Problems {
+// Where has Google's analyzer read each source's condition.
+func Where(cfg *config.Config) config.Problems {
 	var problems config.Problems
 	for _, source := range cfg.SourceList() {
 		if source.Where == "" || len(source.Columns.Fields) == 0 {

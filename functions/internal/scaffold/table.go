@@ -1,11 +1,9 @@
-package main
+package scaffold
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,27 +14,11 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// draftFromTables reads a source's settings from a lake table, an external table, or one of each.
-func (a *app) draftFromTables(ctx context.Context, existing []byte, names []string) (d draft, err error) {
-	if len(existing) == 0 {
-		existing = []byte("project: ${PROJECT_ID}")
-	}
-	cfg, err := config.Parse(a.configPath, existing, config.Options{Getenv: os.Getenv, Sandbox: true})
-	if err != nil {
-		return d, usageError{err}
-	}
-	s, err := a.open(ctx, cfg)
-	if err != nil {
-		return d, err
-	}
-	defer func() { err = errors.Join(err, s.close()) }()
-
-	for _, name := range names {
-		id, err := schema.ParseTableID(name, cfg.Project)
-		if err != nil {
-			return d, usageError{err}
-		}
-		table, err := warehouse.New(s.Env).Table(ctx, id)
+// FromTables reads a source's settings from a lake table, an external table, or one of each.
+func FromTables(ctx context.Context, client warehouse.Client, ids []schema.TableID) (Draft, error) {
+	var d Draft
+	for _, id := range ids {
+		table, err := client.Table(ctx, id)
 		switch {
 		case err != nil:
 		case table == nil:
@@ -51,9 +33,7 @@ func (a *app) draftFromTables(ctx context.Context, existing []byte, names []stri
 		if err != nil {
 			return d, err
 		}
-		if a.cloud {
-			d.Project, d.Location = id.Project, table.Location
-		}
+		d.Project, d.Location = id.Project, table.Location
 		d.Source.Description = cmp.Or(d.Source.Description, table.Description)
 	}
 
@@ -65,11 +45,10 @@ func (a *app) draftFromTables(ctx context.Context, existing []byte, names []stri
 	source.Columns.Fields = slices.DeleteFunc(source.Columns.Fields, func(f schema.Field) bool {
 		return schema.Provenance.Index(f.Name) >= 0 || source.Layout == config.Hive && strings.EqualFold(f.Name, schema.DayColumn)
 	})
-	d.Next = "freshet adopt " + source.Name
 	return d, nil
 }
 
-func (d *draft) readLake(id schema.TableID, table *bigquery.TableMetadata) error {
+func (d *Draft) readLake(id schema.TableID, table *bigquery.TableMetadata) error {
 	source := &d.Source
 	source.Name, source.Table = id.Table, id.String()
 	source.Columns.Fields, source.ClusterBy = schema.FromBigQuery(table.Schema), warehouse.ClusterColumns(table)
@@ -85,7 +64,7 @@ func (d *draft) readLake(id schema.TableID, table *bigquery.TableMetadata) error
 	return nil
 }
 
-func (d *draft) readExternal(id schema.TableID, table *bigquery.TableMetadata) error {
+func (d *Draft) readExternal(id schema.TableID, table *bigquery.TableMetadata) error {
 	source, external := &d.Source, table.ExternalDataConfig
 	source.SourceTable, source.Layout = id.String(), config.Flat
 	if source.Table == "" {

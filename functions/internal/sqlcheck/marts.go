@@ -1,6 +1,6 @@
 //go:build cgo
 
-package main
+package sqlcheck
 
 import (
 	"encoding/json"

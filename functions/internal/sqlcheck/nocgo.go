@@ -1,0 +1,18 @@
+//go:build !cgo
+
+package sqlcheck
+
+import (
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/mart"
+)
+
+// Available says that this build has the analyzer.
+const Available = false
+
+// Where finds nothing without the analyzer.
+func Where(*config.Config) config.Problems { return nil }
+
+func analyzeMarts(*config.Config, *mart.Graph, []*mart.Node) (problems, warnings config.Problems) {
+	return nil, nil
+}

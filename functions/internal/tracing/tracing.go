@@ -1,0 +1,156 @@
+// Package tracing gathers what the bucket, the markers and the ledger know of one object.
+package tracing
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+)
+
+// Object traces the named object through each source.
+func Object(ctx context.Context, env *cloud.Env, name string) (Trace, error) {
+	live, exists, err := landing.Open(env.Config, env.Storage).Stat(ctx, name, 0)
+	if err != nil {
+		return Trace{}, err
+	}
+	live.Name = name
+	result := Trace{Object: name, InBucket: exists, Steps: []Step{}}
+	var ignored []Step
+	for _, source := range env.Config.SourceList() {
+		file := landing.File{Object: live, Placement: landing.Place(env.Config, source, name)}
+		switch {
+		case file.Verdict == landing.Admitted:
+			steps, err := traceAdmitted(ctx, env, source, file)
+			if err != nil {
+				return Trace{}, err
+			}
+			result.Steps = append(result.Steps, steps...)
+		case file.Verdict == landing.Misplaced && exists:
+			result.Steps = append(result.Steps, Step{Source: source.Name, State: string(ledger.Misplaced), Reasons: []string{file.Reason}})
+		case exists:
+			ignored = append(ignored, Step{Source: source.Name, State: "ignored", Reasons: []string{file.Reason}})
+		}
+	}
+	if len(result.Steps) == 0 {
+		result.Steps = append(result.Steps, ignored...)
+	}
+	if !exists && len(result.Steps) == 0 {
+		return result, fmt.Errorf("gs://%s has no object %q, and Freshet has no record of one; give its whole name, folders included", env.Config.Bucket, name)
+	}
+	return result, nil
+}
+
+// Trace is what became of an object.
+type Trace struct {
+	Object   string `json:"object"`
+	InBucket bool   `json:"in_bucket"`
+	Steps    []Step `json:"steps"`
+}
+
+// Step is what one source made of one generation.
+type Step struct {
+	Source string `json:"source"`
+	// State is a ledger.Status, a ledger.NoteKind, "ignored" or "pending".
+	State      string    `json:"state"`
+	Generation int64     `json:"generation,omitempty"`
+	Uploaded   time.Time `json:"uploaded,omitzero"`
+	JobID      string    `json:"job_id,omitempty"`
+	Rows       int64     `json:"rows"`
+	OpenErrors int64     `json:"open_errors"`
+	Reasons    []string  `json:"reasons,omitempty"`
+	// Counts is set once the generation is done, and Batch when some of its rows were counted only with others.
+	*ledger.Counts
+	Batch         *Batch   `json:"batch,omitempty"`
+	AbsentColumns []string `json:"absent_columns,omitempty"`
+}
+
+// Batch is one whose counts cover several files.
+type Batch struct {
+	Number int64 `json:"number"`
+	Files  int   `json:"files"`
+	ledger.Counts
+}
+
+func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, file landing.File) ([]Step, error) {
+	book := ledger.Open(env, source.Name)
+	marked, err := book.PendingOf(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	state, err := book.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	record, err := book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := book.Notes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := whyWaiting(ctx, env, source, book)
+	if err != nil {
+		return nil, err
+	}
+
+	var steps []Step
+	add := func(object landing.Object, step Step) {
+		if object.Generation != 0 && !slices.ContainsFunc(steps, func(s Step) bool { return s.Generation == object.Generation }) {
+			step.Source, step.Generation, step.Uploaded = source.Name, object.Generation, object.Uploaded
+			steps = append(steps, step)
+		}
+	}
+	for _, v := range record.Versions {
+		step := Step{State: string(v.Fate), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons, AbsentColumns: v.Absent}
+		if v.Fate != ledger.Adopted {
+			step.Counts = new(v.RowCounts())
+		}
+		if step.Counts != nil && step.Unsplit > 0 {
+			outcomes, err := book.Log.Outcomes(ctx, v.Batch, v.Batch)
+			if err != nil {
+				return nil, err
+			}
+			for _, o := range outcomes {
+				step.Batch = &Batch{o.Number, o.Files, o.RowCounts()}
+			}
+		}
+		if len(v.Unknown) > 0 {
+			step.Reasons = append(step.Reasons, "ignored the undeclared fields "+strings.Join(v.Unknown, ", "))
+		}
+		if record.Deleted {
+			step.Reasons = append(step.Reasons, "its rows left the mirror when it was deleted")
+		}
+		add(v.Object(file.Name), step)
+	}
+	for _, m := range marked {
+		add(m.Object, Step{State: "pending", Rows: m.Rows, AbsentColumns: m.Absent, Reasons: append(m.Reasons, "screened; "+waiting)})
+	}
+	for _, note := range notes {
+		if note.Object.Name == file.Name && note.Kind != ledger.Misplaced {
+			add(note.Object, Step{State: string(note.Kind), Reasons: []string{note.Reason}})
+		}
+	}
+	add(file.Object, Step{State: "pending", Reasons: []string{"its event has not been handled; the sweep or `freshet sync` will find it"}})
+	slices.SortStableFunc(steps, func(x, y Step) int { return x.Uploaded.Compare(y.Uploaded) })
+	return steps, nil
+}
+
+func whyWaiting(ctx context.Context, env *cloud.Env, source *config.Source, book ledger.Book) (string, error) {
+	controls, err := ledger.ReadControls(ctx, env)
+	if err != nil || controls.IsPaused(source.Name) {
+		return "the source is paused", err
+	}
+	health, err := book.Health(ctx)
+	if err != nil || health.Fault != "" {
+		return health.Fault, err
+	}
+	return "it goes into the next batch", nil
+}

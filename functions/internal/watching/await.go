@@ -1,0 +1,124 @@
+package watching
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
+)
+
+// Await polls the ledger until each object is done, or will not be until someone acts.
+func (w *Watch) Await(ctx context.Context, objects []landing.Object) error {
+	cfg := w.env.Config
+	patience := cfg.Timeouts.Function.Std() + cfg.Timeouts.Query.Std()
+	deadline := time.Now().Add(patience)
+	for _, object := range objects {
+		file := landing.File{Object: object, Placement: landing.Place(cfg, w.Source, object.Name)}
+		for file.Verdict == landing.Admitted {
+			ended, err := w.ended(ctx, file)
+			if err != nil {
+				return err
+			} else if ended {
+				break
+			}
+			if time.Now().After(deadline) {
+				return fmt.Errorf("%q is not merged after %s; `freshet trace --cloud` shows where it is", object.Name, patience)
+			}
+			_ = gax.Sleep(ctx, time.Second) // The next call reports a cancelled context.
+		}
+	}
+	return nil
+}
+
+// ended reports whether the file's batch has ended, or none will begin until someone acts.
+func (w *Watch) ended(ctx context.Context, file landing.File) (bool, error) {
+	head, err := w.book.Log.Head(ctx)
+	if err != nil {
+		return false, err
+	}
+	record, err := w.book.Ledger(ledger.StateOf(head).Epoch).Record(ctx, file.Name, file.Day)
+	if version, done := record.Version(file.Generation); done || err != nil {
+		return head.Number > version.Batch || head.Number == version.Batch && head.Open == nil, err
+	}
+	controls, controlsErr := ledger.ReadControls(ctx, w.env)
+	health, healthErr := w.book.Health(ctx)
+	return controls.IsPaused(w.Source.Name) || health.Fault != "", errors.Join(controlsErr, healthErr)
+}
+
+// Check adds to a watch what the log does not show: misplaced files, a source that has stopped, and files left behind.
+func (w *Watch) Check(ctx context.Context, objects []landing.Object) error {
+	var admitted []landing.File
+	for _, object := range objects {
+		switch placement := landing.Place(w.env.Config, w.Source, object.Name); placement.Verdict {
+		case landing.Misplaced:
+			w.misplaced = append(w.misplaced, ledger.Problem{File: object.Name, Reason: "misplaced: " + placement.Reason, At: object.Uploaded})
+		case landing.Admitted:
+			admitted = append(admitted, landing.File{Object: object, Placement: placement})
+		}
+	}
+	health, err := w.book.Health(ctx)
+	if err != nil {
+		return err
+	}
+	if health.Fault != "" {
+		w.Err = fmt.Errorf("source %s: %s", w.Source.Name, health.Fault)
+		return nil
+	}
+	return w.findLeftBehind(ctx, admitted)
+}
+
+// findLeftBehind notices a file whose event a function acknowledged without merging it, as it does after a permanent error.
+func (w *Watch) findLeftBehind(ctx context.Context, files []landing.File) error {
+	controls, err := ledger.ReadControls(ctx, w.env)
+	if err != nil || controls.IsPaused(w.Source.Name) {
+		return err
+	}
+	state, err := w.book.State(ctx)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, file.Shard())
+	}
+	shards, err := w.book.Ledger(state.Epoch).Read(ctx, names...)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, done := shards[file.Shard()].Records[file.Name].Version(file.Generation); !done {
+			w.Err = fmt.Errorf("source %s: %q was uploaded and not merged; `freshet sync` tries again and shows the cause", w.Source.Name, file.Name)
+			break
+		}
+	}
+	return nil
+}
+
+// martPatience is how long to wait for the Merge function to begin its next step.
+const martPatience = 30 * time.Second
+
+// AwaitMarts waits while the Merge function is building.
+func AwaitMarts(ctx context.Context, env *cloud.Env) (mart.Status, error) {
+	position, moved := int64(-1), time.Now()
+	for {
+		status, err := mart.ReadStatus(ctx, env)
+		if status.Position != position {
+			position, moved = status.Position, time.Now()
+		}
+		patience := martPatience
+		if status.Running {
+			patience += env.Config.Timeouts.Query.Std()
+		}
+		if err != nil || !status.Busy || time.Since(moved) > patience {
+			return status, err
+		}
+		_ = gax.Sleep(ctx, time.Second) // The next call reports a cancelled context.
+	}
+}

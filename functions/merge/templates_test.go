@@ -1,0 +1,36 @@
+package merge
+
+import (
+	"testing"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
+	"github.com/freshet-data/freshet/shared/sqltext/sqltexttest"
+)
+
+func TestTemplates(t *testing.T) {
+	day := civil.Date{Year: 2026, Month: 10, Day: 9}
+	columns := sqltext.Columns(schema.Schema{{Name: "id", Type: schema.Int64}, {Name: "day", Type: schema.Date}, {Name: "score", Type: schema.Float64}})
+	filter := &partitionFilter{columns[1], config.Daily, schema.Partitions{Starts: []civil.Date{day}, Null: true}}
+	rows := rowsStatement{Table: "`p.lake.s`", Where: "id > 0", Columns: columns, Key: columns[:2], Rank: columns[2:], Touched: filter, Slice: filter, Overlaps: true, Replaces: true}
+	tables := tableStatement{
+		Table: "`p.lake.s`", Staging: "`p.lake.staging`", Columns: columns, Key: columns[:2], Rank: columns[2:], Column: columns[0], Type: "NUMERIC", Partition: "`day`", HasProvenance: true,
+	}
+	records := errorsStatement{Table: "`p.lake.s_error_records`", Uploads: uploadFilter([]time.Time{day.In(time.UTC)}), Now: day.In(time.UTC)}
+
+	rendered := map[string]string{"last_written.sql": render("last_written.sql", "`p`.`lake`")}
+	for _, file := range []string{"append.sql", "upsert.sql", "retract.sql", "filtered.sql"} {
+		rendered[file] = render(file, rows)
+	}
+	for _, file := range []string{"adopted_days.sql", "drop.sql", "lost_keys.sql", "lost_rows.sql", "origins.sql", "repeated_keys.sql", "swap.sql", "widen.sql"} {
+		rendered[file] = render(file, tables)
+	}
+	for _, file := range []string{"errors.sql", "open_errors.sql", "payloads.sql", "resolve.sql"} {
+		rendered[file] = render(file, records)
+	}
+	sqltexttest.Compare(t, sqlFiles, rendered, "incoming.sql", "insert.sql", "outranks.sql")
+}

@@ -1,0 +1,7 @@
+-- Counts the rows of each file that `where` keeps out. It reads the batch's copies, and not the lake.
+SELECT _source_file AS file, _source_generation AS generation, COUNT(*) AS count
+FROM _source_batch
+WHERE (
+  id > 0
+) IS NOT TRUE
+GROUP BY 1, 2

@@ -1,0 +1,1 @@
+CREATE OR REPLACE TABLE `p.lake.s` COPY `p.lake.staging`

@@ -1,0 +1,29 @@
+MERGE `p.lake.s` AS stored
+USING (
+  SELECT * FROM _source_batch
+  WHERE (
+    id > 0
+  )
+  AND (`day` BETWEEN DATE '2026-10-09' AND DATE '2026-10-09'
+    OR `day` IS NULL)
+  QUALIFY ROW_NUMBER() OVER (
+    PARTITION BY `id`, `day`
+    ORDER BY `score` DESC
+  ) = 1
+) AS incoming
+ON (stored.`day` BETWEEN DATE '2026-10-09' AND DATE '2026-10-09'
+    OR stored.`day` IS NULL)
+  AND (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
+  AND (stored.`day` = incoming.`day` OR (stored.`day` IS NULL AND incoming.`day` IS NULL))
+WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
+  WHEN IS_NAN(stored.`score`) AND NOT IS_NAN(incoming.`score`) THEN TRUE
+  WHEN incoming.`score` IS DISTINCT FROM stored.`score`
+    THEN incoming.`score` > stored.`score` OR stored.`score` IS NULL
+  ELSE FALSE
+END THEN UPDATE SET
+  `id` = incoming.`id`,
+  `day` = incoming.`day`,
+  `score` = incoming.`score`
+WHEN NOT MATCHED THEN
+  INSERT (`id`, `day`, `score`)
+  VALUES (incoming.`id`, incoming.`day`, incoming.`score`)

@@ -1,0 +1,28 @@
+package mart
+
+import (
+	"testing"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
+	"github.com/freshet-data/freshet/shared/sqltext/sqltexttest"
+)
+
+func TestTemplates(t *testing.T) {
+	columns := sqltext.Columns(schema.Schema{{Name: "id", Type: schema.Int64, Description: `It's "ours"`}, {Name: "score", Type: schema.Float64}})
+	build := statement{
+		Table: "`p.mart.m`", Staging: "`p.mart.staging`", Type: "TABLE", Replace: true, Columns: columns, Key: columns, Partition: "`day`", Cluster: columns[:1],
+		Description: "Totals", Labels: []label{{"managed_by", "freshet"}}, Query: "SELECT 1 AS id, 0.5 AS score", Day: civil.Date{Year: 2026, Month: 10, Day: 9},
+	}
+	rendered := map[string]string{"verdict.sql": render("verdict.sql", build.Query)}
+	for _, file := range []string{"add_columns.sql", "create_table.sql", "create_view.sql", "describe_table.sql", "drop.sql", "move.sql", "result.sql", "snapshot.sql", "upsert.sql"} {
+		rendered[file] = render(file, build)
+	}
+	check := checkStatement{Table: build.Table, Columns: columns, Shown: columns[:1], Values: []string{"1", "it's"}}
+	for _, file := range []string{"accepted_values.sql", "not_null.sql", "unique.sql"} {
+		rendered[file] = render(file, check)
+	}
+	sqltexttest.Compare(t, sqlFiles, rendered, "parts.sql")
+}

@@ -1,0 +1,1 @@
+DROP TABLE IF EXISTS `p.mart.m`
