@@ -135,7 +135,10 @@ func (r rebuilder) finish(ctx context.Context) (givenUp bool, err error) {
 			return false, err
 		}
 		life, err := r.fill(ctx)
-		if err != nil || life.Phase != ledger.Rebuilding || life.Paused {
+		switch {
+		case err == nil && life.Phase == ledger.Swapping: // Another call was quicker, and this one sees it through.
+			return false, r.planner.drain(ctx, backlogOnly)
+		case err != nil || life.Phase != ledger.Rebuilding || life.Paused:
 			return false, err
 		}
 		if refusal := r.checkAtSwap(ctx, life); refusal != nil {

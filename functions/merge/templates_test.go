@@ -7,9 +7,9 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/sandbox/sqltexttest"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
-	"github.com/freshet-data/freshet/shared/sqltext/sqltexttest"
 )
 
 func TestTemplates(t *testing.T) {

@@ -87,7 +87,7 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 }
 
 // reported puts all of one of Backup's findings into the message.
-func (c *checker) reported(found Finding) Finding {
+func (c *checker) reported(found backuplog.Finding) Finding {
 	if found.Remedy.Text != "" {
 		found.Next = found.Remedy.Describe(c.complete)
 	}
@@ -95,7 +95,7 @@ func (c *checker) reported(found Finding) Finding {
 	if found.Statement != "" {
 		message += " (" + found.Statement + ")"
 	}
-	return Finding{Code: found.Code, Message: message}
+	return Finding{Code: Code(found.Code), Message: message}
 }
 
 // backupSlack allows for one of Backup's calls to start a copy, and the next to verify it.

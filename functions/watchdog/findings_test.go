@@ -3,6 +3,7 @@ package watchdog_test
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -131,4 +132,27 @@ func TestARestoredColumnAndItsRebuildAreReported(t *testing.T) {
 	if findings := w.expectStates().Row(lake).Findings; len(findings) > 0 {
 		t.Errorf("after the rebuild: %+v", findings)
 	}
+}
+
+func TestASwapThatHasDroppedTheTableIsStale(t *testing.T) {
+	t.Parallel()
+	ctx, kill := context.WithCancel(t.Context())
+	var w *watched
+	w = watch(t, feed, intercept(func(r *http.Request) bool {
+		if ctx.Err() == nil && r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/jobs") {
+			if _, err := w.TryQuery("SELECT 1 FROM lake.feed"); err != nil {
+				kill()
+				return true
+			}
+		}
+		return false
+	}))
+	w.deliver()
+	w.Configure(feed + "    partition_by: seen\n")
+	if err := merge.New(w.Env(), w.Env().Config.Sources["feed"]).Rebuild(ctx, false); err == nil {
+		t.Fatal("the rebuild was not interrupted")
+	}
+	w.expectText(w.expectStates("lake feed: lake_stopped").Row(lake).Next, "freshet rebuild feed")
+	w.Sweep()
+	w.expectStates()
 }

@@ -23,6 +23,15 @@ func (c *checker) judgeLake(e *evidence) Row {
 		return row
 	}
 	c.noteLake(&row, e)
+	if life := ledger.LifecycleOf(e.Source, e.head, e.table, false); life.Phase == ledger.Swapping && e.table == nil {
+		// Every swap of two jobs passes through this, so only one that lasts is told.
+		detail, _ := errors.AsType[finding.Error](life.Allows(ledger.MergeAction))
+		if failure := life.State.Failure; failure != nil {
+			detail.Cause += " (" + failure.Message + ")"
+		}
+		row.setPatientFault(Stale, *c.stopped(e, LakeStopped, "", detail, time.Time{}), c.secondRun())
+		return row
+	}
 	// The first fault explains those after it.
 	for _, check := range []func(*evidence) *Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
 		if fault := check(e); fault != nil {

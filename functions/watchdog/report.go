@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/finding"
 )
 
@@ -80,7 +81,7 @@ type Row struct {
 }
 
 // Finding is something that a person should know about a layer. Its Next is a command that works as pasted.
-type Finding = finding.Finding
+type Finding finding.Of[Code, backuplog.Severity]
 
 // fault is what makes a layer stale or unknown.
 type fault struct {
@@ -98,7 +99,7 @@ type alarm struct {
 }
 
 // Code is the kind of a finding. Each has an entry in the runbook, as do Backup's own codes.
-type Code = finding.Code
+type Code string
 
 // What makes a layer stale or unknown.
 const (

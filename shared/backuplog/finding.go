@@ -7,10 +7,10 @@ import (
 )
 
 // Finding is something that a person should act on.
-type Finding = finding.Finding
+type Finding finding.Of[Code, Severity]
 
 // Severity says how loud a finding is.
-type Severity = finding.Severity
+type Severity string
 
 // The severities.
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // Code is a finding's kind. Codes are stable.
-type Code = finding.Code
+type Code string
 
 // Findings about a backup's set-up.
 const (

@@ -80,13 +80,7 @@ func decode[T any](e *cloudevents.Event, eventType string, data *T) error {
 }
 
 // Trigger is the message that Merge acts on. Without a source it stands for all of them.
-type Trigger struct {
-	Source string `json:"source,omitempty"`
-	// Sweep asks Merge to look in the bucket for files that no event announced.
-	Sweep bool `json:"sweep,omitempty"`
-	// Describe asks Merge only to record the configuration that it runs with.
-	Describe bool `json:"describe,omitempty"`
-}
+type Trigger = Waking
 
 // DecodeTrigger reads a Pub/Sub event that carries a Trigger.
 func DecodeTrigger(e *cloudevents.Event) (Trigger, error) {

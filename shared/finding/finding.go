@@ -9,15 +9,12 @@ import (
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
-// Code is the kind of a finding or an error. Codes are stable.
+// Code is the kind of an error. Codes are stable.
 type Code string
 
-// Severity says whether a finding deserves an alert.
-type Severity string
-
-// Finding is something that a person should know. Code and Subject identify it from one check to
-// the next, while the figures in its message may change.
-type Finding struct {
+// Of is a finding, with the codes of the function that makes it: something that a person should know.
+// Code and Subject identify it from one check to the next, while the figures in its message may change.
+type Of[Code, Severity ~string] struct {
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity,omitempty"`
 	// Subject is the backup, dataset or table concerned, where the report does not say.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/shared/intake"
-	"github.com/freshet-data/freshet/shared/internal/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
 	"github.com/freshet-data/freshet/shared/store"
 )
 

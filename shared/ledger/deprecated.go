@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"time"
+
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -11,10 +13,15 @@ import (
 // Deprecated: use [Status].
 type Fate = Status
 
-// Trouble is a file with the reason that it was not loaded.
+// Trouble is [Problem]. It is defined under this name because
+// other packages' released signatures have it, and apidiff does not follow an alias into those.
 //
 // Deprecated: use [Problem].
-type Trouble = Problem
+type Trouble struct {
+	File   string    `json:"file"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
 
 // Deprecated: use [TransientCause] and [PermanentCause].
 const (

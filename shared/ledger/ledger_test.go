@@ -13,10 +13,10 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/finding"
-	"github.com/freshet-data/freshet/shared/internal/sandboxtest"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"

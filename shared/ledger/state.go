@@ -58,12 +58,8 @@ type State struct {
 	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
-// Problem is a file with the reason that some or all of it was not loaded.
-type Problem struct {
-	File   string    `json:"file"`
-	Reason string    `json:"reason"`
-	At     time.Time `json:"at"`
-}
+// Problem is a file, the reason that some or all of it was not loaded, and when.
+type Problem = Trouble
 
 // Absence is the newest file with rows, and the declared columns that it lacks.
 type Absence struct {

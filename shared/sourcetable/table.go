@@ -25,7 +25,9 @@ import (
 )
 
 // Table is one source's external table.
-type Table struct {
+type Table struct{ *parts }
+
+type parts struct {
 	now       func() time.Time
 	log       *slog.Logger
 	source    *config.Source
@@ -36,7 +38,7 @@ type Table struct {
 
 // New returns the source's table.
 func New(env *cloud.Env, source *config.Source) Table {
-	return Table{env.Now, env.Log, source, ledger.Open(env, source.Name), landing.Open(env.Config, env.Storage), warehouse.New(env)}
+	return Table{&parts{env.Now, env.Log, source, ledger.Open(env, source.Name), landing.Open(env.Config, env.Storage), warehouse.New(env)}}
 }
 
 // Plan is what would bring the table in step.

@@ -3,8 +3,8 @@ package sourcetable_test
 import (
 	"testing"
 
-	"github.com/freshet-data/freshet/shared/internal/sandboxtest"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/freshet-data/freshet/shared/internal/sandboxtest"
 	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
 	"github.com/freshet-data/freshet/shared/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/cloud"
-	"github.com/freshet-data/freshet/shared/internal/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )

@@ -3,8 +3,8 @@ package doctor
 import (
 	"testing"
 
+	"github.com/freshet-data/freshet/shared/sandbox/sqltexttest"
 	"github.com/freshet-data/freshet/shared/sqltext"
-	"github.com/freshet-data/freshet/shared/sqltext/sqltexttest"
 )
 
 func TestTemplates(t *testing.T) {

@@ -29,8 +29,8 @@ type merge struct {
 }
 
 type rejection struct {
-	ledger.Problem
-	Source string
+	ledger.Trouble //nolint:staticcheck // The field has been released under this name.
+	Source         string
 }
 
 // shown is the length of each list, and how many of each source's batches are read for them.
@@ -61,8 +61,8 @@ func readSource(ctx context.Context, book ledger.Book, name string) (found activ
 	}
 	var outcomes []ledger.Outcome
 	outcomes, found.Err = book.Log.Outcomes(ctx, head.Number-shown+1, head.Number)
-	reject := func(trouble ledger.Problem) {
-		if r := (rejection{trouble, name}); !slices.Contains(found.Rejections, r) {
+	reject := func(problem ledger.Problem) {
+		if r := (rejection{problem, name}); !slices.Contains(found.Rejections, r) {
 			found.Rejections = append(found.Rejections, r)
 		}
 	}
@@ -70,8 +70,8 @@ func readSource(ctx context.Context, book ledger.Book, name string) (found activ
 		if outcome.Kind == ledger.MergeBatch {
 			found.Merges = append(found.Merges, merge{outcome.Totals(), name, outcome.Time, int64(outcome.Files), outcome.Rejected})
 		}
-		for _, trouble := range outcome.Troubles {
-			reject(trouble)
+		for _, problem := range outcome.Troubles {
+			reject(problem)
 		}
 	}
 	// An error that is still open is shown however many clean batches have followed it.
