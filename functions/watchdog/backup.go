@@ -57,7 +57,7 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 			if record.Last != nil && slices.Contains(record.Last.Findings, found) {
 				reported.Since = record.Last.Ended
 			}
-			row.setFault(Stale, reported)
+			row.setFault(reported)
 			if found.Code == backuplog.SourceInDoubt { // It outlives its cause until Backup's next call.
 				row.fault.symptom, row.fault.patience = true, c.backupSlack()
 			}
@@ -77,7 +77,7 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 			Next: c.command("backup", backup.Name),
 		}, backup.Every.Std()+c.backupSlack())
 	case backup.Every > 0 && c.now.After(due):
-		row.setFault(Stale, Finding{
+		row.setFault(Finding{
 			Code: BackupOverdue, Since: due, Next: c.command("backup", backup.Name),
 			Message: fmt.Sprintf("the last verified copy is %s old, and one is due every %s", c.age(copied), backup.Every),
 		})

@@ -64,7 +64,7 @@ func withHistory(t testing.TB, sources, days int, m *meter) *watched {
 		w.Must(in.Book.Ledger(0).Apply(t.Context(), 1, edits))
 		listing, err := in.Landing.List(t.Context(), source, landingbucket.Span{}, 0)
 		w.Must(err)
-		w.Must(sourcetable.Of(in).Refresh(t.Context(), listing))
+		w.Must(sourcetable.New(in.Env, in.Source).Refresh(t.Context(), listing))
 	}
 	return w
 }

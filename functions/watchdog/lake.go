@@ -35,7 +35,7 @@ func (c *checker) judgeLake(e *evidence) Row {
 	// The first fault explains those after it.
 	for _, check := range []func(*evidence) *Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
 		if fault := check(e); fault != nil {
-			row.setFault(Stale, *fault)
+			row.setFault(*fault)
 			return row
 		}
 	}

@@ -27,7 +27,7 @@ func (c *checker) judgeLanding(ctx context.Context, e *evidence) Row {
 
 	switch fault, stale := c.feedFault(e, arrivals); {
 	case stale:
-		row.setFault(Stale, fault)
+		row.setFault(fault)
 	case err != nil:
 		c.unknown(&row, err)
 	default:

@@ -91,9 +91,9 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 	row.Paused = status.Paused
 	switch failure, since := status.Failure, status.BehindSince; {
 	case failure != nil && (!failure.Passing || c.now.Sub(failure.Since) > c.grace()):
-		row.setFault(Stale, Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
+		row.setFault(Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
 	case missing && status.Built != nil:
-		row.setFault(Stale, Finding{Code: MartMissing, Message: "table " + node.Table.String() + " is missing", Next: build})
+		row.setFault(Finding{Code: MartMissing, Message: "table " + node.Table.String() + " is missing", Next: build})
 	case status.Blocker != nil:
 		row.setFresh(summary+"; waiting, as "+status.Blocker.Reason, builtAt)
 		row.waits, row.provisional = true, true
@@ -127,7 +127,7 @@ func (c *checker) applyChecks(row *Row, status mart.Status) {
 		case check.OnFailure == config.Warn:
 			row.raise(found, "fails a check")
 		case row.State == Fresh:
-			row.setFault(Stale, found)
+			row.setFault(found)
 		default:
 			row.note(found)
 		}

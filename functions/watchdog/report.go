@@ -165,7 +165,7 @@ func (r *Row) setFresh(reason string, since time.Time) {
 	r.State, r.Reason, r.Since = Fresh, reason, known(since)
 }
 
-func (r *Row) setFault(state State, found Finding) { r.setPatientFault(state, found, 0) }
+func (r *Row) setFault(found Finding) { r.setPatientFault(Stale, found, 0) }
 
 // setPatientFault records a fault that nobody is told of until it has lasted for patience.
 func (r *Row) setPatientFault(state State, found Finding, patience time.Duration) {

@@ -28,7 +28,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	case err != nil:
 		c.unknown(&row, err)
 	case plan.Foreign:
-		row.setFault(Stale, Finding{
+		row.setFault(Finding{
 			Code: SourceForeign, Next: c.command("adopt", name),
 			Message: fmt.Sprintf("%s is not Freshet's, so it is not kept up to date; take it over, or set source_table to another name", table),
 		})
@@ -37,7 +37,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	case plan.Missing && arrived.IsZero() && len(e.waiting()) > 0:
 		row.setFresh(table.String()+" is made with the first merge", arrived)
 	case plan.Missing:
-		row.setFault(Stale, Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
+		row.setFault(Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
 	case len(plan.Changes) > 0:
 		// After a deploy or a deletion, the next sweep fixes this by itself.
 		row.setPatientFault(Stale, Finding{

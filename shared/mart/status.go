@@ -20,7 +20,7 @@ type Status struct {
 	Marts []MartStatus
 	// FailedChecks holds those of sources and of marts.
 	FailedChecks []FailedCheck
-	// Running says that a step is under way. Busy says that too, or that a trigger message of Merge would start one.
+	// Running says that a step is under way. Busy says that too, or that the next call of Merge would start one.
 	Running, Busy bool
 	// Position is the number of the last step that has ended.
 	Position int64
