@@ -249,7 +249,7 @@ func TestAPendingReplayDoesNotStandForItsFileInARebuild(t *testing.T) {
 	whole, err := m.Book.Pending(t.Context(), 0)
 	p.Must(errors.Join(err, m.Book.Unmark(t.Context(), whole), m.Book.Mark(t.Context(), partial)))
 	p.Must(merger(p).Merge(t.Context()))
-	p.Sweep()
+	p.Must(merger(p).Sync(t.Context()))
 	p.Expect(lake, "1 a")
 }
 

@@ -148,7 +148,7 @@ func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) Finding 
 		return found
 	}
 	check := node.Checks[slices.IndexFunc(node.Checks, func(each mart.Check) bool { return each.Title == failed.Check })]
-	found.Message = fmt.Sprintf("check %s found %s; once they are fixed, run `%s`", failed.Check, phrase.Counted(failed.Rows, "row"), build)
+	found.Message = fmt.Sprintf("check %s found %s; after fixing the data, run `%s`", failed.Check, phrase.Counted(failed.Rows, "row"), build)
 	found.Statement = check.SQL(node)
 	query := found.Statement
 	if check.Template == nil {
