@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -21,8 +22,8 @@ const (
 )
 
 // advise turns an audit's figures into findings.
-func advise(cfg *config.Config, audit backuplog.Audit) []backuplog.Finding {
-	findings := []backuplog.Finding{}
+func advise(cfg *config.Config, audit backuplog.Audit) []finding.Finding {
+	findings := []finding.Finding{}
 	outlooks := map[datasetID]*outlook{}
 	for _, d := range audit.Datasets {
 		outlooks[idOf(d)] = &outlook{
@@ -76,15 +77,15 @@ func (o *outlook) expect(forecast Forecast) {
 	o.live, o.timeTravel, o.failSafe = max(o.live, forecast.LiveGiB), forecast.TimeTravelGiB, forecast.FailSafeGiB
 }
 
-func (o *outlook) findings() []backuplog.Finding {
+func (o *outlook) findings() []finding.Finding {
 	// Under logical billing history is free, so there is nothing to warn of.
 	if o.dataset.Billing == config.Logical {
 		if saving := o.logicalUSD - o.physicalUSD; o.steady && saving >= max(leastPhysicalSaving, switchMargin*o.logicalUSD) {
-			return []backuplog.Finding{o.switchBilling(config.Physical, o.logicalUSD, o.physicalUSD)}
+			return []finding.Finding{o.switchBilling(config.Physical, o.logicalUSD, o.physicalUSD)}
 		}
 		return nil
 	}
-	var findings []backuplog.Finding
+	var findings []finding.Finding
 	if o.timeTravel+o.failSafe > o.live {
 		if o.timeTravel > 0 && time.Duration(o.dataset.TimeTravelDays)*day > config.ShortestTimeTravel {
 			findings = append(findings, o.shortenWindow())
@@ -99,7 +100,7 @@ func (o *outlook) findings() []backuplog.Finding {
 	return findings
 }
 
-func (o *outlook) shortenWindow() backuplog.Finding {
+func (o *outlook) shortenWindow() finding.Finding {
 	verb, retained := "keeps", o.timeTravel+o.failSafe
 	if o.foreseen {
 		verb = "will keep"
@@ -111,18 +112,18 @@ func (o *outlook) shortenWindow() backuplog.Finding {
 			o.dataset.Dataset, verb, Volume(retained), Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), Dollars(freed*o.price)))
 }
 
-func (o *outlook) copyLessOften() backuplog.Finding {
+func (o *outlook) copyLessOften() finding.Finding {
 	now := *o.forecast
 	then := now.with(func(p *Plan) { p.Every = min(2*p.Every, config.Duration(rarestCopy)) })
-	return backuplog.Finding{
-		Code: backuplog.CopyLessOften, Severity: backuplog.Warning, Subject: o.backup.Name,
+	return finding.Finding{
+		Code: backuplog.CopyLessOften, Severity: finding.Warning, Subject: o.backup.Name,
 		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of history and saves %s a month; the copy is then up to %[2]s old",
 			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
 		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
 	}
 }
 
-func (o *outlook) switchBilling(to config.Billing, now, then float64) backuplog.Finding {
+func (o *outlook) switchBilling(to config.Billing, now, then float64) finding.Finding {
 	verb := "costs"
 	if o.foreseen {
 		verb = "will cost"
@@ -133,34 +134,34 @@ func (o *outlook) switchBilling(to config.Billing, now, then float64) backuplog.
 }
 
 // alter describes a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
-func (o *outlook) alter(code backuplog.Code, option, setting, message string) backuplog.Finding {
-	finding := backuplog.Finding{
-		Code: code, Severity: backuplog.Warning, Subject: o.dataset.Dataset, Message: message,
+func (o *outlook) alter(code finding.Code, option, setting, message string) finding.Finding {
+	found := finding.Finding{
+		Code: code, Severity: finding.Warning, Subject: o.dataset.Dataset, Message: message,
 		Next:      "run the statement in location " + o.dataset.Location,
 		Statement: fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s)", schema.Quote(idOf(o.dataset).String()), option),
 	}
 	if o.backup != nil {
-		finding.Subject = o.backup.Name
-		finding.Next += fmt.Sprintf(", and write `%s` in backups.%s.to so that Terraform keeps it", setting, o.backup.Name)
+		found.Subject = o.backup.Name
+		found.Next += fmt.Sprintf(", and write `%s` in backups.%s.to so that Terraform keeps it", setting, o.backup.Name)
 	}
-	return finding
+	return found
 }
 
-func overBudget(backup *config.Backup, f Forecast) backuplog.Finding {
-	finding := backuplog.Finding{
-		Code: backuplog.OverBudget, Severity: backuplog.Failure, Subject: backup.Name,
+func overBudget(backup *config.Backup, f Forecast) finding.Finding {
+	found := finding.Finding{
+		Code: backuplog.OverBudget, Severity: finding.Failure, Subject: backup.Name,
 		Message: fmt.Sprintf("backup %s will cost %s a month (data %s, history %s, transfer %s), over its budget of %s",
 			backup.Name, Dollars(f.TotalUSD), Dollars(f.LiveUSD), Dollars(f.RetainedUSD), Dollars(f.TransferUSD), Dollars(f.BudgetUSD)),
 		Next: fmt.Sprintf("raise backups.%s.max_monthly_usd", backup.Name),
 	}
 	if backup.BlockOverBudget {
-		finding.Message += "; copying has stopped, as block_over_budget asks"
+		found.Message += "; copying has stopped, as block_over_budget asks"
 	}
 	// All but the live data's cost falls in proportion as the interval grows.
 	if room := f.BudgetUSD - f.LiveUSD; room > 0 {
 		if needed := math.Ceil(tidy(f.Every.Std().Hours() / 24 * (f.TotalUSD - f.LiveUSD) / room)); needed <= float64(changingWithin/day) {
-			finding.Next += fmt.Sprintf(", or write `every: %.0fd` to fit it", needed)
+			found.Next += fmt.Sprintf(", or write `every: %.0fd` to fit it", needed)
 		}
 	}
-	return finding
+	return found
 }

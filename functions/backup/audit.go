@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -84,7 +85,7 @@ func auditDue(ctx context.Context, env *cloud.Env, last backuplog.Audit, request
 			return false
 		}
 		record, err := backuplog.Read(ctx, env, backup.Name)
-		return err == nil && record.Active == nil && !backuplog.Failed(record.Standing) &&
+		return err == nil && record.Active == nil && !finding.AnyFailure(record.Preflight) &&
 			due(env.Config, backup, record.Last, request.Tick) && last.Time.Before(nextDue(env.Config, backup, record.Last).Add(-earliness))
 	})
 }

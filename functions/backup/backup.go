@@ -57,7 +57,7 @@ type Result struct {
 	CopiedAt time.Time             `json:"copied_at,omitzero"`
 	NextDue  time.Time             `json:"next_due,omitzero"`
 	Tables   []backuplog.TableCopy `json:"tables"`
-	Findings []backuplog.Finding   `json:"findings"`
+	Findings []finding.Finding     `json:"findings"`
 }
 
 // Run audits the storage if that is due, then works on each backup. One's fault does not stop
@@ -129,14 +129,14 @@ func (c *copier) call(ctx context.Context) (Result, error) {
 	} else if err != nil {
 		result.State = Failed
 		if !cloud.Transient(err) {
-			err = errors.Join(err, c.recordFindings(ctx, []backuplog.Finding{withRemedy(c.failure(backuplog.CallFailed, err.Error(), ""),
+			err = errors.Join(err, c.recordFindings(ctx, []finding.Finding{withRemedy(c.failure(backuplog.CallFailed, err.Error(), ""),
 				finding.Remedy{Text: "check the function's permissions with `freshet doctor --cloud`, then run {next}", Next: copyNow(c.backup)})}))
 		}
 		err = fmt.Errorf("backup %s: %w", c.backup.Name, err)
 	}
 
 	record := c.record
-	result.CopiedAt, result.Findings = record.CopiedAt, append([]backuplog.Finding{}, record.Findings()...)
+	result.CopiedAt, result.Findings = record.CopiedAt, append([]finding.Finding{}, record.Findings()...)
 	if record.Active != nil {
 		result.Run = record.Active.Name
 	} else if c.ended {
@@ -188,7 +188,7 @@ func (c *copier) state() State {
 	switch {
 	case c.record.Active != nil:
 		return Running
-	case c.ended && backuplog.Failed(c.record.Last.Findings):
+	case c.ended && finding.AnyFailure(c.record.Last.Findings):
 		return Failed
 	case c.ended:
 		return Done
@@ -219,32 +219,32 @@ func (c *copier) update(ctx context.Context, change func(*backuplog.Record) bool
 }
 
 // recordFindings replaces the findings about the set-up, and logs them if they have changed.
-func (c *copier) recordFindings(ctx context.Context, findings []backuplog.Finding) error {
-	if slices.Equal(c.record.Standing, findings) {
+func (c *copier) recordFindings(ctx context.Context, findings []finding.Finding) error {
+	if slices.Equal(c.record.Preflight, findings) {
 		return nil
 	}
 	logFindings(ctx, c.log, findings)
 	return c.update(ctx, func(record *backuplog.Record) bool {
-		record.Standing = findings
+		record.Preflight = findings
 		return true
 	})
 }
 
 func copyNow(backup *config.Backup) finding.Command { return finding.NewCommand("backup", backup.Name) }
 
-func withRemedy(f backuplog.Finding, remedy finding.Remedy) backuplog.Finding {
+func withRemedy(f finding.Finding, remedy finding.Remedy) finding.Finding {
 	f.Next, f.Remedy = remedy.String(), remedy
 	return f
 }
 
-func (c *copier) failure(code backuplog.Code, message, next string) backuplog.Finding {
-	return backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: c.backup.Name, Message: message, Next: next}
+func (c *copier) failure(code finding.Code, message, next string) finding.Finding {
+	return finding.Finding{Code: code, Severity: finding.Failure, Subject: c.backup.Name, Message: message, Next: next}
 }
 
-func logFindings(ctx context.Context, log *slog.Logger, findings []backuplog.Finding) {
+func logFindings(ctx context.Context, log *slog.Logger, findings []finding.Finding) {
 	for _, f := range findings {
 		level := slog.LevelWarn
-		if f.Severity == backuplog.Failure {
+		if f.Severity == finding.Failure {
 			level = slog.LevelError
 		}
 		log.Log(ctx, level, f.Message, "code", f.Code, "subject", f.Subject, "next", f.Next, "statement", f.Statement)

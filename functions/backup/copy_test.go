@@ -16,8 +16,8 @@ import (
 
 	"github.com/freshet-data/freshet/functions/backup"
 	"github.com/freshet-data/freshet/functions/merge"
-	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/sandbox/transfer"
 )
 
@@ -219,7 +219,7 @@ func TestASetUpThatIsMissingOrDiffers(t *testing.T) {
 			result := f.now()
 			f.expect(result, test.state, test.finding)
 			f.expectText(result.Findings[0].Message, test.text)
-			if blocked := test.state == backup.Blocked; backuplog.Failed(f.record().Findings()) != blocked || blocked == strings.Contains(f.Log(), "copy started") {
+			if blocked := test.state == backup.Blocked; finding.AnyFailure(f.record().Findings()) != blocked || blocked == strings.Contains(f.Log(), "copy started") {
 				t.Errorf("the record is %+v", f.record())
 			}
 		})

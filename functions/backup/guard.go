@@ -149,8 +149,8 @@ func lostHistory(table, kept *bigquery.TableMetadata, shrankOnPurpose bool) stri
 }
 
 func (g guard) block(id schema.TableID, missing bool, doubt finding.Error) {
-	found := withRemedy(backuplog.Finding{
-		Code: backuplog.SourceInDoubt, Severity: backuplog.Failure, Subject: id.String(),
+	found := withRemedy(finding.Finding{
+		Code: backuplog.SourceInDoubt, Severity: finding.Failure, Subject: id.String(),
 		Message: fmt.Sprintf("%s, so copying has stopped to keep %s as it is", doubt.Cause, nameCopy(g.config, g.copyOf(id))),
 	}, doubt.Remedy)
 	if missing && strings.EqualFold(g.backup.To.Location, g.config.Location) {

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/internal/target"
 	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/sandbox/transfer"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -173,11 +174,11 @@ func (f *fixture) expect(result backup.Result, state backup.State, findings ...s
 	f.expectFindings(result.Findings, findings...)
 }
 
-func (f *fixture) expectFindings(findings []backuplog.Finding, want ...string) {
+func (f *fixture) expectFindings(findings []finding.Finding, want ...string) {
 	f.t.Helper()
 	var got []string
-	for _, finding := range findings {
-		got = append(got, string(finding.Code)+" "+finding.Subject)
+	for _, found := range findings {
+		got = append(got, string(found.Code)+" "+found.Subject)
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		f.t.Fatalf("findings (-want +got):\n%s\n%+v", diff, findings)

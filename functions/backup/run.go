@@ -272,14 +272,14 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 			return false
 		}
 		record.Active, record.Last, first = nil, &run, true
-		if !backuplog.Failed(run.Findings) {
+		if !finding.AnyFailure(run.Findings) {
 			record.CopiedAt = run.Started
 		}
 		return true
 	})
 	c.ended = err == nil && c.record.Last != nil
 	if c.ended && first {
-		c.log.Info("copy ended", "run", run.Name, "tables", len(run.Tables), "verified", !backuplog.Failed(run.Findings))
+		c.log.Info("copy ended", "run", run.Name, "tables", len(run.Tables), "verified", !finding.AnyFailure(run.Findings))
 		logFindings(ctx, c.log, run.Findings)
 	}
 	return err

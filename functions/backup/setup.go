@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/transferconfig"
 )
 
@@ -15,17 +16,17 @@ const applyTerraform = "apply the Terraform module with this configuration"
 type setup struct {
 	// transfer is the resource name of the transfer configuration.
 	transfer string
-	findings []backuplog.Finding
+	findings []finding.Finding
 	blocked  bool
 }
 
-func (s *setup) block(finding backuplog.Finding) {
-	s.findings, s.blocked = append(s.findings, finding), true
+func (s *setup) block(found finding.Finding) {
+	s.findings, s.blocked = append(s.findings, found), true
 }
 
-func (s *setup) warn(finding backuplog.Finding) {
-	finding.Severity = backuplog.Warning
-	s.findings = append(s.findings, finding)
+func (s *setup) warn(found finding.Finding) {
+	found.Severity = finding.Warning
+	s.findings = append(s.findings, found)
 }
 
 func (c *copier) inspect(ctx context.Context) (*setup, error) {

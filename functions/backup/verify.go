@@ -29,10 +29,10 @@ type verifier struct {
 	// retracting names the sources whose rows a retraction may have removed during the run.
 	retracting map[string]bool
 
-	findings []backuplog.Finding
+	findings []finding.Finding
 }
 
-func (v *verifier) tables() ([]backuplog.TableCopy, []backuplog.Finding) {
+func (v *verifier) tables() ([]backuplog.TableCopy, []finding.Finding) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(v.source)), maps.Keys(v.destination))
 	slices.Sort(names)
 	var tables []backuplog.TableCopy
@@ -138,10 +138,10 @@ func compare(kept, source backuplog.TableState) string {
 
 func rows(n uint64) string { return phrase.Counted(int64(n), "row") }
 
-func (v *verifier) flag(code backuplog.Code, name, format string, args ...any) {
+func (v *verifier) flag(code finding.Code, name, format string, args ...any) {
 	id := destinationOf(v.backup).table(name)
 	subject := nameCopy(v.config, id)
-	found := backuplog.Finding{Code: code, Severity: backuplog.Failure, Subject: subject, Message: subject + " " + fmt.Sprintf(format, args...)}
+	found := finding.Finding{Code: code, Severity: finding.Failure, Subject: subject, Message: subject + " " + fmt.Sprintf(format, args...)}
 	remedy := finding.Remedy{Text: "run {next}", Next: copyNow(v.backup)}
 	if code != backuplog.TableMissing {
 		remedy.Text = "check that the source is sound, drop the copy in location " + v.backup.To.Location + ", and run {next}"

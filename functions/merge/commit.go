@@ -136,8 +136,8 @@ func (w writer) succeeded(ctx context.Context, batch ledger.Batch, outcome *ledg
 		if file.Dismissed || file.Refilled {
 			continue
 		}
-		for _, reason := range file.Reasons[:min(len(file.Reasons), keptProblems-len(outcome.Troubles))] {
-			outcome.Troubles = append(outcome.Troubles, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
+		for _, reason := range file.Reasons[:min(len(file.Reasons), keptProblems-len(outcome.Problems))] {
+			outcome.Problems = append(outcome.Problems, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
 		}
 	}
 	if totals := outcome.Totals(); batch.Before.Shape.DeleteWhen != "" && totals.Inserted+totals.Updated == 0 {

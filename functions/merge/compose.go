@@ -105,11 +105,11 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 	for _, file := range files {
 		version, _ := record.Version(file.Generation)
 		switch {
-		case version.Fate == ledger.Refused, file.Passed != "", c.rules.Snapshots && file.Partial:
+		case version.Status == ledger.Refused, file.Passed != "", c.rules.Snapshots && file.Partial:
 		case c.rules.Keyed, c.rules.Snapshots, file.Generation == current.Generation && !deleted:
 			loaded = append(loaded, file)
 		case file.Replay == 0:
-			version.Fate = ledger.Superseded
+			version.Status = ledger.Superseded
 			record = record.With(version)
 		}
 	}
@@ -168,7 +168,7 @@ const keptPartitions = 40
 
 func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Version {
 	version := ledger.Version{
-		Generation: file.Generation, Uploaded: file.Uploaded, Fate: cmp.Or(file.Passed, ledger.Merged), Batch: c.batch.Number,
+		Generation: file.Generation, Uploaded: file.Uploaded, Status: cmp.Or(file.Passed, ledger.Merged), Batch: c.batch.Number,
 		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
 		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Discounted: c.discounted[file.ID()],
 	}
@@ -186,12 +186,12 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 		version.Partitions = all
 	}
 	switch {
-	case known && earlier.Fate != ledger.Refused && (file.Partial || file.Refusal != "" && !c.rules.Snapshots):
+	case known && earlier.Status != ledger.Refused && (file.Partial || file.Refusal != "" && !c.rules.Snapshots):
 		// A replay never takes back the rows that were loaded before.
-		version.Fate, version.Rows = earlier.Fate, earlier.Rows+file.Rows
+		version.Status, version.Rows = earlier.Status, earlier.Rows+file.Rows
 		version.Absent, version.Counts = earlier.Absent, earlier.RowCounts()
 	case file.Refusal != "", file.Partial && file.Rows == 0:
-		version.Fate = ledger.Refused
+		version.Status = ledger.Refused
 		if file.Partial {
 			version.Counts = earlier.RowCounts()
 		}
@@ -257,7 +257,7 @@ func edit(batch *ledger.Batch, key recordKey, before, after ledger.Record) {
 	count := func(record ledger.Record, sign int64) {
 		for _, version := range record.Versions {
 			batch.After.OpenErrors += sign * version.OpenErrors
-			if version.Fate == ledger.Refused {
+			if version.Status == ledger.Refused {
 				batch.After.OpenRefusals += sign * version.OpenErrors
 			}
 		}

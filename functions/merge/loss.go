@@ -35,7 +35,7 @@ func (r rebuilder) storedOrigins(ctx context.Context, state ledger.State, live *
 	for _, shard := range shards {
 		for name, record := range shard.Records {
 			for _, v := range record.Versions {
-				if v.Fate == ledger.Merged && (r.source.Mode.Rules().Keyed || slices.Contains(record.Holds, v.Generation)) {
+				if v.Status == ledger.Merged && (r.source.Mode.Rules().Keyed || slices.Contains(record.Holds, v.Generation)) {
 					origins = append(origins, origin{
 						File: bigquery.NullString{StringVal: name, Valid: true}, Generation: bigquery.NullInt64{Int64: v.Generation}, Count: v.Rows,
 					})
@@ -99,10 +99,10 @@ func (r rebuilder) checkLossAtSwap(ctx context.Context, life ledger.Lifecycle) e
 	err = r.refuseLoss(origins, "are now gone or refused", func(name string, generation int64) bool {
 		record, known := shards[r.screener.place(landing.Object{Name: name}).Shard()].Records[name]
 		version, _ := record.Version(generation)
-		if version.Fate == ledger.Retracted {
+		if version.Status == ledger.Retracted {
 			return true
 		} else if rules.Keyed {
-			return version.Fate == ledger.Merged
+			return version.Status == ledger.Merged
 		}
 		_, loaded := record.Current()
 		if rules.Snapshots { // The file may be read, and its day held.

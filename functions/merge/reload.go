@@ -27,7 +27,7 @@ const reloadShards = 50
 func awaitsReload(v ledger.Version) bool { return v.Reload != "" }
 
 func hasLoaded(v ledger.Version) bool {
-	return v.Fate == ledger.Merged && v.Rows > 0 || v.Fate == ledger.Adopted
+	return v.Status == ledger.Merged && v.Rows > 0 || v.Status == ledger.Adopted
 }
 
 // recordOf returns a record with what the batch has done to it so far.
@@ -47,7 +47,7 @@ func markForReload(batch *ledger.Batch, shards ledger.Shards, why ledger.Reload,
 			before := recordOf(batch, shards, key)
 			record, found := before, len(marked)
 			for _, version := range before.Versions {
-				if version.Fate != ledger.Retracted && chosen(name, before, version) {
+				if version.Status != ledger.Retracted && chosen(name, before, version) {
 					version.Reload = max(version.Reload, why) // A rewrite covers a refill.
 					record, marked = record.With(version), append(marked, version.Object(name))
 				}

@@ -160,7 +160,7 @@ func (r retractor) resolve(ctx context.Context, state ledger.State, named landin
 		return named, cloud.Permanentf("%q is neither in the bucket nor in the ledger; give an object's whole name, and any #GENERATION as `freshet trace` shows it", named.Name)
 	}
 	object := slices.MaxFunc(known, landing.Object.Compare)
-	if version, _ := record.Version(object.Generation); version.Fate == ledger.Adopted {
+	if version, _ := record.Version(object.Generation); version.Status == ledger.Adopted {
 		return object, cloud.Permanentf("the rows of %q were adopted, and cannot be told from the others; run `freshet rebuild %s` first", named.Name, r.source.Name)
 	}
 	stored, exists, err := r.bucket.Stat(ctx, object.Name, object.Generation)
@@ -178,7 +178,7 @@ func (r retractor) previousSnapshot(ctx context.Context, batch *ledger.Batch) ([
 	for _, shard := range slices.Backward(slices.Sorted(maps.Keys(shards))) {
 		var files []landing.Object
 		for name := range shards[shard].Records {
-			if current, _ := recordOf(batch, shards, recordKey{shard, name}).Current(); current.Fate == ledger.Merged || current.Fate == ledger.Superseded && current.Rows == 0 {
+			if current, _ := recordOf(batch, shards, recordKey{shard, name}).Current(); current.Status == ledger.Merged || current.Status == ledger.Superseded && current.Rows == 0 {
 				files = append(files, current.Object(name))
 			}
 		}

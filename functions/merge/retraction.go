@@ -77,7 +77,7 @@ func (p planner) planRetractions(ctx context.Context, batch *ledger.Batch, order
 		if !order.Undone {
 			retracted, plan.errorRecords = append(retracted, retractedFile{file, version, known}), plan.errorRecords+version.OpenErrors
 			edit(batch, key, before, withRetracted(before, file.Object, batch.Number))
-		} else if version.Fate == ledger.Retracted {
+		} else if version.Status == ledger.Retracted {
 			edit(batch, key, before, p.withRestored(before, version))
 			plan.reread, batch.Notes = append(plan.reread, file.Object), append(batch.Notes, fmt.Sprintf("undo the retraction of %q", file.Name))
 		}
@@ -102,9 +102,9 @@ type retractedFile struct {
 
 func withRetracted(record ledger.Record, object landing.Object, batch int64) ledger.Record {
 	version, _ := record.Version(object.Generation)
-	if version.Fate != ledger.Retracted {
+	if version.Status != ledger.Retracted {
 		version = ledger.Version{
-			Generation: object.Generation, Uploaded: object.Uploaded, Fate: ledger.Retracted, Was: version.Fate, Batch: batch,
+			Generation: object.Generation, Uploaded: object.Uploaded, Status: ledger.Retracted, Was: version.Status, Batch: batch,
 			Replay: version.Replay, Partitions: version.Partitions,
 		}
 	}
@@ -119,7 +119,7 @@ func (p planner) withRestored(record ledger.Record, version ledger.Version) ledg
 		record.Versions = slices.DeleteFunc(slices.Clone(record.Versions), func(v ledger.Version) bool { return v.Generation == version.Generation })
 		return record
 	}
-	version.Fate, version.Was, version.Reload = version.Was, "", ledger.Refill
+	version.Status, version.Was, version.Reload = version.Was, "", ledger.Refill
 	return record.With(version)
 }
 
@@ -184,7 +184,7 @@ func (p planner) markEarlierVersions(ctx context.Context, batch *ledger.Batch, s
 		current, _ := record.Current()
 		return !rules.FollowsDeletions && v.Generation == current.Generation && (!rules.Keyed || v.RowCounts().Rejected > 0) &&
 			slices.ContainsFunc(retracted, func(file retractedFile) bool {
-				return file.Name == name && file.known && file.version.Fate != ledger.Refused && file.Compare(v.Object(name)) > 0
+				return file.Name == name && file.known && file.version.Status != ledger.Refused && file.Compare(v.Object(name)) > 0
 			})
 	})
 	// A file whose batch failed halfway may have deleted keys and left no trace of that.

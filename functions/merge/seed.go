@@ -54,7 +54,7 @@ func (a adopter) seed(ctx context.Context, batch *ledger.Batch, table *bigquery.
 	for shard, content := range earlier {
 		for name, record := range content.Records {
 			for _, version := range record.Versions {
-				if version.Fate == ledger.Adopted {
+				if version.Status == ledger.Adopted {
 					adoptedBefore = true
 					seeds.Set(shard, name, seeds[shard][name].With(version))
 				}
@@ -82,14 +82,14 @@ func (a adopter) seedOrigins(batch *ledger.Batch, seeds ledger.Edits, origins []
 		version, known := earlier[shard].Records[name].Version(generation)
 		seeded, isSeeded := record.Version(generation)
 		switch {
-		case known && (version.Replay > 0 || version.Reload != "" || version.Fate == ledger.Retracted):
+		case known && (version.Replay > 0 || version.Reload != "" || version.Status == ledger.Retracted):
 			// The copy may be older than the replay, so the file is merged again, which doubles nothing. A retracted one is taken out again.
 		case known && !isSeeded:
 			record = record.With(version)
 			batch.After.OpenErrors += version.OpenErrors
 		case !known:
 			record = record.With(ledger.Version{
-				Generation: generation, Uploaded: o.Uploaded.Timestamp.UTC(), Fate: ledger.Merged, Batch: batch.Number, Rows: seeded.Rows + o.Count,
+				Generation: generation, Uploaded: o.Uploaded.Timestamp.UTC(), Status: ledger.Merged, Batch: batch.Number, Rows: seeded.Rows + o.Count,
 			})
 		}
 		seeds.Set(shard, name, record)
@@ -130,7 +130,7 @@ func (a adopter) seedThrough(ctx context.Context, batch *ledger.Batch, seeds led
 			continue
 		}
 		seeds.Set(file.Shard(), file.Name, record.With(ledger.Version{
-			Generation: file.Generation, Uploaded: file.Uploaded, Fate: ledger.Adopted, Batch: batch.Number,
+			Generation: file.Generation, Uploaded: file.Uploaded, Status: ledger.Adopted, Batch: batch.Number,
 		}))
 		adopted = append(adopted, ledger.Unread(file))
 	}

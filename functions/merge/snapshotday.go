@@ -47,7 +47,7 @@ func (c *snapshotChooser) judge(ctx context.Context, day snapshotDay, evaluate e
 		case !isPending:
 			files[i] = recalled(file, version)
 		}
-		unchanged = unchanged && !isPending && version.Fate == ledger.Merged
+		unchanged = unchanged && !isPending && version.Status == ledger.Merged
 	}
 	if len(unscreened) > 0 {
 		if ready, err := c.screener.takeAll(ctx, c.state.Epoch, unscreened); err != nil || !ready {
@@ -82,7 +82,7 @@ func (c *snapshotChooser) judge(ctx context.Context, day snapshotDay, evaluate e
 func recalled(file landing.File, version ledger.Version) ledger.Screened {
 	known := ledger.Screened{Object: file.Object, Day: file.Day, Replay: version.Replay}
 	known.Rows, known.Rejected = version.Rows, version.RowCounts().Rejected
-	switch version.Fate {
+	switch version.Status {
 	case ledger.Refused:
 		known.Refusal = string(ledger.Refused)
 	case ledger.Superseded:

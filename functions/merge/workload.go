@@ -47,7 +47,7 @@ func (w *workload) record(file ledger.Screened) ledger.Record {
 func (w *workload) done(file ledger.Screened) bool {
 	record := w.record(file)
 	version, _ := record.Version(file.Generation)
-	return record.Done(file) && (!record.Deleted || w.present[file.Name] != file.Generation || version.Fate == ledger.Retracted)
+	return record.Done(file) && (!record.Deleted || w.present[file.Name] != file.Generation || version.Status == ledger.Retracted)
 }
 
 // bound takes files in order while they fit one job, and each generation only once.
@@ -77,7 +77,7 @@ func (w *workload) unmergeable(source *config.Source, state ledger.State, file l
 	case state.Failure != nil && state.Failure.Cause == ledger.DataCause && slices.Contains(state.Suspects, file.Marker()) &&
 		(len(state.Suspects) == 1 || source.Mode.Rules().Snapshots):
 		return fmt.Sprintf("its rows make the MERGE fail (%s); upload a fixed file, or guard its `where` or `delete_when` and run `freshet rebuild %s`", state.Failure.Message, source.Name)
-	case !source.Mode.Rules().Keyed && current.Fate == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
+	case !source.Mode.Rules().Keyed && current.Status == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
 		return fmt.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", source.Name)
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/parallel"
 )
 
@@ -44,7 +45,7 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 	for _, found := range record.Findings() {
 		reported := c.reported(found)
 		switch {
-		case found.Severity != backuplog.Failure:
+		case found.Severity != finding.Failure:
 			row.note(reported)
 		case found.Code == backuplog.OverBudget: // The copies are sound.
 			reported.Next = c.command("audit")
@@ -72,12 +73,12 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 	case copied.IsZero() && backup.Every == 0:
 		row.setFresh("on demand only, and no copy has been made", copied)
 	case copied.IsZero():
-		row.setPatientFault(Stale, Finding{
+		row.setPatientFault(Stale, finding.Finding{
 			Code: BackupOverdue, Message: "no verified copy exists yet", Since: record.FirstSeen,
 			Next: c.command("backup", backup.Name),
 		}, backup.Every.Std()+c.backupSlack())
 	case backup.Every > 0 && c.now.After(due):
-		row.setFault(Finding{
+		row.setFault(finding.Finding{
 			Code: BackupOverdue, Since: due, Next: c.command("backup", backup.Name),
 			Message: fmt.Sprintf("the last verified copy is %s old, and one is due every %s", c.age(copied), backup.Every),
 		})
@@ -87,7 +88,7 @@ func (c *checker) judgeBackup(row *Row, backup *config.Backup, record backuplog.
 }
 
 // reported puts all of one of Backup's findings into the message.
-func (c *checker) reported(found backuplog.Finding) Finding {
+func (c *checker) reported(found finding.Finding) finding.Finding {
 	if found.Remedy.Text != "" {
 		found.Next = found.Remedy.Describe(c.complete)
 	}
@@ -95,7 +96,7 @@ func (c *checker) reported(found backuplog.Finding) Finding {
 	if found.Statement != "" {
 		message += " (" + found.Statement + ")"
 	}
-	return Finding{Code: Code(found.Code), Message: message}
+	return finding.Finding{Code: found.Code, Message: message}
 }
 
 // backupSlack allows for one of Backup's calls to start a copy, and the next to verify it.

@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/civil"
 	"github.com/dustin/go-humanize"
 
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
@@ -106,7 +107,7 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 // unread reports whether the shard has files whose rows were never counted.
 func unread(shard ledger.Shard) bool {
 	for _, record := range shard.Records {
-		if current, _ := record.Current(); current.Fate == ledger.Adopted || current.Fate == ledger.Superseded {
+		if current, _ := record.Current(); current.Status == ledger.Adopted || current.Status == ledger.Superseded {
 			return true
 		}
 	}
@@ -161,9 +162,9 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 		delivered = delivered || day.Delivered()
 	}
 	if missing > 0 {
-		row.note(Finding{Code: MissingDays, Message: phrase.Counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)})
+		row.note(finding.Finding{Code: MissingDays, Message: phrase.Counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)})
 	}
 	if len(low) > 0 {
-		row.note(Finding{Code: LowVolume, Message: few(low), Next: c.command("history", e.Source.Name)})
+		row.note(finding.Finding{Code: LowVolume, Message: few(low), Next: c.command("history", e.Source.Name)})
 	}
 }

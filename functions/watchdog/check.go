@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/sourcetable"
@@ -134,7 +135,7 @@ func (c *checker) unknown(row *Row, err error) {
 	if c.Deployed {
 		next = c.command("doctor")
 	}
-	row.setPatientFault(Unknown, Finding{Code: CouldNotCheck, Message: "could not check: " + err.Error(), Next: next}, c.secondRun())
+	row.setPatientFault(Unknown, finding.Finding{Code: CouldNotCheck, Message: "could not check: " + err.Error(), Next: next}, c.secondRun())
 }
 
 // secondRun is the patience that the Watchdog's next run exhausts.

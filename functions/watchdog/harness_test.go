@@ -19,6 +19,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/internal/target"
 	"github.com/freshet-data/freshet/functions/watchdog"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/notify"
 )
@@ -166,10 +167,10 @@ func (w *watched) expectStates(want ...string) watchdog.Report {
 	return report
 }
 
-func (w *watched) expectFinding(report watchdog.Report, id watchdog.ID, code watchdog.Code, text string) {
+func (w *watched) expectFinding(report watchdog.Report, id watchdog.ID, code finding.Code, text string) {
 	w.t.Helper()
 	findings := report.Row(id).Findings
-	if !slices.ContainsFunc(findings, func(f watchdog.Finding) bool { return f.Code == code && strings.Contains(f.Message, text) }) {
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Code == code && strings.Contains(f.Message, text) }) {
 		w.t.Errorf("%s has no finding %s with %q: %+v", id, code, text, findings)
 	}
 }

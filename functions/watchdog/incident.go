@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 // incident is one fault, from the run that first saw it until its recovery has been announced.
 type incident struct {
 	ID
 	// Label is the same in each of its messages.
-	Label   string    `json:"label"`
-	Alarm   string    `json:"alarm"`
-	Code    Code      `json:"code"`
-	Reason  string    `json:"reason"`
-	Next    string    `json:"next,omitempty"`
-	Since   time.Time `json:"since"`
-	DueFrom time.Time `json:"due_from"`
+	Label   string       `json:"label"`
+	Alarm   string       `json:"alarm"`
+	Code    finding.Code `json:"code"`
+	Reason  string       `json:"reason"`
+	Next    string       `json:"next,omitempty"`
+	Since   time.Time    `json:"since"`
+	DueFrom time.Time    `json:"due_from"`
 	// Offered says that a delivery has been tried, and Told when the last one succeeded.
 	Offered   bool      `json:"offered,omitempty"`
 	Told      time.Time `json:"told,omitzero"`

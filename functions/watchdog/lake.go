@@ -32,7 +32,7 @@ func (c *checker) judgeLake(e *evidence) Row {
 		return row
 	}
 	// The first fault explains those after it.
-	for _, check := range []func(*evidence) *Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
+	for _, check := range []func(*evidence) *finding.Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
 		if fault := check(e); fault != nil {
 			row.setFault(*fault)
 			return row
@@ -61,14 +61,14 @@ func (c *checker) judgeLake(e *evidence) Row {
 func (c *checker) grace() time.Duration { return c.Config.Alerts.MergeGrace.Std() }
 
 // stopped reports an error of Merge. Unless that names a command, a sync shows whether it still holds.
-func (c *checker) stopped(e *evidence, code Code, text string, detail finding.Error, since time.Time) *Finding {
+func (c *checker) stopped(e *evidence, code finding.Code, text string, detail finding.Error, since time.Time) *finding.Finding {
 	next := cmp.Or(detail.Remedy.Next, finding.NewCommand("sync", e.Source.Name))
-	return &Finding{Code: code, Message: c.describe(text, detail), Since: since, Next: c.complete(next)}
+	return &finding.Finding{Code: code, Message: c.describe(text, detail), Since: since, Next: c.complete(next)}
 }
 
 // wrongTable asks the life cycle whether the lake table is in order. The table may be ahead of the
 // log while a batch is open, so the heads from before and after it was read must agree.
-func (c *checker) wrongTable(e *evidence) *Finding {
+func (c *checker) wrongTable(e *evidence) *finding.Finding {
 	if open := e.head.Open; open != nil && (open.Kind == ledger.SwapBatch || open.Kind == ledger.AdoptBatch) {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (c *checker) wrongTable(e *evidence) *Finding {
 
 func (e *evidence) rebuilding() bool { return ledger.StateOf(e.head).Rebuild != nil }
 
-func (c *checker) failingMerge(e *evidence) *Finding {
+func (c *checker) failingMerge(e *evidence) *finding.Finding {
 	switch failure := ledger.StateOf(e.head).Failure; {
 	case failure != nil && failure.Cause == ledger.PermanentCause:
 		return c.stopped(e, MergeFailing, failure.Message, failure.Detail, failure.Since)
@@ -99,7 +99,7 @@ func (c *checker) failingMerge(e *evidence) *Finding {
 	return nil
 }
 
-func (c *checker) stuckBatch(e *evidence) *Finding {
+func (c *checker) stuckBatch(e *evidence) *finding.Finding {
 	batch := e.head.Open
 	if batch == nil || c.now.Sub(batch.Time) <= c.grace() {
 		return nil
@@ -108,16 +108,16 @@ func (c *checker) stuckBatch(e *evidence) *Finding {
 	if len(batch.Jobs) > 0 {
 		message += " (job " + batch.Jobs[0].ID + ")"
 	}
-	return &Finding{Code: BatchStuck, Message: message, Since: batch.Time.Add(c.grace()), Next: c.command("sync", e.Source.Name)}
+	return &finding.Finding{Code: BatchStuck, Message: message, Since: batch.Time.Add(c.grace()), Next: c.command("sync", e.Source.Name)}
 }
 
-func (c *checker) waitingFiles(e *evidence) *Finding {
+func (c *checker) waitingFiles(e *evidence) *finding.Finding {
 	name, waiting := e.Source.Name, e.waiting()
 	if len(waiting) == 0 || c.now.Sub(e.due(waiting[0])) <= c.grace() {
 		return nil
 	}
 	oldest := waiting[0]
-	fault := &Finding{
+	fault := &finding.Finding{
 		Code: FilesWaiting, Since: e.due(oldest).Add(c.grace()), Next: c.command("sync", name),
 		Message: fmt.Sprintf("%s landed and not merged; %q has waited %s", e.countWaiting(waiting), oldest.Name, c.age(e.due(oldest))),
 	}
@@ -144,11 +144,11 @@ func (e *evidence) countWaiting(waiting []ledger.Screened) string {
 }
 
 // emptyTable notices a truncation. With a key, only a delete or a retraction removes a row.
-func (c *checker) emptyTable(e *evidence) *Finding {
+func (c *checker) emptyTable(e *evidence) *finding.Finding {
 	if e.table == nil || e.table.NumRows > 0 || !e.Source.Mode.Rules().Keyed || e.earlier.Changed <= e.earlier.Epoch || e.earlier.EmptiedByMerge() || e.rebuilding() {
 		return nil
 	}
-	return &Finding{
+	return &finding.Finding{
 		Code: LakeEmpty, Next: c.command("rebuild", e.Source.Name),
 		Message: fmt.Sprintf("table %s is empty, though rows were merged into it on %s", e.Source.LakeID, c.formatTime(e.earlier.ChangedAt)),
 	}
@@ -161,7 +161,7 @@ func (c *checker) twoMissed(every config.Duration) time.Duration {
 
 // overdueSweep always expects sweeps in a deployment. A sandbox has a scheduler only under
 // `freshet dev`, so there it expects them only once they have been seen to keep their schedule.
-func (c *checker) overdueSweep(e *evidence) *Finding {
+func (c *checker) overdueSweep(e *evidence) *finding.Finding {
 	every, last, watched := c.Config.Schedules.Sweep, e.health.SweptAt, c.watchSweep(e)
 	if !c.Deployed && !watched.OnSchedule {
 		return nil
@@ -177,7 +177,7 @@ func (c *checker) overdueSweep(e *evidence) *Finding {
 	if !c.now.After(due) {
 		return nil
 	}
-	fault := &Finding{Code: SweepOverdue, Since: due, Next: c.command("sync", e.Source.Name)}
+	fault := &finding.Finding{Code: SweepOverdue, Since: due, Next: c.command("sync", e.Source.Name)}
 	fault.Message = fmt.Sprintf("%s, and one is due every %s; without it, a file whose event is lost is never merged", message, every)
 	if c.Deployed {
 		fault.Next = c.command("doctor")
@@ -204,37 +204,37 @@ func (c *checker) watchSweep(e *evidence) sweepWatch {
 func (c *checker) noteLake(row *Row, e *evidence) {
 	name, state := e.Source.Name, e.state
 	if row.Paused {
-		row.note(Finding{Code: Paused, Message: "merging is paused; files keep landing", Next: c.command("resume", name)})
+		row.note(finding.Finding{Code: Paused, Message: "merging is paused; files keep landing", Next: c.command("resume", name)})
 	}
 	if e.rebuilding() {
-		row.note(Finding{Code: Rebuilding, Message: "a rebuild is under way; the table stays as it is until that ends", Next: c.command("rebuild", name)})
+		row.note(finding.Finding{Code: Rebuilding, Message: "a rebuild is under way; the table stays as it is until that ends", Next: c.command("rebuild", name)})
 	}
 	if held := state.Snapshot.Held; !held.Day.IsZero() {
 		next := c.command("history", name)
 		if held.Small {
 			next = c.command("accept", name)
 		}
-		row.raise(Finding{
+		row.raise(finding.Finding{
 			Code: SnapshotHeld, Since: held.Since, Next: next, Message: fmt.Sprintf("the snapshot of %s is not applied, because %s", held.Day, held.Reason),
 		}, "holds a snapshot back")
 	}
 	if last := state.LastRefusal; state.OpenRefusals > 0 {
-		row.raise(Finding{
+		row.raise(finding.Finding{
 			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File),
 			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(state.OpenRefusals, "refused file"), last.File, last.Reason),
 		}, "has refused files")
 	}
 	if last, rows := state.LastError, state.OpenErrors-state.OpenRefusals; rows > 0 {
-		row.note(Finding{
+		row.note(finding.Finding{
 			Code: RejectedRows, Since: last.At, Next: c.command("replay", name),
 			Message: fmt.Sprintf("%s in %s, last from %q: %s", phrase.Counted(rows, "unresolved row"), e.Source.ErrorsID(), last.File, last.Reason),
 		})
 	}
 	if ignored := e.Source.Undeclared(state.Unknown); len(ignored) > 0 {
-		row.note(Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
+		row.note(finding.Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
 	}
 	if absent := e.Source.Expected(state.Absence.Columns); len(absent) > 0 {
-		row.note(Finding{
+		row.note(finding.Finding{
 			Code: AbsentColumns, Since: state.Absence.Since, Next: c.trace(state.Absence.File),
 			Message: fmt.Sprintf("the newest file, %q, lacks declared columns, which load as NULL: %s; if that is usual, mark them often_absent: true",
 				state.Absence.File, few(absent)),
@@ -242,14 +242,14 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	}
 	changed := cmp.Or(state.ChangedAt, state.Created)
 	if within := e.Source.FreshWithin.Std(); e.Source.Where != "" && within > 0 && state.Arrivals.At.Sub(changed) > within && !e.rebuilding() {
-		row.raise(Finding{
+		row.raise(finding.Finding{
 			Code: RowsFiltered, Since: changed, Next: c.trace(state.Arrivals.File),
 			Message: "files keep arriving, but for longer than fresh_within none of their rows has passed `where`",
 		}, "gets no new rows")
 	}
 	c.noteDeletedRows(row, e)
 	if len(state.Restored) > 0 {
-		row.note(Finding{
+		row.note(finding.Finding{
 			Code: RestoredColumns, Next: c.command("rebuild", name),
 			Message: "columns were dropped and put back without their old values: " + few(state.Restored),
 		})
@@ -266,7 +266,7 @@ func (c *checker) noteDeletedRows(row *Row, e *evidence) {
 		state.Rows = nil // Only what Merge has recorded is certain.
 	}
 	if removed := state.RemovedFrom(e.table, c.now); removed.Rows > 0 {
-		row.raise(Finding{
+		row.raise(finding.Finding{
 			Code: RowsDeleted, Since: state.Removed.At, Next: c.command("rebuild", e.Source.Name),
 			Message: fmt.Sprintf("something other than Freshet has deleted %s from %s; a rebuild loads them again", phrase.Counted(removed.Rows, "row"), e.Source.LakeID),
 		}, "has lost rows")

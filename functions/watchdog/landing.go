@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
@@ -46,11 +47,11 @@ func newestDay(arrivals ledger.Arrivals) string {
 	return ", newest dt=" + arrivals.Day.String()
 }
 
-func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (Finding, bool) {
-	var fault Finding
+func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (finding.Finding, bool) {
+	var fault finding.Finding
 	switch source := e.Source; {
 	case arrivals.At.IsZero():
-		fault = Finding{Code: NoData, Message: fmt.Sprintf("no data has ever landed under gs://%s/%s", c.Config.Bucket, source.Prefix)}
+		fault = finding.Finding{Code: NoData, Message: fmt.Sprintf("no data has ever landed under gs://%s/%s", c.Config.Bucket, source.Prefix)}
 		fault.Next = c.command("sync", source.Name)
 	case source.FreshWithin == 0:
 		return fault, false
@@ -59,7 +60,7 @@ func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (Finding, boo
 		if !c.now.After(due) {
 			return fault, false
 		}
-		fault = Finding{Code: FeedQuiet, Since: due, Next: c.trace(arrivals.File)}
+		fault = finding.Finding{Code: FeedQuiet, Since: due, Next: c.trace(arrivals.File)}
 		fault.Message = fmt.Sprintf("no new data for %s (fresh_within %s%s)", c.age(arrivals.At), source.FreshWithin, newestDay(arrivals))
 	}
 	if latest := e.latestUncounted(arrivals); latest.File != "" {
@@ -120,7 +121,7 @@ func (c *checker) noteStrays(row *Row, e *evidence) {
 	for _, file := range e.recent.All().With(landing.Misplaced) {
 		misplaced = append(misplaced, ledger.Note{Object: file.Object, Reason: file.Reason, At: file.Uploaded})
 	}
-	report := func(code Code, what string, notes []ledger.Note) {
+	report := func(code finding.Code, what string, notes []ledger.Note) {
 		if len(notes) == 0 {
 			return
 		}
@@ -130,7 +131,7 @@ func (c *checker) noteStrays(row *Row, e *evidence) {
 		if len(notes) == ledger.MaxNotes {
 			count = "at least " + count
 		}
-		row.note(Finding{
+		row.note(finding.Finding{
 			Code: code, Since: slices.MinFunc(notes, byTime).At, Next: c.trace(last.Object.Name),
 			Message: fmt.Sprintf("%s, last %q: %s", count, last.Object.Name, last.Reason),
 		})
@@ -153,7 +154,7 @@ func (c *checker) noteIncomplete(row *Row, e *evidence) {
 		return
 	}
 	oldest := slices.MinFunc(slices.Collect(maps.Values(newest)), func(a, b ledger.Screened) int { return a.Compare(b.Object) })
-	row.raise(Finding{
+	row.raise(finding.Finding{
 		Code: FolderIncomplete, Since: oldest.Uploaded.Add(within), Next: c.trace(oldest.Name),
 		Message: fmt.Sprintf("%s not complete; %q has not come, %s after the last file",
 			phrase.Counted(len(newest), "folder"), e.completion.Awaited(oldest.Name), c.age(oldest.Uploaded)),

@@ -10,6 +10,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/phrase"
@@ -94,10 +95,10 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 
 	row.Paused = status.Paused
 	switch failure := status.Failure; {
-	case failure != nil && (!failure.Passing || c.now.Sub(failure.Since) > c.grace()):
-		row.setFault(Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
+	case failure != nil && (!failure.Transient || c.now.Sub(failure.Since) > c.grace()):
+		row.setFault(finding.Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
 	case missing && status.Built != nil:
-		row.setFault(Finding{Code: MartMissing, Message: "table " + node.Table.String() + " is missing", Next: build})
+		row.setFault(finding.Finding{Code: MartMissing, Message: "table " + node.Table.String() + " is missing", Next: build})
 	case status.Blocker != nil:
 		row.setFresh(summary+"; waiting, as "+status.Blocker.Reason, builtAt)
 		row.waits, row.provisional = true, true
@@ -109,7 +110,7 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 		row.setFresh(summary+"; due, as "+status.Behind, builtAt)
 		row.waits, row.provisional = waitsForInput, waitsForInput
 	default:
-		fault := Finding{Code: MartBehind, Message: "it is behind: " + status.Behind, Next: build}
+		fault := finding.Finding{Code: MartBehind, Message: "it is behind: " + status.Behind, Next: build}
 		var patience time.Duration
 		if since.IsZero() { // A deploy has made it due, and the next sweep builds it.
 			patience = c.Config.Schedules.Sweep.Std() + c.secondRun()
@@ -126,7 +127,7 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 // applyChecks makes a layer stale for a failed check that stops what is downstream. Any other only warns.
 func (c *checker) applyChecks(row *Row, status mart.Status) {
 	for _, check := range status.ChecksOf(row.Name) {
-		if check.Passing && c.now.Sub(check.Since) <= c.grace() {
+		if check.Transient && c.now.Sub(check.Since) <= c.grace() {
 			continue
 		}
 		switch found := c.failedCheck(status.Graph.Node(row.Name), check); {
@@ -142,12 +143,12 @@ func (c *checker) applyChecks(row *Row, status mart.Status) {
 
 // failedCheck gives a count and the query that shows the rows. It holds no value of theirs, because
 // those who read alerts, logs and the page may have no right to the table.
-func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) Finding {
+func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) finding.Finding {
 	build := c.command("build")
 	if node.Kind == mart.MartNode {
 		build = c.command("build", node.Name)
 	}
-	found := Finding{Code: DataCheckFails, Since: failed.Since, Next: build}
+	found := finding.Finding{Code: DataCheckFails, Since: failed.Since, Next: build}
 	if failed.Error != "" {
 		// BigQuery's message may quote the value that it failed on.
 		found.Message = fmt.Sprintf("check %s could not run; building shows why", failed.Check)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/finding"
 )
 
@@ -57,13 +56,13 @@ type Row struct {
 	// Since is when a stale layer went stale, and when a fresh one last got data. It is nil if nothing says.
 	Since *time.Time `json:"since"`
 	// Code and Next belong to the reason of a stale or unknown layer.
-	Code Code   `json:"code,omitempty"`
-	Next string `json:"next,omitempty"`
+	Code finding.Code `json:"code,omitempty"`
+	Next string       `json:"next,omitempty"`
 	// Cause is the stale layer that this one is behind.
-	Cause      ID        `json:"cause,omitzero"`
-	Paused     bool      `json:"paused,omitempty"`
-	MutedUntil time.Time `json:"muted_until,omitzero"`
-	Findings   []Finding `json:"findings,omitempty"`
+	Cause      ID                `json:"cause,omitzero"`
+	Paused     bool              `json:"paused,omitempty"`
+	MutedUntil time.Time         `json:"muted_until,omitzero"`
+	Findings   []finding.Finding `json:"findings,omitempty"`
 
 	// Inputs are the layers that this one reads.
 	Inputs []ID `json:"-"`
@@ -80,12 +79,9 @@ type Row struct {
 	waits bool
 }
 
-// Finding is something that a person should know about a layer. Its Next is a command that works as pasted.
-type Finding finding.Of[Code, backuplog.Severity]
-
 // fault is what makes a layer stale or unknown.
 type fault struct {
-	Finding
+	finding.Finding
 	// patience is how long it must last before anyone is told.
 	patience time.Duration
 	// symptom says that a stale layer upstream explains it, so that it is no incident of its own.
@@ -94,53 +90,50 @@ type fault struct {
 
 // alarm is a finding that raises an incident, though it leaves its layer as it is.
 type alarm struct {
-	Finding
+	finding.Finding
 	title string
 }
 
-// Code is the kind of a finding. Each has an entry in the runbook, as do Backup's own codes.
-type Code string
-
 // What makes a layer stale or unknown.
 const (
-	NoData         Code = "no_data"
-	FeedQuiet      Code = "feed_quiet"
-	SourceMissing  Code = "source_table_missing"
-	SourceDiffers  Code = "source_table_differs"
-	SourceForeign  Code = "source_table_foreign"
-	LakeStopped    Code = "lake_stopped"
-	LakeEmpty      Code = "lake_empty"
-	MergeFailing   Code = "merge_failing"
-	BatchStuck     Code = "batch_stuck"
-	FilesWaiting   Code = "files_waiting"
-	OversizeFile   Code = "oversize_file"
-	Paused         Code = "paused"
-	SweepOverdue   Code = "sweep_overdue"
-	MartFailing    Code = "mart_failing"
-	MartBehind     Code = "mart_behind"
-	MartMissing    Code = "mart_missing"
-	DataCheckFails Code = "data_check_fails"
-	BackupOverdue  Code = "backup_overdue"
-	CouldNotCheck  Code = "could_not_check"
+	NoData         finding.Code = "no_data"
+	FeedQuiet      finding.Code = "feed_quiet"
+	SourceMissing  finding.Code = "source_table_missing"
+	SourceDiffers  finding.Code = "source_table_differs"
+	SourceForeign  finding.Code = "source_table_foreign"
+	LakeStopped    finding.Code = "lake_stopped"
+	LakeEmpty      finding.Code = "lake_empty"
+	MergeFailing   finding.Code = "merge_failing"
+	BatchStuck     finding.Code = "batch_stuck"
+	FilesWaiting   finding.Code = "files_waiting"
+	OversizeFile   finding.Code = "oversize_file"
+	Paused         finding.Code = "paused"
+	SweepOverdue   finding.Code = "sweep_overdue"
+	MartFailing    finding.Code = "mart_failing"
+	MartBehind     finding.Code = "mart_behind"
+	MartMissing    finding.Code = "mart_missing"
+	DataCheckFails finding.Code = "data_check_fails"
+	BackupOverdue  finding.Code = "backup_overdue"
+	CouldNotCheck  finding.Code = "could_not_check"
 )
 
 // What leaves a layer as it is.
 const (
-	MissingDays      Code = "missing_days"
-	LowVolume        Code = "low_volume"
-	MisplacedObjects Code = "misplaced_objects"
-	FolderIncomplete Code = "folder_incomplete"
-	SnapshotHeld     Code = "snapshot_held"
-	MissedFiles      Code = "missed_files"
-	RefusedFiles     Code = "refused_files"
-	RejectedRows     Code = "rejected_rows"
-	UnknownFields    Code = "unknown_fields"
-	AbsentColumns    Code = "absent_columns"
-	RowsDeleted      Code = "rows_deleted"
-	AuditFailing     Code = "audit_failing"
-	RowsFiltered     Code = "rows_filtered"
-	RestoredColumns  Code = "restored_columns"
-	Rebuilding       Code = "rebuilding"
+	MissingDays      finding.Code = "missing_days"
+	LowVolume        finding.Code = "low_volume"
+	MisplacedObjects finding.Code = "misplaced_objects"
+	FolderIncomplete finding.Code = "folder_incomplete"
+	SnapshotHeld     finding.Code = "snapshot_held"
+	MissedFiles      finding.Code = "missed_files"
+	RefusedFiles     finding.Code = "refused_files"
+	RejectedRows     finding.Code = "rejected_rows"
+	UnknownFields    finding.Code = "unknown_fields"
+	AbsentColumns    finding.Code = "absent_columns"
+	RowsDeleted      finding.Code = "rows_deleted"
+	AuditFailing     finding.Code = "audit_failing"
+	RowsFiltered     finding.Code = "rows_filtered"
+	RestoredColumns  finding.Code = "restored_columns"
+	Rebuilding       finding.Code = "rebuilding"
 )
 
 // Row finds a layer. It returns nil for one that the pipeline does not have.
@@ -176,21 +169,21 @@ func (r *Row) setFresh(reason string, since time.Time) {
 	r.State, r.Reason, r.Since = Fresh, reason, known(since)
 }
 
-func (r *Row) setFault(found Finding) { r.setPatientFault(Stale, found, 0) }
+func (r *Row) setFault(found finding.Finding) { r.setPatientFault(Stale, found, 0) }
 
 // setPatientFault records a fault that nobody is told of until it has lasted for patience.
-func (r *Row) setPatientFault(state State, found Finding, patience time.Duration) {
+func (r *Row) setPatientFault(state State, found finding.Finding, patience time.Duration) {
 	r.fault = &fault{Finding: found, patience: patience}
 	r.State, r.Code, r.Reason, r.Since, r.Next = state, found.Code, found.Message, known(found.Since), found.Next
 }
 
 // raise notes a finding, and makes it an incident with the title.
-func (r *Row) raise(found Finding, title string) {
+func (r *Row) raise(found finding.Finding, title string) {
 	r.note(found)
 	r.alarms = append(r.alarms, alarm{found, title})
 }
 
-func (r *Row) note(found Finding) { r.Findings = append(r.Findings, found) }
+func (r *Row) note(found finding.Finding) { r.Findings = append(r.Findings, found) }
 
 // blame marks the layers behind a stale one, given rows that each follow their inputs.
 // A fault of such a layer's own becomes a finding, so that one incident cannot hide another.

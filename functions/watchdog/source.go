@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 )
@@ -27,7 +28,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	case err != nil:
 		c.unknown(&row, err)
 	case plan.Foreign:
-		row.setFault(Finding{
+		row.setFault(finding.Finding{
 			Code: SourceForeign, Next: c.command("adopt", name),
 			Message: fmt.Sprintf("%s is not Freshet's, so it is not kept up to date; take it over, or set source_table to another name", table),
 		})
@@ -38,10 +39,10 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 	case plan.Missing && arrived.IsZero() && len(e.waiting()) > 0:
 		row.setFresh(table.String()+" is made with the first merge", arrived)
 	case plan.Missing:
-		row.setFault(Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
+		row.setFault(finding.Finding{Code: SourceMissing, Message: "table " + table.String() + " is missing", Next: c.command("sync", name)})
 	case len(plan.Changes) > 0:
 		// After a deploy or a deletion, the next sweep fixes this by itself.
-		row.setPatientFault(Stale, Finding{
+		row.setPatientFault(Stale, finding.Finding{
 			Code: SourceDiffers, Next: c.command("sync", name),
 			Message: fmt.Sprintf("%s is out of step with the configuration or the bucket; a sync would %s", table, strings.Join(plan.Changes, ", and ")),
 		}, c.Config.Schedules.Sweep.Std()+c.secondRun())

@@ -2,6 +2,8 @@ package watchdog
 
 import (
 	"context"
+
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 // noteStorage gives each piece of the storage audit's advice to the layer that it concerns.
@@ -30,7 +32,7 @@ func (c *checker) noteStorage(ctx context.Context, rows []Row) {
 	}
 	for _, backup := range c.Config.BackupList() {
 		if audit.Unknown != "" {
-			report.Row(ID{Backup, backup.Name}).note(Finding{
+			report.Row(ID{Backup, backup.Name}).note(finding.Finding{
 				Code: AuditFailing, Next: c.command("audit"), Message: "the budget and the advice rest on older figures, if any: " + audit.Unknown,
 			})
 		}

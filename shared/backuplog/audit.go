@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
@@ -18,9 +19,9 @@ type Audit struct {
 	Settings string `json:"settings,omitempty"`
 	// Unknown says which regions could not be read, why, and what to do. It is empty when all were.
 	// Their datasets are absent from Datasets or, in a stored audit, as the last one found them.
-	Unknown  string           `json:"unknown,omitempty"`
-	Datasets []DatasetStorage `json:"datasets"`
-	Findings []Finding        `json:"findings"`
+	Unknown  string            `json:"unknown,omitempty"`
+	Datasets []DatasetStorage  `json:"datasets"`
+	Findings []finding.Finding `json:"findings"`
 }
 
 // DatasetStorage is one dataset's storage, deleted tables included.
@@ -71,7 +72,7 @@ func WriteAudit(ctx context.Context, env *cloud.Env, audit Audit) error {
 	for i := range audit.Datasets {
 		audit.Datasets[i].Tables = nil
 	}
-	audit.Findings = slices.DeleteFunc(slices.Clone(audit.Findings), func(f Finding) bool { return f.Code == OverBudget })
+	audit.Findings = slices.DeleteFunc(slices.Clone(audit.Findings), func(f finding.Finding) bool { return f.Code == OverBudget })
 	_, err := store.Update(ctx, folder(env), auditName, func(stored *Audit) bool {
 		*stored = audit
 		return true

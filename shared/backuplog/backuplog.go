@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
@@ -24,13 +25,13 @@ type Record struct {
 	Active *Run `json:"active,omitempty"`
 	// Last is the last run that ended, or nil.
 	Last *Run `json:"last,omitempty"`
-	// Standing has what the latest call found before copying: the set-up, ownership and the budget.
-	Standing []Finding `json:"standing,omitempty"`
+	// Preflight has what the latest call found before copying: the set-up, ownership and the budget.
+	Preflight []finding.Finding `json:"standing,omitempty"`
 }
 
 // Findings are the backup's open findings: the standing ones, then those of the last run.
-func (r Record) Findings() []Finding {
-	findings := append([]Finding(nil), r.Standing...)
+func (r Record) Findings() []finding.Finding {
+	findings := append([]finding.Finding(nil), r.Preflight...)
 	if r.Last != nil {
 		findings = append(findings, r.Last.Findings...)
 	}
@@ -48,8 +49,8 @@ type Run struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Tables are the source's tables and the destination's own, in order of name.
-	Tables   []TableCopy `json:"tables,omitempty"`
-	Findings []Finding   `json:"findings,omitempty"`
+	Tables   []TableCopy       `json:"tables,omitempty"`
+	Findings []finding.Finding `json:"findings,omitempty"`
 }
 
 // Claim is all that a later call needs to find a run and verify it, should the first call die.

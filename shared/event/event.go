@@ -80,7 +80,13 @@ func decode[T any](e *cloudevents.Event, eventType string, data *T) error {
 }
 
 // Trigger is the message that Merge acts on. Without a source it stands for all of them.
-type Trigger = Waking
+type Trigger struct {
+	Source string `json:"source,omitempty"`
+	// Sweep asks Merge to look in the bucket for files that no event announced.
+	Sweep bool `json:"sweep,omitempty"`
+	// Describe asks Merge only to record the configuration that it runs with.
+	Describe bool `json:"describe,omitempty"`
+}
 
 // DecodeTrigger reads a Pub/Sub event that carries a Trigger.
 func DecodeTrigger(e *cloudevents.Event) (Trigger, error) {
@@ -93,8 +99,8 @@ func DecodeTrigger(e *cloudevents.Event) (Trigger, error) {
 }
 
 // Publish wakes Merge.
-func (w Trigger) Publish(ctx context.Context, env *cloud.Env) error {
-	payload, err := json.Marshal(w)
+func (t Trigger) Publish(ctx context.Context, env *cloud.Env) error {
+	payload, err := json.Marshal(t)
 	if err == nil {
 		_, err = env.PubSub.Publish(ctx, &pubsubpb.PublishRequest{
 			Topic: env.Config.WakeTopicName(), Messages: []*pubsubpb.PubsubMessage{{Data: payload}},

@@ -3,18 +3,30 @@
 package finding
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
-// Code is the kind of an error. Codes are stable.
+// Code is the kind of a finding or an error. Codes are stable, and each has an entry in the runbook.
 type Code string
 
-// Of is a finding, with the codes of the function that makes it: something that a person should know.
-// Code and Subject identify it from one check to the next, while the figures in its message may change.
-type Of[Code, Severity ~string] struct {
+// Severity says whether a finding deserves an alert.
+type Severity string
+
+// The severities.
+const (
+	// Failure means that a copy cannot be relied on, or that a budget is passed.
+	Failure Severity = "failure"
+	// Warning is advice.
+	Warning Severity = "warning"
+)
+
+// Finding is something that a person should know. Code and Subject identify it from one check to
+// the next, while the figures in its message may change.
+type Finding struct {
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity,omitempty"`
 	// Subject is the backup, dataset or table concerned, where the report does not say.
@@ -28,6 +40,11 @@ type Of[Code, Severity ~string] struct {
 	Remedy Remedy `json:"remedy,omitzero"`
 	// Statement is the SQL that does it, where there is one.
 	Statement string `json:"statement,omitempty"`
+}
+
+// AnyFailure reports whether any of the findings is a failure.
+func AnyFailure(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Failure })
 }
 
 // Error is a permanent error with its way out.

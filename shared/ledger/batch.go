@@ -58,8 +58,8 @@ type Outcome struct {
 	Rows     int64              `json:"rows,omitempty"`
 	Rejected int64              `json:"rejected,omitempty"`
 	Counts   Counts             `json:"counts,omitzero"`
-	// Troubles describes the first rejected rows and refused files, and Unknown names the ignored fields.
-	Troubles []Problem `json:"troubles,omitempty"`
+	// Problems describes the first rejected rows and refused files, and Unknown names the ignored fields.
+	Problems []Problem `json:"troubles,omitempty"`
 	Unknown  []string  `json:"unknown,omitempty"`
 	// Absent names the declared columns that any of its files lacks.
 	Absent []string `json:"absent,omitempty"`

@@ -120,7 +120,7 @@ func TestEditsOfAnEarlierBatchChangeNothing(t *testing.T) {
 	book, file := ledger.Open(env, "s").Ledger(0), sandboxtest.Land(t, env, "dt=2026-10-10/a", "{}")
 	for batch, generation := range []int64{file.Generation, 7} {
 		edits := ledger.Edits{}
-		edits.Set(file.Shard(), file.Name, ledger.Record{}.With(ledger.Version{Generation: generation, Fate: ledger.Merged}))
+		edits.Set(file.Shard(), file.Name, ledger.Record{}.With(ledger.Version{Generation: generation, Status: ledger.Merged}))
 		must(t, book.Apply(t.Context(), int64(2-batch), edits))
 	}
 	newer := sandboxtest.Land(t, env, "dt=2026-10-10/b", "{}")

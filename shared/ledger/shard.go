@@ -32,7 +32,7 @@ const (
 type Version struct {
 	Generation int64     `json:"generation"`
 	Uploaded   time.Time `json:"uploaded"`
-	Fate       Status    `json:"fate"`
+	Status     Status    `json:"fate"`
 	Batch      int64     `json:"batch"`
 	JobID      string    `json:"job_id,omitempty"`
 	Rows       int64     `json:"rows,omitempty"`
@@ -90,7 +90,7 @@ func (r Record) Version(generation int64) (Version, bool) {
 // Current returns the newest generation that was neither refused nor retracted.
 func (r Record) Current() (Version, bool) {
 	for _, v := range slices.Backward(r.Versions) {
-		if v.Fate != Refused && v.Fate != Retracted {
+		if v.Status != Refused && v.Status != Retracted {
 			return v, true
 		}
 	}
@@ -106,7 +106,7 @@ func (r Record) With(version Version) Record {
 	surplus := len(r.Versions) - keptVersions
 	r.Versions = slices.DeleteFunc(r.Versions, func(v Version) bool {
 		surplus--
-		return surplus >= 0 && v.OpenErrors == 0 && v.Fate != Retracted && v.Generation != current.Generation && v.Generation != version.Generation
+		return surplus >= 0 && v.OpenErrors == 0 && v.Status != Retracted && v.Generation != current.Generation && v.Generation != version.Generation
 	})
 	return r
 }
@@ -114,7 +114,7 @@ func (r Record) With(version Version) Record {
 // Done reports whether the ledger already accounts for the screened file.
 func (r Record) Done(file Screened) bool {
 	version, found := r.Version(file.Generation)
-	return found && (version.Replay >= file.Replay || version.Fate == Retracted)
+	return found && (version.Replay >= file.Replay || version.Status == Retracted)
 }
 
 // Shard holds the records of one day, or a sixteenth of a source without days.

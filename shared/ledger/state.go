@@ -85,7 +85,11 @@ type History struct {
 func (s State) EmptiedByMerge() bool { return s.Rows != nil && *s.Rows == 0 && s.Shrank }
 
 // Problem is a file, the reason that some or all of it was not loaded, and when.
-type Problem = Trouble
+type Problem struct {
+	File   string    `json:"file"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
 
 // Absence is the newest file with rows, and the declared columns that it lacks.
 type Absence struct {

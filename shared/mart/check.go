@@ -126,7 +126,7 @@ func (b *Builder) inspect(ctx context.Context, checks []plannedCheck) ([]warehou
 			return err
 		}
 		if fault := results[i].Error; fault != nil {
-			verdicts[i].Error, verdicts[i].Passing = fault.Message, fault.Transient()
+			verdicts[i].Error, verdicts[i].Transient = fault.Message, fault.Transient()
 			return nil
 		}
 		return b.readVerdict(ctx, check.Job, &verdicts[i])
@@ -143,7 +143,7 @@ func (b *Builder) readVerdict(ctx context.Context, job warehouse.Job, v *verdict
 	rows, err := warehouse.RowsOf[row](ctx, b.warehouse, job)
 	// A result lasts a day, and only whoever ran the job may read it. The check is then run again.
 	if code := cloud.StatusCode(err); code == http.StatusNotFound || code == http.StatusForbidden {
-		v.Error, v.Passing = fmt.Sprintf("the result of job %s cannot be read: %v", job.ID, err), true
+		v.Error, v.Transient = fmt.Sprintf("the result of job %s cannot be read: %v", job.ID, err), true
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("read the result of job %s: %w", job.ID, err)

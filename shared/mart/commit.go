@@ -54,7 +54,7 @@ func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([
 		}
 		jobs = append(jobs, result)
 		if result.Error != nil {
-			failure.Passing = result.Error.Transient()
+			failure.Transient = result.Error.Transient()
 			failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message), Remedy: remedy(open.Node, result.Error)}
 			failure.Message = failure.Detail.Error()
 		}
@@ -149,7 +149,7 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 			if failed.Error != "" {
 				failed.Error = "its job, or `freshet build`, says why" // BigQuery's message may quote a value.
 			}
-			if failed.OnFailure == config.Stop && !failed.Passing {
+			if failed.OnFailure == config.Stop && !failed.Transient {
 				log.Error("check failed; the marts downstream are stopped", "error", failed.String())
 			} else {
 				log.Warn("check failed", "error", failed.String())
@@ -158,7 +158,7 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 		log.Info("checks ran", "failed", len(record.Checked.Failed))
 	case record.Failure == nil:
 		log.Info("mart built")
-	case record.Failure.Passing:
+	case record.Failure.Transient:
 		log.Warn("mart failed and will be built again", "error", record.Failure.Message)
 	default:
 		log.Error("mart failed", "error", record.Failure.Message)

@@ -79,11 +79,11 @@ type fault struct {
 func (s *progress) fault(node *Node, task Task) fault {
 	var found fault
 	if failure := s.state[node.Name].Failure; task == BuildTask && failure != nil {
-		found = fault{failure.Message, failure.Passing, failure.Refused}
+		found = fault{failure.Message, failure.Transient, failure.Refused}
 	}
 	for _, failed := range s.failedChecks(node) {
 		if task == CheckTask && failed.Error != "" && !found.transient {
-			found = fault{message: failed.Error, transient: failed.Passing}
+			found = fault{message: failed.Error, transient: failed.Transient}
 		}
 	}
 	return found

@@ -59,8 +59,8 @@ type Failure struct {
 	// Detail is Message in parts, where it has a remedy.
 	Detail finding.Error `json:"detail,omitzero"`
 	Since  time.Time     `json:"since"`
-	// Passing says that a retry may succeed, and is coming.
-	Passing bool `json:"passing,omitempty"`
+	// Transient says that a retry may succeed, and is coming.
+	Transient bool `json:"passing,omitempty"`
 	// Refused says that the fault showed before any job ran, so looking again is free.
 	Refused bool `json:"refused,omitempty"`
 }
@@ -76,9 +76,9 @@ type FailedCheck struct {
 	Rows    int64    `json:"rows"`
 	Samples []string `json:"samples,omitempty"`
 	// Error says why the check could not run.
-	Error   string    `json:"error,omitempty"`
-	Passing bool      `json:"passing,omitempty"`
-	Since   time.Time `json:"since"`
+	Error     string    `json:"error,omitempty"`
+	Transient bool      `json:"passing,omitempty"`
+	Since     time.Time `json:"since"`
 }
 
 // inspection is the last run of a node's checks.

@@ -39,7 +39,7 @@ func forSlack(alert Alert) slackMessage {
 	return slackMessage{Text: slackEscaper.Replace(strings.Join(lines, "\n"))}
 }
 
-// oneLine keeps users' text from transient for a line of the message.
+// oneLine keeps users' text from passing for a line of the message.
 func oneLine(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/functions/backup"
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -78,7 +79,7 @@ func (a *app) runAudit(ctx context.Context, s *session, forecast bool) error {
 			a.notef("bytes are modelled by the sandbox")
 		}
 	}
-	if err == nil && (audit.Unknown != "" || backuplog.Failed(audit.Findings)) {
+	if err == nil && (audit.Unknown != "" || finding.AnyFailure(audit.Findings)) {
 		return errReported
 	}
 	return err

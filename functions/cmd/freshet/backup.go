@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/functions/backup"
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -50,7 +51,7 @@ func (a *app) runBackups(ctx context.Context, s *session, request backup.Request
 
 	failed := false
 	for _, result := range results {
-		failed = failed || backuplog.Failed(result.Findings) || request.Only != nil && result.State == backup.Waiting
+		failed = failed || finding.AnyFailure(result.Findings) || request.Only != nil && result.State == backup.Waiting
 		for _, warning := range s.Config.Warnings {
 			if warning.Key == "backups."+result.Backup && result.Run != "" {
 				a.notef("warning: %s: %s", warning.Key, warning.Message)
@@ -104,10 +105,10 @@ func (a *app) printBackup(s *session, result backup.Result) {
 		a.printTable(headings("TABLE", "OUTCOME", "#ROWS", "NOTE"), rows)
 	}
 	// The command's own error says why a call failed.
-	a.printBackupFindings(slices.DeleteFunc(result.Findings, func(f backuplog.Finding) bool { return f.Code == backuplog.CallFailed }))
+	a.printBackupFindings(slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return f.Code == backuplog.CallFailed }))
 }
 
-func (a *app) printBackupFindings(findings []backuplog.Finding) {
+func (a *app) printBackupFindings(findings []finding.Finding) {
 	for _, finding := range findings {
 		a.printf("\n%s [%s]: %s\n  next: %s", finding.Severity, finding.Code, finding.Message, finding.Next)
 		if finding.Statement != "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/functions/backup"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -199,7 +200,7 @@ func copyNow(s *stage, name string) func(table string) backuplog.Outcome {
 	results, err := backup.Run(s.Context(), s.env(), backup.Request{Only: s.env().Config.Backups[name+"_"+s.id], Wait: 2 * s.platform.patience()})
 	s.must(err)
 	// Freshet counts a copy that overwrite off has left behind as a failure, though the run went as it should.
-	behind := slices.ContainsFunc(results[0].Findings, func(f backuplog.Finding) bool { return f.Code == backuplog.TableBehind })
+	behind := slices.ContainsFunc(results[0].Findings, func(f finding.Finding) bool { return f.Code == backuplog.TableBehind })
 	if results[0].State != backup.Done && (name != "kept" || !behind) {
 		s.Fatalf("backup %s: %+v", name, results[0])
 	}

@@ -109,10 +109,10 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 		}
 	}
 	for _, v := range record.Versions {
-		step := Step{State: string(v.Fate), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons, AbsentColumns: v.Absent}
-		if v.Fate == ledger.Retracted {
+		step := Step{State: string(v.Status), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons, AbsentColumns: v.Absent}
+		if v.Status == ledger.Retracted {
 			step.Reasons = append(step.Reasons, "it is not loaded unless `freshet retract --undo` takes that back")
-		} else if v.Fate != ledger.Adopted {
+		} else if v.Status != ledger.Adopted {
 			step.Counts = new(v.RowCounts())
 		}
 		if step.Counts != nil && step.Unsplit > 0 {

@@ -105,7 +105,7 @@ func (w *Watch) Result(ctx context.Context, controls ledger.Controls) (Merged, e
 		m.BytesProcessed += totals.BytesProcessed
 		if totals.Error == nil {
 			m.Files, m.Rows = m.Files+outcome.Files, m.Rows+outcome.Rows
-			m.Changes, m.Problems = append(m.Changes, outcome.Notes...), append(m.Problems, outcome.Troubles...)
+			m.Changes, m.Problems = append(m.Changes, outcome.Notes...), append(m.Problems, outcome.Problems...)
 			m.UnknownFields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.UnknownFields, outcome.Unknown))))
 			m.AbsentColumns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.AbsentColumns, outcome.Absent))))
 		}

@@ -19,9 +19,7 @@ type activity struct {
 	Merges []merge
 	// Open are the open error records, by source.
 	Open map[string]*rejections
-	// Deprecated: the page shows Open. These are the first reasons of recent batches, resolved or not.
-	Rejections []rejection
-	Err        error
+	Err  error
 }
 
 type merge struct {
@@ -30,11 +28,6 @@ type merge struct {
 	Time     time.Time
 	Files    int64
 	Rejected int64
-}
-
-type rejection struct {
-	ledger.Trouble //nolint:staticcheck // The field's name is released.
-	Source         string
 }
 
 // shown is the length of each list, and how many of each source's batches are read for them.
@@ -49,11 +42,9 @@ func readActivity(ctx context.Context, env *cloud.Env) activity {
 	}) {
 		all.Merges, all.Err = append(all.Merges, one.Merges...), cmp.Or(all.Err, one.Err)
 		maps.Copy(all.Open, one.Open)
-		all.Rejections = append(all.Rejections, one.Rejections...)
 	}
 	slices.SortStableFunc(all.Merges, func(a, b merge) int { return b.Time.Compare(a.Time) })
-	slices.SortStableFunc(all.Rejections, func(a, b rejection) int { return b.At.Compare(a.At) })
-	all.Merges, all.Rejections = all.Merges[:min(len(all.Merges), shown)], all.Rejections[:min(len(all.Rejections), shown)]
+	all.Merges = all.Merges[:min(len(all.Merges), shown)]
 	return all
 }
 
@@ -66,9 +57,6 @@ func readSource(ctx context.Context, book ledger.Book, source *config.Source) (f
 	for _, outcome := range outcomes {
 		if outcome.Kind == ledger.MergeBatch {
 			found.Merges = append(found.Merges, merge{outcome.Totals(), source.Name, outcome.Time, int64(outcome.Files), outcome.Rejected})
-		}
-		for _, problem := range outcome.Troubles {
-			found.Rejections = append(found.Rejections, rejection{problem, source.Name})
 		}
 	}
 	if state := ledger.StateOf(head); state.OpenErrors > 0 {
