@@ -3,7 +3,6 @@ package screen
 import (
 	"errors"
 	"io"
-	"time"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -41,6 +40,9 @@ func openAvro(file part, options typed.Options) (typed.Reader, error) {
 }
 
 func (typedFormat) reread(p *pass, payload Payload) error {
+	if p.values.swapsISODates() {
+		return refuse("they do not say which dates were typed, and date_format %s would swap the day and month of those; upload the file again", p.Source.DateFormat)
+	}
 	return p.jsonRow(utf8Line(payload.Line, payload.Bytes))
 }
 
@@ -52,11 +54,7 @@ func (f typedFormat) read(p *pass, file part) error {
 	if found, known := identify(head); known && found.name != f.signature {
 		return refuse("it is %s, not %s; %s", found.name, f.name, found.wayOut)
 	}
-	options := typed.Options{Declared: typed.Declare(p.columns.AsInFiles()), DateLayout: time.DateOnly, MaxRowBytes: maxRecordBytes}
-	if p.Source.DateFormat != "" {
-		options.DateLayout = "2 Jan 2006" // date_format is for the file's texts, and could swap the day and month of a typed date.
-	}
-	rows, err := f.open(file, options)
+	rows, err := f.open(file, p.typedOptions())
 	if err != nil {
 		return f.refusal(p, err)
 	}
@@ -66,6 +64,9 @@ func (f typedFormat) read(p *pass, file part) error {
 	if p.sample != nil {
 		p.sample.addColumns(rows.Columns())
 		return nil
+	}
+	if err := p.checkTypedDates(rows); err != nil {
+		return err
 	}
 	return p.screenRecords(jsonRows, func(take rowFunc) error { return f.cut(p, rows, take) })
 }

@@ -31,6 +31,7 @@ func Open(content io.Reader, options typed.Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Calendars = typed.CalendarsOf(file.Metadata())
 	r := &Reader{options: options, file: file, root: file.Schema().Root(), named: map[string]*avro.SchemaNode{}}
 	r.register(r.root, "")
 	if r.withoutNull(r.root).Type != "record" {

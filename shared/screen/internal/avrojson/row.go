@@ -120,10 +120,13 @@ func (r *Reader) writeScalar(n *avro.SchemaNode, decoded any, declared schema.Ty
 	case avro.Duration:
 		r.row = typed.AppendInterval(r.row, v.Months, v.Days, v.Milliseconds)
 	case time.Time:
-		if n.LogicalType == "date" {
-			r.row = r.options.AppendDate(r.row, v)
-		} else {
-			r.row = r.options.AppendTimestamp(r.row, v, !strings.HasPrefix(n.LogicalType, "local-"), declared)
+		switch {
+		case n.LogicalType == "date":
+			r.row = r.options.AppendDate(r.row, v, declared)
+		case strings.HasPrefix(n.LogicalType, "local-"):
+			r.row = r.options.AppendDateTime(r.row, v, declared)
+		default:
+			r.row = r.options.AppendTimestamp(r.row, v, r.options.Calendars.Timestamps, declared)
 		}
 	default:
 		return fmt.Errorf("it has values of the unknown type %s", n.Type)

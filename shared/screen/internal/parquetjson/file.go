@@ -32,8 +32,15 @@ const (
 type footer struct {
 	Schema    []format.SchemaElement `thrift:"2,required"`
 	RowGroups []rowGroup             `thrift:"4,required"`
+	Notes     []note                 `thrift:"5,optional"`
 	// Encryption is set when some columns are encrypted.
 	Encryption *struct{} `thrift:"8,optional"`
+}
+
+// note is an entry of the writer's own metadata.
+type note struct {
+	Key   string `thrift:"1,required"`
+	Value []byte `thrift:"2,optional"`
 }
 
 type rowGroup struct {
@@ -73,7 +80,11 @@ func Open(content io.ReaderAt, size int64, options typed.Options) (r *Reader, er
 	if err != nil {
 		return nil, err
 	}
-	r.groups = metadata.RowGroups
+	notes := map[string][]byte{}
+	for _, each := range metadata.Notes {
+		notes[each.Key] = each.Value
+	}
+	r.groups, r.options.Calendars = metadata.RowGroups, typed.CalendarsOf(notes)
 	r.root, r.columns, err = buildTree(metadata.Schema, options.Declared)
 	return r, err
 }

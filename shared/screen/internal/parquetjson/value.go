@@ -68,7 +68,7 @@ func appendValue(out []byte, leaf *node, value []byte, options typed.Options) ([
 		const julianEpoch = 2440588
 		days := int64(int32(binary.LittleEndian.Uint32(value[8:]))) - julianEpoch
 		t := time.Unix(days*86400, int64(binary.LittleEndian.Uint64(value)))
-		return options.AppendTimestamp(out, t, true, leaf.declared), nil
+		return options.AppendTimestamp(out, t, options.Calendars.Int96, leaf.declared), nil
 	}
 	return typed.AppendBytes(out, value, leaf.declared), nil
 }
@@ -85,11 +85,14 @@ func appendInteger(out []byte, leaf *node, value []byte, options typed.Options) 
 	}
 	switch t := leaf.annotation.(type) {
 	case *format.DateType:
-		return options.AppendDate(out, time.Unix(signed*86400, 0)), nil
+		return options.AppendDate(out, time.Unix(signed*86400, 0), leaf.declared), nil
 	case *format.TimeType:
 		return typed.AppendClock(out, sinceEpoch(signed, t.Unit)), nil
 	case *format.TimestampType:
-		return options.AppendTimestamp(out, sinceEpoch(signed, t.Unit), t.IsAdjustedToUTC, leaf.declared), nil
+		if !t.IsAdjustedToUTC {
+			return options.AppendDateTime(out, sinceEpoch(signed, t.Unit), leaf.declared), nil
+		}
+		return options.AppendTimestamp(out, sinceEpoch(signed, t.Unit), options.Calendars.Timestamps, leaf.declared), nil
 	case *format.DecimalType:
 		return appendDecimal(out, big.NewInt(signed), t.Scale, leaf.declared)
 	case *format.IntType:

@@ -22,8 +22,10 @@ type Reader interface {
 type Options struct {
 	// Declared decides between two readings of a value, such as text or bytes.
 	Declared Declared
-	// DateLayout is the layout in which dates are written, for package time.
-	DateLayout  string
+	// SlashesDates writes YYYY/MM/DD where a date or timestamp is declared. All other dates are YYYY-MM-DD.
+	SlashesDates bool
+	// Calendars are set by the reader, from the file's metadata.
+	Calendars   Calendars
 	MaxRowBytes int
 }
 
@@ -74,6 +76,9 @@ type Declared struct {
 func Declare(fields schema.Schema) Declared {
 	row := Declared{Type: schema.Record, exact: map[string]Declared{}, loose: map[string]Declared{}}
 	for _, f := range fields {
+		if f.Type == schema.Range {
+			f.Fields = schema.Schema{{Name: "start", Type: f.Element.Type}, {Name: "end", Type: f.Element.Type}}
+		}
 		member := Declare(f.Fields)
 		member.Type, member.Mode = f.Type, f.Mode
 		row.exact[f.Name], row.loose[schema.Loose(f.Name)] = member, member

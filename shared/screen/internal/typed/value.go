@@ -17,16 +17,33 @@ import (
 const clockLayout = "15:04:05.999999"
 
 // AppendDate writes the day in UTC.
-func (o Options) AppendDate(out []byte, t time.Time) []byte { return appendTime(out, t, o.DateLayout) }
+func (o Options) AppendDate(out []byte, stored time.Time, declared schema.Type) []byte {
+	t, mark := o.Calendars.Dates.read(stored, gregorianReform)
+	return append(o.openDate(out, mark, t, declared), '"')
+}
 
-// AppendTimestamp writes a date and time. Many writers mark every timestamp as UTC, so a declared DATETIME overrules zoned.
-func (o Options) AppendTimestamp(out []byte, t time.Time, zoned bool, declared schema.Type) []byte {
-	t = t.UTC()
-	out = t.AppendFormat(append(out, '"'), o.DateLayout)
-	if zoned && declared != schema.DateTime {
-		return append(t.AppendFormat(append(out, 'T'), clockLayout), 'Z', '"')
+// AppendTimestamp writes an instant. Many writers mark every timestamp as UTC, so a declared DATETIME gets no zone.
+func (o Options) AppendTimestamp(out []byte, stored time.Time, calendar Calendar, declared schema.Type) []byte {
+	t, mark := calendar.read(stored, zonesAgree)
+	layout := "T" + clockLayout + `Z"`
+	if declared == schema.DateTime {
+		layout = " " + clockLayout + `"`
 	}
-	return append(t.AppendFormat(append(out, ' '), clockLayout), '"')
+	return t.AppendFormat(o.openDate(out, mark, t, declared), layout)
+}
+
+// AppendDateTime writes a date and time that have no zone.
+func (o Options) AppendDateTime(out []byte, t time.Time, declared schema.Type) []byte {
+	return t.UTC().AppendFormat(o.openDate(out, "", t.UTC(), declared), " "+clockLayout+`"`)
+}
+
+// openDate starts a string with the day.
+func (o Options) openDate(out []byte, mark string, t time.Time, declared schema.Type) []byte {
+	layout := time.DateOnly
+	if o.SlashesDates && declared.Temporal() {
+		layout = "2006/01/02"
+	}
+	return t.AppendFormat(append(append(out, '"'), mark...), layout)
 }
 
 // AppendClock writes a time of day, given as the time so long after the start of 1970.
@@ -34,11 +51,7 @@ func AppendClock(out []byte, clock time.Time) []byte {
 	if seconds := clock.Unix(); seconds < 0 || seconds >= 86400 { // Such as 24:00:00, which must not wrap around.
 		return fmt.Appendf(out, `"%d:%02d:%02d"`, seconds/3600, seconds/60%60, seconds%60)
 	}
-	return appendTime(out, clock, clockLayout)
-}
-
-func appendTime(out []byte, t time.Time, layout string) []byte {
-	return append(t.UTC().AppendFormat(append(out, '"'), layout), '"')
+	return clock.UTC().AppendFormat(out, `"`+clockLayout+`"`)
 }
 
 // AppendInterval writes the three parts that both formats store.
