@@ -19,6 +19,8 @@ const (
 	readMarkers = 200
 	// olderObjects is how far the listing goes beyond the recent folders.
 	olderObjects = 1000
+	// checksumLookups is how many unread files are looked up, newest first, where the listing has no checksums.
+	checksumLookups = 20
 )
 
 // evidence is what one source's layers are judged by. Each part has its own error.
@@ -110,6 +112,9 @@ func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
 	if err := e.setIncompleteApart(ctx); err != nil {
 		return err
 	}
+	if err := e.lookUpChecksums(ctx); err != nil {
+		return err
+	}
 	e.notes, err = e.Book.Notes(ctx)
 	if err != nil {
 		return err
@@ -153,6 +158,15 @@ func (e *evidence) setIncompleteApart(ctx context.Context) (err error) {
 	return err
 }
 
+// lookUpChecksums lets a repeat be known before Merge has read it.
+func (e *evidence) lookUpChecksums(ctx context.Context) (err error) {
+	slices.SortFunc(e.unread, func(a, b ledger.Screened) int { return b.Compare(a.Object) })
+	for i := 0; i < min(len(e.unread), checksumLookups) && err == nil; i++ {
+		e.unread[i].Object, err = e.Landing.WithChecksum(ctx, e.unread[i].Object)
+	}
+	return err
+}
+
 // due is when a file could first have been merged.
 func (e *evidence) due(file ledger.Screened) time.Time {
 	return slices.MaxFunc([]time.Time{file.Uploaded, e.completion.Of(file.Name).Uploaded}, time.Time.Compare)
@@ -187,7 +201,7 @@ func (e *evidence) arrivals(others []ledger.Screened) ledger.Arrivals {
 	files := slices.Concat(e.marked, others)
 	if e.head.Open != nil {
 		for _, file := range e.head.Open.Files {
-			if !slices.ContainsFunc(files, func(f ledger.Screened) bool { return f.Object == file.Object }) {
+			if !slices.ContainsFunc(files, func(f ledger.Screened) bool { return f.Name == file.Name && f.Generation == file.Generation }) {
 				files = append(files, file)
 			}
 		}

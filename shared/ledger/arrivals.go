@@ -61,9 +61,7 @@ func (a Arrivals) Judge(cfg *config.Config, source *config.Source, files []Scree
 
 // add returns why the file does not count in full, if it does not.
 func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened) (reason string) {
-	content := uint64(file.Size)<<32 | uint64(file.CRC32C)
-	repeated := slices.Contains(a.Contents, content)
-	a.Contents = append(slices.DeleteFunc(a.Contents, func(c uint64) bool { return c == content }), content)
+	repeated := a.remember(file.Object)
 	if a.FirstDay.IsZero() || file.Day.Before(a.FirstDay) {
 		a.FirstDay = file.Day
 	}
@@ -97,6 +95,17 @@ func (a *Arrivals) add(cfg *config.Config, source *config.Source, file Screened)
 		a.Discounted = Problem{file.Name, reason, file.Uploaded}
 	}
 	return reason
+}
+
+// remember reports whether a recent file had the same bytes. A size alone proves nothing.
+func (a *Arrivals) remember(file landing.Object) (repeated bool) {
+	if !file.HasChecksum() {
+		return false
+	}
+	content := uint64(file.Size)<<32 | uint64(file.CRC32C)
+	repeated = slices.Contains(a.Contents, content)
+	a.Contents = append(slices.DeleteFunc(a.Contents, func(c uint64) bool { return c == content }), content)
+	return repeated
 }
 
 // advance takes in the file's event times, and reports whether any is new and later than all that

@@ -27,6 +27,7 @@ type Object struct {
 	ContentType     string            `json:"content_type,omitempty"`
 	ContentEncoding string            `json:"content_encoding,omitempty"`
 	Metadata        map[string]string `json:"metadata,omitempty"`
+	KMSKeyName      string            `json:"kms_key_name,omitempty"`
 	// Blob names the stored bytes. In the journal, an entry without one is a deletion.
 	Blob string `json:"blob,omitempty"`
 }

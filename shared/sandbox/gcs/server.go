@@ -153,8 +153,17 @@ func (o Object) Resource() *api.Object {
 		Kind: "storage#object", Id: fmt.Sprintf("%s/%s/%d", o.Bucket, o.Name, o.Generation), Bucket: o.Bucket, Name: o.Name,
 		Generation: o.Generation, Metageneration: 1, Size: uint64(o.Size), Crc32c: o.checksum(), StorageClass: "STANDARD",
 		TimeCreated: created, Updated: created, ContentType: o.ContentType, ContentEncoding: o.ContentEncoding, Metadata: o.Metadata,
-		ForceSendFields: []string{"Size"},
+		KmsKeyName: o.KMSKeyName, ForceSendFields: []string{"Size"},
 	}
+}
+
+// listed is the object in a listing, which has no checksum under a customer-managed key.
+func (o Object) listed() *api.Object {
+	resource := o.Resource()
+	if o.KMSKeyName != "" {
+		resource.Crc32c = ""
+	}
+	return resource
 }
 
 func (o Object) checksum() string {
@@ -208,7 +217,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 		if nested {
 			page.Prefixes = append(page.Prefixes, folder)
 		} else {
-			page.Items = append(page.Items, object.Resource())
+			page.Items = append(page.Items, object.listed())
 		}
 	}
 	s.mutex.RUnlock()

@@ -133,6 +133,7 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request) error {
 	u, err := s.begin(Object{
 		Bucket: r.PathValue("bucket"), Name: cmp.Or(query.Get("name"), described.Name), Metadata: described.Metadata,
 		ContentType: described.ContentType, ContentEncoding: cmp.Or(query.Get("contentEncoding"), described.ContentEncoding),
+		KMSKeyName: query.Get("kmsKeyName"),
 	})
 	if err != nil {
 		return err
