@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
+	"cloud.google.com/go/civil"
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/internal/cases"
@@ -99,7 +98,7 @@ func (a *app) init(ctx context.Context, options initOptions) error {
 		proof = a.prove(from.Sample, cfg, cfg.Sources[d.Source.Name])
 	}
 	if proof == nil && len(options.tables) == 0 {
-		proof = a.writeFirstCase(cfg, cfg.Sources[d.Source.Name], from.Sample)
+		proof = a.writeFirstCase(cfg, cfg.Sources[d.Source.Name])
 	}
 	if a.json {
 		return cmp.Or(printJSON(a, map[string]string{"config": a.configPath, "source": d.Source.Name}), proof)
@@ -113,20 +112,10 @@ func (a *app) init(ctx context.Context, options initOptions) error {
 	return proof
 }
 
-// writeFirstCase takes a nil sample for the example's.
-func (a *app) writeFirstCase(cfg *config.Config, source *config.Source, sample *scaffold.Sample) error {
-	name, content := "example.ndjson", io.Reader(strings.NewReader(scaffold.ExampleFile))
-	if sample != nil {
-		name, content = sample.Content()
-	}
-	if sample == nil || sample.Tree == nil {
-		name = "dt=" + time.Now().Format(time.DateOnly) + "/" + name
-	}
-	wrote, err := cases.WriteFirst(cfg, source, source.Prefix+name, content)
-	if wrote && sample != nil {
-		a.notef("%s is a first case for `freshet test`; it has rows of the sample, so look at it before you commit it", cases.Folder(cfg, source.Name))
-	} else if wrote {
-		a.notef("%s is a first case for `freshet test`", cases.Folder(cfg, source.Name))
+func (a *app) writeFirstCase(cfg *config.Config, source *config.Source) error {
+	wrote, err := cases.WriteFirst(cfg, source, civil.DateOf(time.Now()))
+	if wrote {
+		a.notef("%s is a first case for `freshet test`, with made-up rows", cases.Folder(cfg, source.Name))
 	}
 	return err
 }

@@ -11,34 +11,27 @@ import (
 	"slices"
 	"strings"
 
+	"cloud.google.com/go/civil"
+
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
 )
 
-// A first case has all of a small sample, and the first lines of a larger one.
-const (
-	maxSampleBytes = 64 << 10
-	keptLines      = 20
-)
-
-// WriteFirst writes a case, named after the source, that gives the sample under an object's name and expects its rows.
-// It reports false if that case exists, or no small part of the sample loads alone.
-func WriteFirst(cfg *config.Config, source *config.Source, object string, sample io.Reader) (bool, error) {
-	content, err := io.ReadAll(io.LimitReader(sample, maxSampleBytes+1))
+// WriteFirst writes a case, named after the source, that gives made-up rows on a day and expects them.
+// It reports false if that case exists, or no rows can be made up that load.
+func WriteFirst(cfg *config.Config, source *config.Source, day civil.Date) (bool, error) {
+	object := madeUpName(source, day)
 	folder, place := Folder(cfg, source.Name), landing.Place(cfg, source, object)
-	if err != nil || exists(folder) || place.Verdict != landing.Admitted || !filepath.IsLocal(object) {
-		return false, err
+	if exists(folder) || place.Verdict != landing.Admitted || !filepath.IsLocal(object) {
+		return false, nil
 	}
-	if len(content) > maxSampleBytes {
-		lines := bytes.SplitAfter(content, []byte{'\n'})
-		content = bytes.Join(lines[:min(len(lines)-1, keptLines+source.SkipLines)], nil)
-	}
+	content, unwritable := madeUpFile(source)
 	var rows bytes.Buffer
 	job := screen.Job{Source: source, Object: landing.Object{Name: object, Size: int64(len(content))}, Day: place.Day, Rows: &rows, Rejects: io.Discard}
-	if summary, refusal := job.Run(bytes.NewReader(content)); refusal != nil || summary.Rejected > 0 || summary.Rows == 0 {
-		return false, nil //nolint:nilerr // The sample itself has been screened, and reported on.
+	if summary, refusal := job.Run(bytes.NewReader(content)); unwritable != nil || refusal != nil || summary.Rejected > 0 || summary.Rows == 0 {
+		return false, nil //nolint:nilerr // The source is of use without a case.
 	}
 	files := map[string][]byte{
 		filepath.Join(givenFolder, object):                         content,

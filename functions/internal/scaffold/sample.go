@@ -124,12 +124,3 @@ func (s *Sample) screen(source *config.Source, file landing.File, rows io.Writer
 	job := screen.Job{Source: source, Object: landing.Object{Name: file.Name, Size: s.size}, Day: file.Day, Rows: rows, Rejects: io.Discard}
 	return job.Run(io.NewSectionReader(s.file, 0, s.size))
 }
-
-// Content returns the name of the sample below a source's prefix, or just its own if the sample does not say, and its bytes.
-func (s *Sample) Content() (name string, content io.Reader) {
-	name = filepath.Base(s.file.Name())
-	if s.Tree != nil {
-		name = s.Tree.Sample
-	}
-	return name, io.NewSectionReader(s.file, 0, s.size)
-}

@@ -2,17 +2,26 @@ package scaffold
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/functions/internal/cases"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/screen"
 )
 
 // initFrom does what `freshet init` does, and returns the YAML with its layout removed.
 func initFrom(t *testing.T, path string) (string, screen.Summary) {
+	t.Helper()
+	return initInto(t, t.TempDir(), path)
+}
+
+func initInto(t *testing.T, project, path string) (string, screen.Summary) {
 	t.Helper()
 	sample, err := OpenSample(path, "", "")
 	if err != nil {
@@ -28,7 +37,7 @@ func initFrom(t *testing.T, path string) (string, screen.Summary) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg, err := config.Parse("freshet.yaml", text, config.Options{Sandbox: true})
+	cfg, err := config.Parse(filepath.Join(project, "freshet.yaml"), text, config.Options{Sandbox: true})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -38,6 +47,9 @@ func initFrom(t *testing.T, path string) (string, screen.Summary) {
 	}
 	if misplaced := sample.Misplaced(cfg, cfg.Sources[d.Source.Name]); len(misplaced) > 0 {
 		t.Errorf("%v under\n%s", misplaced, text)
+	}
+	if wrote, err := cases.WriteFirst(cfg, cfg.Sources[d.Source.Name], civil.Date{Year: 2026, Month: 10, Day: 11}); !wrote {
+		t.Errorf("no first case, error %v, under\n%s", err, text)
 	}
 	return strings.Join(strings.Fields(string(text)), " "), summary
 }
@@ -128,6 +140,31 @@ func TestAFolderGivesItsPath(t *testing.T) {
 		}
 		text, _ := initFrom(t, dir)
 		expectAll(t, text, want)
+	}
+}
+
+func TestNoValueOfTheSampleIsWritten(t *testing.T) {
+	for name, content := range map[string]string{
+		"a.csv":                    "Report for planted\n\nid,email\n731946,planted@example.com\n2,b\nsigned planted\n",
+		"a.tsv":                    "731946\tplanted\n",
+		"a.json":                   `{"for":"planted","data":[{"id":731946,"user":{"tags":["planted"]}}]}`,
+		"customer=planted/a.jsonl": `{"id":731946}`,
+	} {
+		feed := t.TempDir()
+		path := filepath.Join(feed, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		project := t.TempDir()
+		written, _ := initInto(t, project, feed)
+		err := fs.WalkDir(os.DirFS(project), ".", func(name string, _ fs.DirEntry, err error) error {
+			data, _ := os.ReadFile(filepath.Join(project, name)) // A folder has only its name.
+			written += name + string(data)
+			return err
+		})
+		if err != nil || !strings.Contains(written, "given/") || strings.Contains(written, "planted") || strings.Contains(written, "731946") {
+			t.Errorf("%s: error %v, and init wrote %s", name, err, written)
+		}
 	}
 }
 

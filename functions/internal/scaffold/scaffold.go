@@ -25,11 +25,6 @@ func Example() Draft {
 	}}, Shape: config.Shape{Key: []string{"id"}, OrderBy: []string{"updated_at"}}}}
 }
 
-// ExampleFile is a file of that source.
-const ExampleFile = `{"id": "a", "value": 1.5, "updated_at": "2026-10-11T06:00:00Z"}
-{"id": "b", "value": 2, "updated_at": "2026-10-11T07:00:00Z"}
-`
-
 var notInName = regexp.MustCompile(`^[^A-Za-z]+|\W+`)
 
 // Name gives the source its name and a prefix to match. Without a name, it makes a valid one from that of the file or table.
