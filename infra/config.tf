@@ -86,6 +86,8 @@ locals {
     ]) / 3600, 168)
   } }
 
+  undecided_backups = [for name, backup in local.items.backups : name if can(regex("[1-9]", backup.every)) && try(backup.overwrite, null) == null]
+
   # Included files, schema files and mart SQL, by their paths relative to freshet.yaml.
   referenced_files = toset(compact(concat(
     tolist(local.included_files),
@@ -142,6 +144,10 @@ resource "terraform_data" "config" {
     precondition {
       condition     = length(local.keyless_locations) == 0
       error_message = "kms_keys has no key for ${join(", ", local.keyless_locations)}, where the module stores data; add one for each."
+    }
+    precondition {
+      condition     = length(local.undecided_backups) == 0
+      error_message = "Without overwrite, ${join(", ", local.undecided_backups)} in ${var.config_file} would copy each table once and never update it; write overwrite: true, or overwrite: false to copy only new tables."
     }
     precondition {
       condition     = var.make_grants || alltrue([for backup in local.backups : backup.service_account != null])

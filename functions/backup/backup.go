@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -30,6 +31,8 @@ type Request struct {
 	Tick time.Time
 	// Wait is how long to follow a run. One that takes longer is left to a later call.
 	Wait time.Duration
+	// AllowLoss lets copies be overwritten although their tables have lost rows. It covers the losses so far.
+	AllowLoss bool
 }
 
 // State is where a call left a backup.
@@ -58,6 +61,8 @@ type Result struct {
 	NextDue  time.Time             `json:"next_due,omitzero"`
 	Tables   []backuplog.TableCopy `json:"tables"`
 	Findings []finding.Finding     `json:"findings"`
+	// Allowed describes the losses that AllowLoss has let through.
+	Allowed []string `json:"allowed_losses,omitempty"`
 }
 
 // Run audits the storage if that is due, then works on each backup. One's fault does not stop
@@ -87,6 +92,7 @@ type copier struct {
 	tables    warehouse.Client
 	transfers *datatransfer.Client
 	book      func(source string) ledger.Book
+	builds    mart.Builds
 	controls  func(context.Context) (ledger.Controls, error)
 	// store changes the backup's record.
 	store func(context.Context, func(*backuplog.Record) bool) (backuplog.Record, error)
@@ -101,12 +107,15 @@ type copier struct {
 	record backuplog.Record
 	// ended says that a run ended during this call.
 	ended bool
+	// allowed describes the losses that this call has let through.
+	allowed []string
 }
 
 func newCopier(env *cloud.Env, backup *config.Backup, request Request, audit backuplog.Audit) *copier {
 	return &copier{
 		config: env.Config, bigQuery: env.BigQuery, tables: warehouse.New(env), transfers: env.Transfer, now: env.Now, log: env.Log.With("backup", backup.Name),
 		book:     func(source string) ledger.Book { return ledger.Open(env, source) },
+		builds:   mart.OpenBuilds(env),
 		controls: func(ctx context.Context) (ledger.Controls, error) { return ledger.ReadControls(ctx, env) },
 		store: func(ctx context.Context, change func(*backuplog.Record) bool) (backuplog.Record, error) {
 			return backuplog.Update(ctx, env, backup.Name, change)
@@ -122,7 +131,7 @@ func (p postponed) Error() string { return string(p) }
 
 func (c *copier) call(ctx context.Context) (Result, error) {
 	state, err := c.copyIfDue(ctx)
-	result := Result{Backup: c.backup.Name, State: state, Tables: []backuplog.TableCopy{}}
+	result := Result{Backup: c.backup.Name, State: state, Tables: []backuplog.TableCopy{}, Allowed: c.allowed}
 	if reason, ok := errors.AsType[postponed](err); ok {
 		result.State, result.Reason, err = Waiting, string(reason), nil
 		c.log.Info("copy postponed", "reason", result.Reason)
@@ -172,7 +181,10 @@ func (c *copier) copyIfDue(ctx context.Context) (State, error) {
 	case c.record.Active != nil:
 	case setup.blocked:
 		return Blocked, nil
-	case c.request.Only != nil || due(c.config, c.backup, c.record.Last, c.request.Tick):
+	case !c.wanted():
+	case setup.unsettled != "":
+		return Waiting, setup.unsettled
+	default:
 		err = c.checkPause(ctx)
 		if err == nil {
 			err = c.start(ctx, setup.transfer)
@@ -182,6 +194,11 @@ func (c *copier) copyIfDue(ctx context.Context) (State, error) {
 		err = c.follow(ctx, c.request.Wait)
 	}
 	return c.state(), err
+}
+
+// wanted reports whether a copy was asked for or is due.
+func (c *copier) wanted() bool {
+	return c.request.Only != nil || due(c.config, c.backup, c.record.Last, c.request.Tick)
 }
 
 func (c *copier) state() State {

@@ -122,8 +122,8 @@ func TestVerificationOfARunThatOutlivesItsCall(t *testing.T) {
 
 func TestFailuresReachTheUserAndStopNoOtherBackup(t *testing.T) {
 	configuration := withBackup(daily) +
-		"  broken: {from: lake, to: {dataset: broken, location: us-west1}, every: 24h}\n" +
-		"  denied: {from: lake, to: {dataset: denied, location: EU}, every: 24h}\n"
+		"  broken: {from: lake, to: {dataset: broken, location: us-west1}, every: 24h, overwrite: false}\n" +
+		"  denied: {from: lake, to: {dataset: denied, location: EU}, every: 24h, overwrite: false}\n"
 	f := start(t, configuration, transfer.Options{FailRun: func(run *dts.TransferRun) error {
 		if run.DestinationDatasetId == "broken" {
 			return errors.New("the key for table sales is disabled")

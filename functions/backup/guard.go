@@ -2,8 +2,9 @@ package backup
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,149 +13,263 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
-	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// guardCopies stops a copy that could overwrite the only rows left of a table: a lake table, its
-// error table or companions, or a mart that accumulates.
+// guardCopies stops a copy that would overwrite rows which their table has lost unasked.
+// It reads metadata and Freshet's logs, and runs no query.
 func (c *copier) guardCopies(ctx context.Context, s *setup) error {
 	if !c.backup.Overwrite {
 		return nil
 	}
-	cfg := c.config
-	g := guard{config: cfg, backup: c.backup, tables: c.tables, setup: s}
-	for _, source := range cfg.SourceList() {
-		if g.covers(source.LakeID) {
-			if err := g.sourceTables(ctx, source, c.book(source.Name)); err != nil {
-				return err
-			}
-		}
-	}
-	for _, mart := range cfg.MartList() {
-		if mart.Kind.Accumulates() && g.covers(mart.ID) {
-			if err := g.historyTable(ctx, mart.ID, func(time.Time) bool { return false }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-type guard struct {
-	config *config.Config
-	backup *config.Backup
-	tables warehouse.Client
-	setup  *setup
-}
-
-func (g guard) covers(id schema.TableID) bool {
-	return datasetID{id.Project, id.Dataset} == sourceOf(g.config, g.backup)
-}
-
-func (g guard) copyOf(id schema.TableID) schema.TableID {
-	return destinationOf(g.backup).table(id.Table)
-}
-
-func (g guard) sourceTables(ctx context.Context, source *config.Source, book ledger.Book) error {
-	if err := g.lakeTable(ctx, source, book); err != nil {
-		return err
-	}
-	retractions, err := book.Retractions(ctx)
+	copies, err := destinationOf(c.backup).readTables(ctx, c.bigQuery, c.tables)
 	if err != nil {
 		return err
 	}
-	state, err := book.State(ctx)
-	if err != nil {
+	g := c.newGuard(copies)
+	if err := g.checkOwnTables(ctx); err != nil {
 		return err
 	}
-	for _, companion := range source.Companions() {
-		retractedOrRebuilt := func(since time.Time) bool { return retractions.OrderedAfter(since) || state.Created.After(since) }
-		if err := g.historyTable(ctx, companion.Of(source.LakeID), retractedOrRebuilt); err != nil {
+	// A mirror or another tool's table may be halfway through a reload, so it is judged only when that matters.
+	inDoubt := func(f finding.Finding) bool { return f.Code == backuplog.SourceInDoubt }
+	wanted := c.record.Active == nil && c.wanted()
+	if wanted || slices.ContainsFunc(c.record.Preflight, inDoubt) {
+		g.doubts = append(g.doubts, g.deferred...)
+		if err := g.checkOtherTables(ctx); err != nil {
 			return err
 		}
 	}
-	return g.historyTable(ctx, source.ErrorsID(), retractions.OrderedAfter)
+
+	s.unsettled = g.unsettled
+	slices.SortStableFunc(g.doubts, func(a, b doubt) int { return strings.Compare(a.table.Table, b.table.Table) })
+	for _, d := range slices.CompactFunc(g.doubts, func(a, b doubt) bool { return a.table == b.table }) {
+		if !c.request.AllowLoss || !d.allowable {
+			s.block(g.finding(d))
+			continue
+		}
+		c.log.Warn("a loss of rows is allowed", "subject", d.table.String(), "loss", d.Cause)
+		c.allowed = append(c.allowed, d.Cause)
+	}
+	for name, a := range g.accounts {
+		nothingToKeep := copies[name].Rows == 0 && c.record.Active == nil
+		if nothingToKeep || c.request.AllowLoss || wanted && !s.blocked && s.unsettled == "" {
+			a.forgive()
+		}
+	}
+	return c.storeAccounts(ctx, g.accounts)
 }
 
-// lakeTable keeps the copy of a lake table that is missing, replaced or emptied.
-func (g guard) lakeTable(ctx context.Context, source *config.Source, book ledger.Book) error {
-	head, err := book.Log.Head(ctx)
-	if err != nil {
-		return err
+// shrunkDuring names the tables whose new copies lack rows that went unasked after a run was claimed.
+func (c *copier) shrunkDuring(ctx context.Context, claim *backuplog.Claim, copies map[string]backuplog.TableState) ([]string, error) {
+	var smaller []string
+	for name, kept := range copies {
+		if kept.Rows < claim.Source[name].Rows {
+			smaller = append(smaller, name)
+		}
 	}
-	table, err := g.tables.Table(ctx, source.LakeID)
-	if err != nil {
-		return err
+	if len(smaller) == 0 || !claim.Overwrite {
+		return nil, nil
 	}
-	doubt, inDoubt := errors.AsType[finding.Error](ledger.StateOf(head).CheckOwnership(source, table))
-	snapshot := ledger.StateOf(head).Snapshot
-	emptySnapshot := !snapshot.Day.IsZero() && snapshot.Rows == 0
-	emptied := !inDoubt && table != nil && table.NumRows == 0 && !source.Mode.Rules().FollowsDeletions && !emptySnapshot && !ledger.StateOf(head).EmptiedByMerge()
-	if !inDoubt && !emptied {
+	g := c.newGuard(claim.Source)
+	err := g.checkOwnTables(ctx)
+	if err == nil {
+		err = g.checkOtherTables(ctx)
+	}
+	return slices.DeleteFunc(smaller, func(name string) bool {
+		return !slices.ContainsFunc(slices.Concat(g.doubts, g.deferred), func(d doubt) bool { return d.table.Table == name })
+	}), err
+}
+
+// storeAccounts yields to a call that stored its own meanwhile, which may have allowed a loss.
+func (c *copier) storeAccounts(ctx context.Context, accounts map[string]*account) error {
+	read, next := c.record.Accounts, map[string]backuplog.Account{}
+	for name, a := range accounts {
+		next[name] = backuplog.Account(*a)
+	}
+	if maps.Equal(read, next) {
 		return nil
 	}
-	kept, err := g.tables.Table(ctx, g.copyOf(source.LakeID))
-	if err != nil || kept == nil || emptied && kept.NumRows == 0 {
-		return err
-	}
-	// A rebuild's swap replaces the table a moment before the log says so.
-	if again, err := book.Log.Head(ctx); err != nil {
-		return err
-	} else if again.Number != head.Number || ledger.LifecycleOf(source, head, table, false).Phase == ledger.Swapping {
-		return postponed(fmt.Sprintf("%s is being replaced; the next call looks again", source.LakeID))
-	}
-	if emptied {
-		doubt = finding.Error{Cause: fmt.Sprintf("table %s has become empty", source.LakeID),
-			Remedy: finding.Remedy{Text: "restore it and run {other}, or drop the copy if that is meant", Other: finding.NewCommand("adopt", source.Name)}}
-	}
-	g.block(source.LakeID, table == nil, doubt)
-	return nil
+	return c.update(ctx, func(record *backuplog.Record) bool {
+		if !c.request.AllowLoss && !maps.Equal(record.Accounts, read) {
+			return false
+		}
+		record.Accounts = next
+		return true
+	})
 }
 
-// historyTable keeps the copy of a table whose old rows nothing can make again. Freshet creates
-// such a table anew when it is missing, so one that is there may still have lost them.
-// The function says whether a command may have taken rows from it since a time.
-func (g guard) historyTable(ctx context.Context, id schema.TableID, shrankOnPurpose func(since time.Time) bool) error {
-	kept, err := g.tables.Table(ctx, g.copyOf(id))
-	if err != nil || kept == nil || kept.NumRows == 0 {
-		return err
-	}
-	table, err := g.tables.Table(ctx, id)
-	if err != nil {
-		return err
-	}
-	if loss := lostHistory(table, kept, shrankOnPurpose(kept.LastModifiedTime)); loss != "" {
-		g.block(id, table == nil, finding.Error{Cause: fmt.Sprintf("table %s %s", id, loss),
-			Remedy: finding.Remedy{Text: "restore it from the copy, or drop the copy if its rows are not wanted, and then run {next}", Next: copyNow(g.backup)}})
-	}
-	return nil
+// guard is one look at the tables of a backup's dataset.
+type guard struct {
+	*copier
+	copies map[string]backuplog.TableState
+	// accounts holds those of Freshet's own tables, by name.
+	accounts map[string]*account
+	// deferred holds the doubts that may pass before a copy is due.
+	doubts, deferred []doubt
+	// unsettled says why some table cannot be judged now, if one cannot.
+	unsettled postponed
 }
 
-// lostHistory says why a table, which is nil if it is missing, may lack the rows of its copy. It is empty if nothing does.
-func lostHistory(table, kept *bigquery.TableMetadata, shrankOnPurpose bool) string {
-	switch {
+func (c *copier) newGuard(copies map[string]backuplog.TableState) *guard {
+	return &guard{copier: c, copies: copies, accounts: map[string]*account{}}
+}
+
+// doubt is a reason to keep a table's copy.
+type doubt struct {
+	finding.Error
+	table schema.TableID
+	// allowable says that --allow-data-loss answers it.
+	allowable bool
+	// tableMissing says that the copy can be put back under the table's name.
+	tableMissing bool
+}
+
+// tableCopy is what the destination has of a table. It is zero if there is no copy.
+type tableCopy struct {
+	rows int64
+	made time.Time
+}
+
+func (g *guard) copyOf(id schema.TableID) tableCopy {
+	kept := g.copies[id.Table]
+	return tableCopy{int64(kept.Rows), kept.Modified}
+}
+
+func (g *guard) covers(id schema.TableID) bool {
+	return datasetID{id.Project, id.Dataset} == sourceOf(g.config, g.backup)
+}
+
+// logPage is how many outcomes are in memory at once.
+const logPage = 500
+
+func (g *guard) checkOwnTables(ctx context.Context) error {
+	for _, source := range g.config.SourceList() {
+		if g.covers(source.LakeID) {
+			if err := g.checkSource(ctx, source); err != nil {
+				return err
+			}
+		}
+	}
+	return g.checkMarts(ctx)
+}
+
+// checkOtherTables judges by size alone the tables that others write, or a script that may do anything.
+func (g *guard) checkOtherTables(ctx context.Context) error {
+	var ids []schema.TableID
+	marts := g.config.MartList()
+	for name, kept := range g.copies {
+		id := sourceOf(g.config, g.backup).table(name)
+		scripted := slices.ContainsFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
+		if (g.accounts[name] == nil || scripted) && kept.Rows > 0 && !isStaging(g.config, name) {
+			ids = append(ids, id)
+		}
+	}
+	tables, err := g.readEach(ctx, ids)
+	for id, table := range tables {
+		if kept := g.copyOf(id); isOrdinary(table) && collapsed(int64(table.NumRows), kept.rows) {
+			g.doubts = append(g.doubts, g.loss(id, fmt.Sprintf("has %s where its copy has %d", rows(table.NumRows), kept.rows), restoreIt))
+		}
+	}
+	return err
+}
+
+// readEach returns the tables' metadata, with nil for one that is missing.
+func (g *guard) readEach(ctx context.Context, ids []schema.TableID) (map[schema.TableID]*bigquery.TableMetadata, error) {
+	read := make([]*bigquery.TableMetadata, len(ids))
+	err := parallel.Each(ctx, ids, func(ctx context.Context, i int, id schema.TableID) (err error) {
+		read[i], err = g.tables.Table(ctx, id)
+		return err
+	})
+	tables := map[schema.TableID]*bigquery.TableMetadata{}
+	for i, id := range ids {
+		tables[id] = read[i]
+	}
+	return tables, err
+}
+
+func isOrdinary(table *bigquery.TableMetadata) bool {
+	return table != nil && table.Type == bigquery.RegularTable
+}
+
+var restoreIt = finding.Remedy{Text: "restore the table from its copy"}
+
+// checkHistory reports false for a table whose old rows nothing can make again, and that is missing
+// or that Freshet has created anew since its copy was made.
+func (g *guard) checkHistory(id schema.TableID, table *bigquery.TableMetadata) bool {
+	switch kept := g.copyOf(id); {
+	case kept.rows == 0:
+		return true
 	case table == nil:
-		return "is missing"
-	case warehouse.Started(table).After(kept.LastModifiedTime):
-		return "was started again without its earlier rows"
-	case shrankOnPurpose:
-	case table.NumRows == 0:
-		return "has become empty"
-	case table.CreationTime.After(kept.LastModifiedTime) && table.NumRows < kept.NumRows:
-		return "was replaced by one with fewer rows"
+		g.doubts = append(g.doubts, doubt{table: id, tableMissing: true, Error: finding.Error{Cause: fmt.Sprintf("table %s is missing", id),
+			Remedy: finding.Remedy{Text: "restore it from the copy, or drop the copy if its rows are not wanted, and then run {next}", Next: copyNow(g.backup)}}})
+	case warehouse.Started(table).After(kept.made):
+		g.doubts = append(g.doubts, g.loss(id, "was started again without its earlier rows", restoreIt))
+	default:
+		return true
 	}
-	return ""
+	return false
 }
 
-func (g guard) block(id schema.TableID, missing bool, doubt finding.Error) {
-	found := withRemedy(finding.Finding{
-		Code: backuplog.SourceInDoubt, Severity: finding.Failure, Subject: id.String(),
-		Message: fmt.Sprintf("%s, so copying has stopped to keep %s as it is", doubt.Cause, nameCopy(g.config, g.copyOf(id))),
-	}, doubt.Remedy)
-	if missing && strings.EqualFold(g.backup.To.Location, g.config.Location) {
-		found.Statement = "CREATE TABLE " + id.SQL() + " COPY " + g.copyOf(id).SQL()
+// count enters a table's size in its account. While Freshet is writing the table, its size is
+// no measure, and one that is too small must wait for the log to explain it.
+func (g *guard) count(id schema.TableID, table *bigquery.TableMetadata, beingWritten bool) {
+	if !isOrdinary(table) {
+		return
 	}
-	g.setup.block(found)
+	a, size := g.accounts[id.Table], int64(table.NumRows)
+	switch {
+	case beingWritten && size < a.Rows:
+		g.unsettle(id)
+	case beingWritten:
+	case !table.CreationTime.Equal(a.Created):
+		a.replaced(size, g.copyOf(id).rows)
+		a.Created = table.CreationTime.UTC()
+	default:
+		a.counted(size)
+	}
+}
+
+func (g *guard) unsettle(id schema.TableID) {
+	if g.copyOf(id).rows > 0 {
+		g.unsettled = postponed(fmt.Sprintf("%s is being written, so its rows cannot be counted; the next call looks again, "+
+			"and `freshet sync` finishes work that was cut short", id))
+	}
+}
+
+// judge raises the doubt that a table's account gives. The repair says how its rows can be brought back.
+func (g *guard) judge(id schema.TableID, table *bigquery.TableMetadata, repair finding.Remedy) {
+	a, kept := g.accounts[id.Table], g.copyOf(id)
+	if !isOrdinary(table) || kept.rows == 0 {
+		return
+	}
+	expires := table.TimePartitioning != nil && table.TimePartitioning.Expiration > 0
+	switch {
+	case a.Missing > 0 && (!expires || collapsed(a.Rows, kept.rows)):
+		g.doubts = append(g.doubts, g.loss(id, fmt.Sprintf("has lost %s that Freshet was not asked to remove", phrase.Counted(a.Missing, "row")), repair))
+	case a.vanished(kept.rows):
+		g.deferred = append(g.deferred, g.loss(id, fmt.Sprintf("has lost %s whose files have left the bucket", phrase.Counted(a.Turnover.Gone, "row")),
+			finding.Remedy{Text: "put the files back"}))
+	}
+}
+
+// loss is a doubt that the user may answer by allowing it.
+func (g *guard) loss(id schema.TableID, what string, repair finding.Remedy) doubt {
+	repair.Text += "; if the loss is meant, run {other}"
+	repair.Other = finding.NewCommand("backup", g.backup.Name, "--allow-data-loss")
+	return doubt{table: id, allowable: true, Error: finding.Error{Cause: fmt.Sprintf("table %s %s", id, what), Remedy: repair}}
+}
+
+func (g *guard) finding(d doubt) finding.Finding {
+	kept := destinationOf(g.backup).table(d.table.Table)
+	found := withRemedy(finding.Finding{
+		Code: backuplog.SourceInDoubt, Severity: finding.Failure, Subject: d.table.String(),
+		Message: fmt.Sprintf("%s, so copying has stopped to keep %s as it is", d.Cause, nameCopy(g.config, kept)),
+	}, d.Remedy)
+	if d.tableMissing && strings.EqualFold(g.backup.To.Location, g.config.Location) {
+		found.Statement = "CREATE TABLE " + d.table.SQL() + " COPY " + kept.SQL()
+	}
+	return found
 }

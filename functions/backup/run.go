@@ -260,6 +260,10 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 			check.retracting[each.Name] = retractions.OrderedAfter(was.Modified)
 		}
 	}
+	check.started = run.Started
+	if check.shrunk, err = c.shrunkDuring(ctx, claim, destination); err != nil {
+		return err
+	}
 	run.Claim, run.Ended = nil, ended.UTC()
 	run.Tables, run.Findings = check.tables()
 	if check.failed {

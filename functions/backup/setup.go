@@ -18,6 +18,8 @@ type setup struct {
 	transfer string
 	findings []finding.Finding
 	blocked  bool
+	// unsettled is why a copy must wait, if it must.
+	unsettled postponed
 }
 
 func (s *setup) block(found finding.Finding) {

@@ -28,6 +28,10 @@ type verifier struct {
 	failed bool
 	// retracting names the sources whose rows a retraction may have removed during the run.
 	retracting map[string]bool
+	// shrunk names the tables that lost rows unasked during the run, and were copied after that.
+	shrunk []string
+	// started is when the run began.
+	started time.Time
 
 	findings []finding.Finding
 }
@@ -59,13 +63,13 @@ func (v *verifier) judge(name string) (outcome backuplog.Outcome, note string) {
 		outcome = backuplog.Copied
 	}
 	switch {
-	case !exists && v.isStaging(name):
+	case !exists && isStaging(v.config, name):
 		return backuplog.LeftAlone, "left from a rebuild; it may be dropped"
 	case !exists:
 		return backuplog.LeftAlone, "not in the source"
 	case now.Type != string(bigquery.RegularTable):
 		return backuplog.NotCopyable, strings.NewReplacer("external", "external table", "_", " ").Replace(strings.ToLower(now.Type))
-	case v.isStaging(name):
+	case isStaging(v.config, name):
 		return outcome, "part of a rebuild; not verified"
 	case !existed || was.Type != now.Type:
 		return outcome, "created after the run began"
@@ -95,6 +99,10 @@ func (v *verifier) checkCopied(name string, was, now, kept backuplog.TableState)
 			return "damaged"
 		}
 		return ""
+	}
+	if slices.Contains(v.shrunk, name) {
+		v.flagLoss(name, was, kept)
+		return "damaged"
 	}
 	least, most := min(was.Rows, now.Rows), max(was.Rows, now.Rows)
 	onlyGrew := was.Created.Equal(now.Created) && v.onlyGrows(name)
@@ -153,11 +161,23 @@ func (v *verifier) flag(code finding.Code, name, format string, args ...any) {
 	v.findings = append(v.findings, withRemedy(found, remedy))
 }
 
+// flagLoss reports a copy that a loss during the run has reached. Dropping it would be no remedy.
+func (v *verifier) flagLoss(name string, was, kept backuplog.TableState) {
+	subject := nameCopy(v.config, destinationOf(v.backup).table(name))
+	v.findings = append(v.findings, withRemedy(finding.Finding{
+		Code: backuplog.TableDamaged, Severity: finding.Failure, Subject: subject,
+		Message: fmt.Sprintf("%s has %s, because its source lost some of its %d during the run", subject, rows(kept.Rows), was.Rows),
+	}, finding.Remedy{
+		Text: fmt.Sprintf("load the rows again, or restore the source as of %s while its time travel lasts, and run {next}", v.started.Format(time.RFC3339)),
+		Next: copyNow(v.backup),
+	}))
+}
+
 // isStaging reports whether the table is one that a lake table or a mart is rebuilt in. It goes by
 // the name, as the rebuild may have begun or ended during the run.
-func (v *verifier) isStaging(name string) bool {
-	return slices.ContainsFunc(v.config.SourceList(), func(s *config.Source) bool { return s.IsStaging(name) }) ||
-		slices.ContainsFunc(v.config.MartList(), func(m *config.Mart) bool { return m.StagingID().Table == name })
+func isStaging(cfg *config.Config, name string) bool {
+	return slices.ContainsFunc(cfg.SourceList(), func(s *config.Source) bool { return s.IsStaging(name) }) ||
+		slices.ContainsFunc(cfg.MartList(), func(m *config.Mart) bool { return m.StagingID().Table == name })
 }
 
 // onlyGrows reports whether merges never take rows from the table.

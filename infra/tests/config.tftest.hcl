@@ -240,3 +240,18 @@ run "existing_topic_for_commits" {
     error_message = "A topic that exists must not be created, and must still get its grant."
   }
 }
+
+run "scheduled_backup_without_overwrite" {
+  command = plan
+
+  variables {
+    config_file = "tests/fixtures/undecided.yaml"
+  }
+
+  expect_failures = [terraform_data.config]
+
+  assert {
+    condition     = join(" ", local.undecided_backups) == "absent blank"
+    error_message = "A backup must state overwrite when it has a schedule, and only then."
+  }
+}

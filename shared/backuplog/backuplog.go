@@ -27,6 +27,8 @@ type Record struct {
 	Last *Run `json:"last,omitempty"`
 	// Preflight has what the latest call found before copying: the set-up, ownership and the budget.
 	Preflight []finding.Finding `json:"standing,omitempty"`
+	// Accounts follow the rows of Freshet's own tables, by name, while overwrite is on.
+	Accounts map[string]Account `json:"accounts,omitempty"`
 }
 
 // Findings are the backup's open findings: the standing ones, then those of the last run.

@@ -13,12 +13,14 @@ type Backup struct {
 	From            string      `json:"from" jsonschema:"Dataset to copy"`
 	To              Destination `json:"to"`
 	Every           Duration    `json:"every,omitempty" jsonschema:"Interval between copies, at least 12h; without it, on demand only"`
-	Overwrite       bool        `json:"overwrite,omitempty" jsonschema:"Replace destination tables whose source changed"`
+	StatedOverwrite *bool       `json:"overwrite,omitempty" jsonschema:"Replace destination tables whose source changed"`
 	ServiceAccount  string      `json:"service_account,omitempty" jsonschema:"Account that the transfer runs as"`
 	MaxMonthlyUSD   float64     `json:"max_monthly_usd,omitempty" jsonschema:"Report a forecast above this budget"`
 	BlockOverBudget bool        `json:"block_over_budget,omitempty" jsonschema:"Also stop copying while over budget"`
 
 	Name string `json:"-"`
+	// Overwrite is StatedOverwrite, and false where that is left out.
+	Overwrite bool `json:"-"`
 }
 
 // Destination is the dataset that receives a copy.
@@ -84,7 +86,7 @@ var DefaultPrices = Prices{
 
 func (l *loader) backup(name string, b *Backup) {
 	at := "backups." + name
-	b.Name = name
+	b.Name, b.Overwrite = name, b.StatedOverwrite != nil && *b.StatedOverwrite
 	b.To.Project = cmp.Or(b.To.Project, l.Project)
 	b.To.Location = cmp.Or(b.To.Location, l.Location)
 	b.To.TimeTravel = cmp.Or(b.To.TimeTravel, Duration(LongestTimeTravel))
@@ -105,6 +107,10 @@ func (l *loader) backup(name string, b *Backup) {
 	}
 	if err := CheckCopyInterval(b.Every); err != nil {
 		l.fail(at+".every", "%v", err)
+	}
+	if b.Every > 0 && b.StatedOverwrite == nil {
+		l.fail(at+".every", "without overwrite, each table is copied once and never updated; "+
+			"write `overwrite: true` to keep the copy current, or `overwrite: false` to copy only new tables")
 	}
 	if err := CheckTimeTravel(b.To.TimeTravel); err != nil {
 		l.fail(at+".to.time_travel", "%v", err)

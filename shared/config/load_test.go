@@ -37,6 +37,7 @@ sources:
     where: id > ${LIMIT}
 backups:
   copy: {from: lake, to: {dataset: lake_backup}, every: 6h}
+  once: {from: lake, to: {dataset: once}, every: 24h, overwrite: null}
 `, true)
 	problems, _ := errors.AsType[Problems](err)
 	want := []struct {
@@ -46,6 +47,7 @@ backups:
 		{1, "does not nest"}, {2, "IANA name"}, {4, "already used by sources.sales.table"}, {5, `did you mean "prefix"`}, {6, `did you mean "csv"`}, {7, "a number and a unit"},
 		{9, "dt comes from the dt= folder"}, {11, `did you mean "STRING"`}, {12, "reserved"}, {13, "cannot partition a window by"},
 		{13, `did you mean "city"`}, {14, "choose a DATE"}, {17, "key and order_by would do nothing"}, {20, "LIMIT is not set"}, {22, "at least 12h"},
+		{23, "write `overwrite: true` to keep the copy current"},
 	}
 	if len(problems) != len(want) {
 		t.Fatalf("got %d problems, want %d:\n%v", len(problems), len(want), err)

@@ -54,7 +54,7 @@ sources:
     delivers: [mon, last]
     checks: [{unique: id}, {accepted_values: {column: id, values: [1]}}]
 declarations: {d: a.b}
-backups: {b: {from: lake, to: {dataset: copy, time_travel: 2d}, every: 1d12h}}
+backups: {b: {from: lake, to: {dataset: copy, time_travel: 2d}, every: 1d12h, overwrite: true}}
 `)
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "/") && strings.Count(text, "/") != strings.Count(text, "%d/%m/%Y")*2+strings.Count(text, "Asia/Tokyo") {

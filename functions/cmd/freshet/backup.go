@@ -24,11 +24,17 @@ func (a *app) backupCommand() *cobra.Command {
 		Short: "Run the dataset copies that are due, or the named one now, and verify them",
 		Long: `Without a name, do what the Backup function does: start the copies that are due, and verify
 those that have ended. With one, copy now. Exit 1 if a copy failed, is blocked, or has a
-table that is missing, damaged or behind.`,
-		Example:           "  freshet backup\n  freshet backup lake_copy --json",
+table that is missing, damaged or behind.
+
+Copying is blocked while a table lacks rows that nobody asked Freshet to remove. If that loss
+is meant, --allow-data-loss overwrites the copy. A later loss blocks it again.`,
+		Example:           "  freshet backup\n  freshet backup lake_copy --json\n  freshet backup lake_copy --allow-data-loss",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeFrom(backupNames),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
+			if request.AllowLoss && len(names) == 0 {
+				return usagef("--allow-data-loss gives up rows of one backup; name it, as in `freshet backup NAME --allow-data-loss`")
+			}
 			if len(names) > 0 {
 				request.Only = s.Config.Backups[names[0]]
 				if request.Only == nil {
@@ -39,6 +45,7 @@ table that is missing, damaged or behind.`,
 		}),
 	}
 	command.Flags().DurationVar(&request.Wait, "wait", 30*time.Minute, "follow a run for this `long`; a later call verifies one that takes longer")
+	command.Flags().BoolVar(&request.AllowLoss, "allow-data-loss", false, "overwrite the copies of tables that have lost rows")
 	return command
 }
 
@@ -56,6 +63,9 @@ func (a *app) runBackups(ctx context.Context, s *session, request backup.Request
 			if warning.Key == "backups."+result.Backup && result.Run != "" {
 				a.notef("warning: %s: %s", warning.Key, warning.Message)
 			}
+		}
+		for _, loss := range result.Allowed {
+			a.notef("%s: allowed: %s", result.Backup, loss)
 		}
 		if !a.json {
 			a.printBackup(s, result)

@@ -1,0 +1,116 @@
+package backup
+
+import (
+	"time"
+
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/mart"
+)
+
+// This file decides, without any I/O, which of the rows that a table has lost nobody asked to remove.
+
+type account backuplog.Account
+
+// wrote records the net number of rows that Freshet has added. Refilled of them are old rows that a repair loaded again.
+func (a *account) wrote(gained, refilled int64) {
+	back := min(refilled, a.Missing)
+	a.Rows += gained
+	a.Refilled += refilled - back
+	a.setMissing(a.Missing - back)
+}
+
+// counted records the table's true size. Rows that someone added by hand make up for earlier losses only.
+func (a *account) counted(rows int64) {
+	a.setMissing(a.Missing + a.Rows - rows - a.Refilled)
+	a.Rows, a.Refilled, a.Earlier = rows, 0, max(0, a.Earlier-max(0, a.Rows-rows))
+}
+
+// replaced records the size of a table that was restored. It can lack no more than its copy has beyond it.
+func (a *account) replaced(rows, copied int64) {
+	a.counted(rows)
+	a.setMissing(min(a.Missing, copied-rows))
+}
+
+// rebuilt records the size of a table that a rebuild has filled from the landed files.
+// Only the rows of files that it could not read can be missing from it.
+func (a *account) rebuilt(rows int64, files reread) {
+	a.setMissing(min(a.Missing+a.Rows-(rows-files.newRows), files.goneRows+a.Untracked))
+	a.Rows, a.Refilled, a.Untracked = rows, 0, a.Missing
+}
+
+// built records a build of a mart.
+func (a *account) built(kind config.MartKind, build mart.Build) {
+	if build.Rows == nil {
+		return
+	}
+	rows := *build.Rows
+	switch {
+	case kind == config.SnapshotMart:
+		if build.Day != a.Day {
+			a.Day, a.Earlier = build.Day, a.Rows
+		}
+		a.setMissing(a.Missing + max(0, a.Earlier-rows))
+		a.Earlier = min(a.Earlier, rows)
+	case kind.Accumulates():
+		a.setMissing(a.Missing + max(0, a.Rows-rows))
+	case recomputes(kind) && !build.Partial:
+		a.setMissing(0)
+	}
+	a.Rows = rows
+}
+
+// recomputes reports whether a whole build gives a mart all its rows again.
+func recomputes(kind config.MartKind) bool { return !kind.Accumulates() && kind != config.ScriptMart }
+
+// forgive lets go of every loss so far.
+func (a *account) forgive() {
+	a.setMissing(0)
+	a.Turnover = backuplog.Turnover{}
+}
+
+func (a *account) setMissing(rows int64) {
+	a.Missing = max(0, rows)
+	a.Untracked, a.Adopted = min(a.Untracked, a.Missing), a.Adopted && a.Missing > 0
+}
+
+// replacementTime is how far apart a file's deletion and the arrival of its replacement may be.
+const replacementTime = 24 * time.Hour
+
+// movement is what one batch did to a mirror.
+type movement struct {
+	// gone counts the rows of files that have left the bucket, and returned those of such files that are back.
+	gone, returned int64
+	// arrived counts the other rows that the table has gained.
+	arrived int64
+}
+
+// moved records a batch of a mirror.
+func (a *account) moved(at time.Time, m movement) {
+	t := &a.Turnover
+	if t.Gone == 0 && at.Sub(t.ArrivedAt) > replacementTime {
+		t.Arrived = 0
+	}
+	if m.gone > 0 {
+		t.Gone, t.GoneAt = t.Gone+m.gone, at
+	}
+	back := min(m.returned, t.Gone)
+	t.Gone -= back
+	if arrived := m.arrived + m.returned - back; arrived > 0 && (t.Gone == 0 || at.Sub(t.GoneAt) <= replacementTime) {
+		t.Arrived, t.ArrivedAt = t.Arrived+arrived, at
+	}
+}
+
+// vanished reports whether files have left a mirror, and too little has come in their place.
+func (a *account) vanished(copied int64) bool {
+	t := a.Turnover
+	return t.Gone > 0 && (2*t.Arrived < t.Gone || 2*a.Rows < copied)
+}
+
+// leastToHalve is the size below which only an emptied table counts as having collapsed.
+const leastToHalve = 20
+
+// collapsed judges a table that loses rows in ways that Freshet cannot follow.
+func collapsed(rows, copied int64) bool {
+	return rows == 0 && copied > 0 || copied >= leastToHalve && 2*rows < copied
+}

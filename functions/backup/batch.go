@@ -1,0 +1,235 @@
+package backup
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// This file enters a source's batches in the accounts of its tables, without any I/O.
+
+// role is what a table is to its source. It is the label of the jobs that write the table.
+type role string
+
+const (
+	lakeRole    role = "lake" // The jobs with any other label than those below write the lake table.
+	errorsRole  role = ledger.ErrorsTask
+	changesRole role = ledger.ChangesTask
+	historyRole role = ledger.HistoryTask
+)
+
+func roleOf(task string) role {
+	if r := role(task); r == errorsRole || r == changesRole || r == historyRole {
+		return r
+	}
+	return lakeRole
+}
+
+// batch is a batch that has ended.
+type batch struct {
+	ledger.Outcome
+	// entry is zero unless needsEntry asked for it.
+	entry ledger.Batch
+	// files is set for a swap.
+	files reread
+}
+
+func (b batch) rules() config.ModeRules { return b.State.Shape.Mode.Rules() }
+
+func (b batch) swapped() bool { return b.Kind == ledger.SwapBatch && b.State.Rebuild == nil }
+
+// gained is the net number of rows that the batch added to a table, or to the one that a rebuild fills in its place.
+func (b batch) gained(r role) (rows int64) {
+	for _, job := range b.Jobs {
+		if roleOf(job.Task) == r {
+			rows += job.Inserted - job.Deleted
+		}
+	}
+	return rows
+}
+
+// needsEntry reports whether the outcome alone cannot say where the batch's rows came from or went.
+func (b batch) needsEntry(lake *account) bool {
+	switch {
+	case b.Kind != ledger.MergeBatch:
+		return b.swapped()
+	case b.State.Rebuild != nil:
+		return b.gained(errorsRole) > 0
+	}
+	return len(b.State.Reloads) > 0 || lake.Adopted || b.rules().FollowsDeletions && (b.Totals().Deleted > 0 || lake.Turnover.Gone > 0)
+}
+
+// enter adds the batch to a table's account.
+func (b batch) enter(a *account, r role, kept tableCopy) {
+	a.Through = b.Number
+	switch rebuilding := b.State.Rebuild != nil; {
+	case b.Kind == ledger.AdoptBatch && r != lakeRole:
+		a.Created = time.Time{} // It may have been restored in place.
+	case r == errorsRole:
+		a.wrote(b.gained(r), b.refilled(r, rebuilding, kept))
+	case rebuilding && b.State.Epoch == b.Number:
+		a.Staged = 0
+	case rebuilding:
+		a.Staged += b.gained(r)
+	case b.swapped():
+		b.enterSwap(a, r)
+	case r == lakeRole:
+		b.enterInLake(a, kept)
+	default:
+		a.wrote(b.gained(r), b.refilled(r, false, kept))
+	}
+}
+
+func (b batch) enterSwap(a *account, r role) {
+	if r == lakeRole && b.State.Rows != nil {
+		a.rebuilt(*b.State.Rows, b.files)
+		a.Created, a.Logged = b.State.Created, a.Rows
+	} else {
+		a.rebuilt(a.Staged, reread{goneRows: b.files.goneRows})
+	}
+	if b.entry.Before.Rebuild.AllowLoss {
+		a.forgive()
+	}
+}
+
+func (b batch) enterInLake(a *account, kept tableCopy) {
+	gained, refilled := b.gained(lakeRole), b.refilled(lakeRole, a.Adopted, kept)
+	a.wrote(gained, refilled)
+	a.Logged += gained
+	a.Refilled = 0 // Merge counts the lake table before each batch, so any loss was seen.
+
+	switch rows, isNew := b.State.Rows, !b.State.Created.Equal(a.Created); {
+	case rows == nil:
+	case isNew || b.Kind == ledger.AdoptBatch:
+		if isNew || *rows == kept.rows {
+			a.replaced(*rows, kept.rows)
+		} else {
+			a.counted(*rows)
+		}
+		a.Created, a.Logged, a.Untracked, a.Adopted = b.State.Created, *rows, a.Missing, a.Missing > 0
+		if *rows >= kept.rows && isNew {
+			a.forgive()
+		}
+	case *rows != a.Logged:
+		a.counted(*rows)
+		a.Logged = *rows
+	}
+
+	wroteRows := func(job warehouse.Result) bool { return job.Task == string(ledger.MergeBatch) && job.Error == nil }
+	switch {
+	case b.Kind != ledger.MergeBatch:
+	case b.rules().Snapshots && slices.ContainsFunc(b.Jobs, wroteRows):
+		a.forgive() // The new snapshot would have replaced the lost rows too.
+	case b.rules().FollowsDeletions:
+		m := b.movement()
+		m.arrived = max(0, gained+m.gone-m.returned-refilled)
+		a.moved(b.Time, m)
+	}
+}
+
+// refilled is the least number of a table's new rows that came from files which were loaded before.
+// While catching up after a rebuild or an adoption, those are the files that are older than the copy.
+func (b batch) refilled(r role, catchingUp bool, kept tableCopy) int64 {
+	rows, anyOld := b.gained(r), false
+	for _, file := range b.entry.Files {
+		switch {
+		case b.reloads(file) || catchingUp && file.Uploaded.Before(kept.made):
+			anyOld = true
+		case r == errorsRole:
+			rows -= file.Rejected
+		default:
+			rows -= file.Rows
+		}
+	}
+	if !anyOld {
+		return 0
+	}
+	return max(0, rows)
+}
+
+// reloads reports whether `freshet reload` has the file merged again.
+func (b batch) reloads(file ledger.Screened) bool {
+	return file.Replay > 0 && !file.Partial && !file.Refilled && slices.Contains(b.entry.Before.Reloads, file.Shard())
+}
+
+// movement finds the files that have left a mirror, and those that are back under their names.
+// The partial edits name every generation that the table held before the batch or after it.
+func (b batch) movement() (m movement) {
+	for shard, records := range b.entry.Edits {
+		for name, record := range records {
+			for _, generation := range b.entry.PartialEdits[shard][name].Holds {
+				if version, _ := record.Version(generation); record.Deleted {
+					m.gone += version.Rows
+				}
+			}
+		}
+	}
+	for _, file := range b.entry.Files {
+		record, held := b.entry.Edits[file.Shard()][file.Name], b.entry.PartialEdits[file.Shard()][file.Name].Holds
+		known := len(record.Versions) > 1 || file.Replay > 0
+		if known && slices.Equal(held, []int64{file.Generation}) && !file.Partial && !file.Refilled && !b.reloads(file) {
+			m.returned += file.Rows
+		}
+	}
+	// A batch that failed, or that repeats one, has changed fewer rows than its files have.
+	totals := b.Totals()
+	return movement{gone: min(m.gone, totals.Deleted), returned: min(m.returned, totals.Inserted)}
+}
+
+// reread compares the files of a rebuilt table with those of the table that it replaced.
+type reread struct {
+	// goneRows is the most that the old table had from files which the rebuild did not load.
+	goneRows int64
+	// newRows is the most that the rebuilt table has from files which the old one lacked.
+	newRows int64
+}
+
+// countless stands for rows that no ledger has counted. Sums of it do not overflow.
+const countless = math.MaxInt64 / 4
+
+// compareLedgers takes the ledgers of the two tables of a swap.
+func compareLedgers(swap batch, oldShards, newShards ledger.Shards) (files reread) {
+	lake, rules := swap.entry.Before.Lake(), swap.rules()
+	if rules.Snapshots && swap.State.Snapshot.Day.After(lake.Snapshot.Day) {
+		return reread{}
+	}
+	old, rebuilt := byName(oldShards), byName(newShards)
+	uncounted := lake.AdoptedRows
+	for name, record := range old {
+		_, loaded := rebuilt[name].Current()
+		for _, v := range record.Versions {
+			again, _ := rebuilt[name].Version(v.Generation)
+			held := v.Status == ledger.Adopted || v.Status == ledger.Merged && (rules.Keyed || slices.Contains(record.Holds, v.Generation))
+			if held && again.Status != ledger.Merged && again.Status != ledger.Retracted && (rules.Keyed || !loaded) {
+				files.goneRows += v.Rows
+				uncounted = uncounted || v.Status == ledger.Adopted
+			}
+		}
+	}
+	for name, record := range rebuilt {
+		for _, v := range record.Versions {
+			if _, known := old[name].Version(v.Generation); !known && v.Status == ledger.Merged && v.Batch < swap.Number {
+				files.newRows += v.Rows
+			}
+		}
+	}
+	if uncounted {
+		files.goneRows = countless
+	}
+	return files
+}
+
+// byName joins the shards, since a new path may put a name into another.
+func byName(shards ledger.Shards) map[string]ledger.Record {
+	records := map[string]ledger.Record{}
+	for _, shard := range shards {
+		for name, record := range shard.Records {
+			records[name] = record
+		}
+	}
+	return records
+}

@@ -1,0 +1,96 @@
+package backup
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// checkMarts holds the marts' tables against the sizes that their builds have left.
+func (g *guard) checkMarts(ctx context.Context) error {
+	marts := map[schema.TableID]*config.Mart{}
+	for _, m := range g.config.MartList() {
+		if g.covers(m.ID) && m.Kind != config.ViewMart {
+			marts[m.ID] = m
+		}
+	}
+	if len(marts) == 0 {
+		return nil
+	}
+	end, err := g.builds.End(ctx)
+	if err != nil {
+		return err
+	}
+	tables, err := g.readEach(ctx, slices.Collect(maps.Keys(marts)))
+	if err != nil {
+		return err
+	}
+	again, err := g.builds.End(ctx)
+	if err != nil {
+		return err
+	}
+	for id, m := range marts {
+		g.accounts[id.Table] = g.openMartAccount(m, end, tables[id])
+	}
+	if err := g.enterBuilds(ctx, marts, end.Step); err != nil {
+		return err
+	}
+
+	for id, m := range marts {
+		table, repair := tables[id], restoreIt
+		building := end.Busy == m.Name || again.Busy == m.Name || again.Built[m.Name].Step != end.Built[m.Name].Step
+		if recomputes(m.Kind) {
+			repair = finding.Remedy{Text: "build it again with {next}", Next: finding.NewCommand("build", m.Name)}
+		}
+		g.count(id, table, building)
+		if !m.Kind.Accumulates() || g.checkHistory(id, table) {
+			g.judge(id, table, repair)
+		}
+	}
+	return nil
+}
+
+// openMartAccount returns a mart's stored account. Without one, it starts from the last build,
+// which must have left a mart that keeps its rows no smaller than its copy.
+func (g *guard) openMartAccount(m *config.Mart, end mart.LogEnd, table *bigquery.TableMetadata) *account {
+	if stored, found := g.record.Accounts[m.ID.Table]; found && stored.Through <= end.Step {
+		return new(account(stored))
+	}
+	a := &account{Through: end.Step, Rows: g.copyOf(m.ID).rows}
+	if table != nil {
+		a.Created = table.CreationTime.UTC()
+	}
+	a.built(m.Kind, end.Built[m.Name])
+	a.Earlier = 0 // One build does not show how many of a snapshot's rows are of its last day.
+	return a
+}
+
+// enterBuilds brings the marts' accounts up to a step.
+func (g *guard) enterBuilds(ctx context.Context, marts map[schema.TableID]*config.Mart, last int64) error {
+	through := last
+	for id := range marts {
+		through = min(through, g.accounts[id.Table].Through)
+	}
+	for ; through < last; through += logPage {
+		builds, err := g.builds.Between(ctx, through+1, min(through+logPage, last))
+		if err != nil {
+			return err
+		}
+		for _, build := range builds {
+			if m := g.config.Marts[build.Mart]; m != nil && marts[m.ID] != nil && g.accounts[m.ID.Table].Through < build.Step {
+				g.accounts[m.ID.Table].built(m.Kind, build.Build)
+			}
+		}
+	}
+	for id := range marts {
+		g.accounts[id.Table].Through = last
+	}
+	return nil
+}

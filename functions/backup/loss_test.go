@@ -1,0 +1,295 @@
+package backup_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/functions/backup"
+	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/backuplog"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/sandbox/transfer"
+)
+
+// feed is a configuration whose one source, s, has the settings.
+func feed(settings string) string {
+	return "sources:\n  s: {columns: [{name: id, type: INT64}, {name: op, type: STRING, often_absent: true}], " + settings + "}\n" +
+		"backups:\n  main: {from: lake, to: {dataset: kept}, every: 24h, overwrite: true}\n"
+}
+
+const (
+	firstFile  = "dt=2026-10-01/a"
+	secondFile = "dt=2026-10-02/b"
+)
+
+// ids returns the rows from one id to another.
+func ids(first, last int) string {
+	var lines strings.Builder
+	for id := first; id <= last; id++ {
+		fmt.Fprintf(&lines, "{\"id\":%d}\n", id)
+	}
+	return lines.String()
+}
+
+// A step of a story acts on the pipeline, or checks it.
+type step func(*fixture)
+
+func put(name, content string) step { return func(f *fixture) { f.Put(name, content) } }
+func remove(name string) step       { return func(f *fixture) { f.Remove(name) } }
+func sql(statement string) step     { return func(f *fixture) { f.Query(statement) } }
+func wait(d time.Duration) step     { return func(f *fixture) { f.Advance(d) } }
+func sweep(f *fixture)              { f.Sweep() }
+
+func (f *fixture) merger() *merge.Merger { return merge.New(f.Env(), f.Env().Config.Sources["s"]) }
+
+func rebuild(allowLoss bool) step {
+	return func(f *fixture) { f.Must(f.merger().Rebuild(f.t.Context(), allowLoss)) }
+}
+
+func adopt(f *fixture) { f.Must(f.merger().Adopt(f.t.Context(), civil.Date{})) }
+
+func reload(f *fixture) {
+	f.Must(f.merger().Reload(f.t.Context(), civil.Date{Year: 2026, Month: 10, Day: 1}, civil.Date{Year: 2026, Month: 10, Day: 2}))
+}
+
+func retract(name string) step {
+	return func(f *fixture) {
+		f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: name}}}))
+	}
+}
+
+// withoutAccounts leaves the record as an earlier release did.
+func withoutAccounts(f *fixture) {
+	_, err := backuplog.Update(f.t.Context(), f.Env(), "main", func(record *backuplog.Record) bool {
+		record.Accounts = nil
+		return true
+	})
+	f.Must(err)
+}
+
+// copies expects a verified copy in which the table has that many rows.
+func copies(table string, rows int) step {
+	return func(f *fixture) {
+		f.expect(f.now(), backup.Done)
+		f.Expect("SELECT COUNT(*) FROM kept."+table, fmt.Sprint(rows))
+	}
+}
+
+// keeps expects the backup to stop for the table without a job, and to leave its copy that many rows.
+func keeps(table string, rows int, because string) step {
+	return func(f *fixture) {
+		jobs := f.Jobs()
+		result := f.now()
+		f.expect(result, backup.Blocked, "source_in_doubt lake."+table)
+		f.expectText(result.Findings[0].Message+result.Findings[0].Next, because, "`freshet backup main --allow-data-loss`")
+		if ran := f.Jobs() - jobs; ran > 1 {
+			f.t.Errorf("the call ran %d jobs, and only the audit needs one", ran)
+		}
+		f.Expect("SELECT COUNT(*) FROM kept."+table, fmt.Sprint(rows))
+	}
+}
+
+func allow(f *fixture) {
+	result := f.call(backup.Request{Only: f.Env().Config.Backups["main"], AllowLoss: true})
+	f.expect(result, backup.Done)
+	if len(result.Allowed) != 1 {
+		f.t.Errorf("the allowed losses are %q, want one", result.Allowed)
+	}
+}
+
+func (f *fixture) tell(story []step) {
+	for i, step := range story {
+		f.t.Logf("step %d", i)
+		step(f)
+	}
+}
+
+func TestWhichLossesStopACopy(t *testing.T) {
+	const keyed, history = "key: [id]", "key: [id], history: true, delete_when: op = 'd'"
+	deleteMost, truncate := sql("DELETE lake.s WHERE id > 1"), sql("TRUNCATE TABLE lake.s")
+	lostNine := keeps("s", 10, "has lost 9 rows")
+	// Each story begins with ten rows in firstFile, and a copy of them.
+	for name, test := range map[string]struct {
+		settings string
+		story    []step
+	}{
+		"deleted by hand, with no sweep": {keyed, []step{deleteMost, lostNine}},
+		"hidden by later rows, and old":  {keyed, []step{deleteMost, put(secondFile, ids(11, 50)), wait(9 * day), sweep, lostNine, wait(40 * day), lostNine}},
+		"hidden by rows added before":    {keyed, []step{sql("INSERT lake.s (id) SELECT * FROM UNNEST(GENERATE_ARRAY(-20, -1))"), sweep, deleteMost, lostNine}},
+		"hidden by deletes that were asked for": {history, []step{
+			sql("DELETE lake.s WHERE id = 1"), put(secondFile, `{"id":2,"op":"d"}`), keeps("s", 10, "has lost 1 row "),
+		}},
+		"before the upgrade": {keyed, []step{wait(time.Hour), deleteMost, put(secondFile, ids(11, 50)), withoutAccounts, lostNine}},
+		"none before the upgrade": {"mode: append", []step{
+			wait(time.Hour), put(firstFile, ids(1, 2)), withoutAccounts, copies("s", 2),
+		}},
+		"allowed once": {keyed, []step{
+			sql("DELETE lake.s WHERE id > 5"), allow, sweep, put(secondFile, ids(11, 12)), copies("s", 7),
+			sql("DELETE lake.s WHERE id = 1"), keeps("s", 7, "has lost 1 row "),
+		}},
+
+		"put back by hand":  {keyed, []step{deleteMost, lostNine, sql("INSERT lake.s SELECT * FROM kept.s WHERE id > 1"), copies("s", 10)}},
+		"reloaded":          {keyed, []step{deleteMost, lostNine, reload, copies("s", 10)}},
+		"reloaded, unkeyed": {"mode: append", []step{deleteMost, reload, copies("s", 10)}},
+		"reloaded in part": {keyed, []step{
+			put(secondFile, ids(11, 13)), copies("s", 13), remove(firstFile), truncate, reload, keeps("s", 13, "has lost 10 rows"),
+		}},
+		"reloaded with its history": {history, []step{sql("DELETE lake.s_history WHERE id > 1"), deleteMost, reload, copies("s_history", 10)}},
+		"rebuilt":                   {history, []step{deleteMost, sql("DELETE lake.s_changes WHERE id > 1"), sweep, rebuild(false), copies("s", 10)}},
+		"rebuilt without its files": {keyed, []step{
+			remove(firstFile), truncate, func(f *fixture) { f.PutQuietly(secondFile, ids(11, 50)) }, rebuild(false), keeps("s", 10, "has lost 10 rows"),
+			rebuild(false), keeps("s", 10, "has lost 10 rows"),
+		}},
+		"rebuilt with the loss allowed": {keyed, []step{put(secondFile, ids(11, 12)), remove(firstFile), rebuild(true), copies("s", 2)}},
+		"rebuilt with a filter": {keyed, []step{
+			func(f *fixture) { f.Configure(feed("key: [id], where: id < 3")) }, rebuild(false), copies("s", 2),
+		}},
+		"restored and adopted": {keyed, []step{
+			put(secondFile, ids(11, 12)), remove(firstFile), truncate, keeps("s", 10, "has lost 12 rows"),
+			sql("CREATE OR REPLACE TABLE lake.s COPY kept.s"), adopt, copies("s", 12),
+		}},
+		"restored in place and adopted": {keyed, []step{
+			put(secondFile, ids(11, 12)), truncate, sql("INSERT lake.s SELECT * FROM kept.s"), adopt, copies("s", 12),
+		}},
+		"adopted short, and filled from its files": {keyed, []step{sql("CREATE OR REPLACE TABLE lake.s LIKE kept.s"), adopt, copies("s", 10)}},
+		"adopted as it is": {keyed, []step{
+			remove(firstFile), deleteMost, put(secondFile, ids(11, 50)), adopt, lostNine, rebuild(true), copies("s", 40),
+		}},
+
+		"delete_when":         {history, []step{put(secondFile, strings.ReplaceAll(ids(1, 10), "}", `,"op":"d"}`)), copies("s", 0)}},
+		"a retraction":        {history, []step{retract(firstFile), copies("s_changes", 0)}},
+		"an overwritten file": {"mode: append", []step{put(firstFile, ids(1, 1)), copies("s", 1)}},
+		"a retraction that refills": {keyed, []step{
+			put(secondFile, ids(2, 10)), sql("DELETE lake.s WHERE id = 1"), remove(firstFile), put("dt=2026-10-03/c", ids(2, 10)),
+			func(f *fixture) {
+				f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: "dt=2026-10-03/c"}}, AllowLoss: true}))
+			},
+			keeps("s", 10, "has lost 1 row "),
+		}},
+		"a new snapshot": {"mode: latest", []step{deleteMost, lostNine, put(secondFile, ids(1, 2)), copies("s", 2)}},
+
+		"a mirror's overwritten file": {"mode: mirror", []step{put(firstFile, ids(1, 1)), copies("s", 1)}},
+		"a mirror's replaced file":    {"mode: mirror", []step{remove(firstFile), sweep, put(secondFile, ids(1, 9)), copies("s", 9)}},
+		"a mirror's file, replaced first": {"mode: mirror", []step{
+			put(secondFile, ids(1, 9)), remove(firstFile), sweep, copies("s", 9),
+		}},
+		"an emptied mirror": {"mode: mirror", []step{
+			remove(firstFile), sweep, keeps("s", 10, "10 rows whose files have left"),
+			wait(2 * day), put(secondFile, ids(11, 50)), keeps("s", 10, "10 rows whose files have left"),
+			put(firstFile, ids(1, 10)), copies("s", 50),
+		}},
+		"a mirror emptied after it grew": {"mode: mirror", []step{
+			put(secondFile, ids(11, 50)), remove(firstFile), remove(secondFile), sweep, keeps("s", 10, "50 rows whose files have left"),
+		}},
+		"one of a mirror's files": {"mode: mirror", []step{
+			put(secondFile, ids(11, 12)), copies("s", 12), remove(secondFile), sweep, keeps("s", 12, "2 rows whose files have left"), allow, copies("s", 10),
+		}},
+		"a mirror rebuilt without its files": {"mode: mirror", []step{remove(firstFile), rebuild(false), keeps("s", 10, "has lost 10 rows")}},
+
+		"a history": {history, []step{sql("DELETE lake.s_history WHERE id > 1"), put(secondFile, ids(11, 50)), keeps("s_history", 10, "has lost 9 rows")}},
+		"error records": {keyed, []step{
+			put(secondFile, ids(11, 20)+"bad\nbad\n"), copies("s_error_records", 2),
+			sql("DELETE lake.s_error_records WHERE line = 11"), put("dt=2026-10-03/c", ids(21, 30)+"bad\nbad\n"), keeps("s_error_records", 2, "has lost 1 row "),
+			reload, copies("s_error_records", 4),
+		}},
+		"another tool's table": {keyed, []step{
+			sql("CREATE TABLE lake.other AS SELECT * FROM UNNEST(GENERATE_ARRAY(1, 100)) AS id"), copies("other", 100),
+			sql("DELETE lake.other WHERE id > 60"), copies("other", 60),
+			sql("DELETE lake.other WHERE id > 2"), keeps("other", 60, "has 2 rows where its copy has 60"), allow,
+			sql("TRUNCATE TABLE lake.other"), keeps("other", 2, "has 0 rows"),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t, feed(test.settings), transfer.Options{})
+			f.tell(append([]step{put(firstFile, ids(1, 10)), copies("s", 10)}, test.story...))
+		})
+	}
+}
+
+func TestWhichLossesOfAMartStopACopy(t *testing.T) {
+	deleteMost, lostNine := sql("DELETE lake.m WHERE id > 1"), keeps("m", 10, "has lost 9 rows")
+	const query = `SELECT id FROM ${ref("s")}`
+	for name, test := range map[string]struct {
+		settings, sql string
+		story         []step
+	}{
+		"a snapshot's day built again": {"kind: snapshot", query, []step{
+			wait(day), sweep, copies("m", 20), put(firstFile, ids(1, 1)), wait(day), sweep, copies("m", 12),
+		}},
+		"a snapshot's earlier day": {"kind: snapshot", query, []step{
+			deleteMost, lostNine, wait(day), sweep, lostNine, sql("CREATE OR REPLACE TABLE lake.m COPY kept.m"), copies("m", 10),
+		}},
+		"an incremental mart": {"kind: incremental, key: [id]", query, []step{
+			deleteMost, put(firstFile, ids(1, 1)), put(firstFile, ids(11, 50)), lostNine, allow, copies("m", 41),
+		}},
+		"a table that is built again": {"kind: table", query, []step{deleteMost, lostNine, put(firstFile, ids(1, 2)), copies("m", 2)}},
+		"a script's table": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS " + query + " WHERE id <= 10", []step{
+			put(firstFile, ids(1, 8)), copies("m", 8), put(firstFile, ids(11, 12)), keeps("m", 8, "has 0 rows"),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t, feed("mode: append"), transfer.Options{})
+			f.WriteFile("m.sql", test.sql)
+			f.Configure(feed("mode: append") + "marts:\n  m: {sql: m.sql, table: lake.m, " + test.settings + "}\n")
+			f.tell(append([]step{put(firstFile, ids(1, 10)), copies("m", 10)}, test.story...))
+		})
+	}
+}
+
+// The sandbox has no partition expiry, so the test adds it to the table's metadata and deletes the rows itself.
+func TestExpiredPartitionsStopNoCopyUntilMostRowsAreGone(t *testing.T) {
+	f := start(t, feed("key: [id], partition_by: dt"), transfer.Options{})
+	f.Put(firstFile, ids(1, 40))
+	f.on("/datasets/lake/tables/s?", func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(r)
+		if err != nil {
+			return nil, err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		body = bytes.Replace(body, []byte(`"timePartitioning":{`), []byte(`"timePartitioning":{"expirationMs":"864000000",`), 1)
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		return response, err
+	})
+	f.tell([]step{copies("s", 40), sql("DELETE lake.s WHERE id > 30"), copies("s", 30), sql("DELETE lake.s WHERE id > 1"), keeps("s", 30, "has lost 29 rows")})
+}
+
+func TestALossDuringARunIsNotVerified(t *testing.T) {
+	f := start(t, feed("key: [id]"), transfer.Options{RunLatency: time.Hour})
+	f.Put(firstFile, ids(1, 10))
+	f.expect(f.now(), backup.Running)
+	f.Query("DELETE lake.s WHERE id > 1")
+	f.Advance(2 * time.Hour)
+	f.tick()
+	if record := f.record(); !record.CopiedAt.IsZero() {
+		t.Errorf("the copy counts as verified: %+v", record)
+	}
+	f.expectFindings(f.record().Last.Findings, "table_damaged kept.s")
+}
+
+func TestACopyWaitsForABatchThatWasCutShort(t *testing.T) {
+	f := start(t, feed("key: [id]"), transfer.Options{})
+	f.tell([]step{put(firstFile, ids(1, 10)), copies("s", 10)})
+	f.PutQuietly(secondFile, ids(11, 50))
+	f.on(".done.json", func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if r.Method == http.MethodPost {
+			return refuse(http.StatusForbidden, "the outcome is lost")(r, next)
+		}
+		return next.RoundTrip(r)
+	})
+	if f.merger().Sync(t.Context()) == nil {
+		t.Fatal("the batch has ended")
+	}
+	f.intercept.Store(nil)
+	f.Query("DELETE lake.s WHERE id BETWEEN 2 AND 10")
+	f.Advance(time.Hour)
+	f.expect(f.now(), backup.Waiting)
+	f.tell([]step{sweep, keeps("s", 10, "has lost 9 rows")})
+}
