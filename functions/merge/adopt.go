@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -141,6 +142,6 @@ func (a adopter) checkKeyIsUnique(ctx context.Context, stored schema.Schema) err
 	for _, r := range repeated {
 		examples = append(examples, fmt.Sprintf("%s %d times", r.Key, r.Count))
 	}
-	return cloud.Permanentf("%s cannot be adopted, because its key is not unique: it holds %s; remove the duplicates, or fix the key",
-		a.source.LakeID, strings.Join(examples, ", "))
+	return cloud.Permanentf("%s cannot be adopted, because its key is not unique: it holds %w; remove the duplicates, or fix the key",
+		a.source.LakeID, private.Withhold(strings.Join(examples, ", "), "some keys more than once"))
 }

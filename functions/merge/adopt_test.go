@@ -30,7 +30,7 @@ func TestADroppedTableStopsItsSourceUntilItIsRestoredAndAdopted(t *testing.T) {
 func TestAdoptionIsRefusedWhereRowsCouldBeLostOrDoubled(t *testing.T) {
 	const twoRows = "CREATE TABLE lake.s AS SELECT 1 AS id, v, DATE '2026-10-09' AS dt FROM UNNEST(['a', 'b']) AS v"
 	for settings, want := range map[string]string{
-		"key: [id]":                        `key is not unique: it holds {"id":1} 2 times`,
+		"key: [id]":                        "key is not unique",
 		"key: [id, day]":                   "lacks the key column day",
 		"key: [id, v], partition_by: day":  "partitioned by nothing",
 		"mode: append":                     "--merged-through",

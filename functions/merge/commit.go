@@ -137,7 +137,7 @@ func (w writer) succeeded(ctx context.Context, batch ledger.Batch, outcome *ledg
 			continue
 		}
 		for _, reason := range file.Reasons[:min(len(file.Reasons), keptProblems-len(outcome.Problems))] {
-			outcome.Problems = append(outcome.Problems, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
+			outcome.Problems = append(outcome.Problems, ledger.Problem{File: file.Name, Reason: reason.String(), At: file.Uploaded})
 		}
 	}
 	if totals := outcome.Totals(); batch.Before.Shape.DeleteWhen != "" && totals.Inserted+totals.Updated == 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -98,8 +99,11 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 	for _, file := range files {
 		record = record.With(c.version(before, file))
 		c.note(file)
+		if !c.rules.Keyed && !c.rules.Snapshots && file.Rows > 0 && file.Passed == "" && file.Replay == 0 {
+			refuseEmptyOverwrites(record, file.Object)
+		}
 	}
-	current, hasCurrent := record.Current()
+	current, _ := record.Current()
 
 	var loaded []ledger.Screened
 	for _, file := range files {
@@ -132,12 +136,33 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 
 	for i, version := range record.Versions {
 		object := version.Object(key.name)
-		if version.OpenErrors > 0 && (deleted || hasCurrent && object.Compare(current.Object(key.name)) < 0) {
+		if version.OpenErrors > 0 && (deleted || isCorrected(record, object)) {
 			record.Versions[i].OpenErrors = 0
 			c.resolveAll(object)
 		}
 	}
 	edit(c.batch, key, before, record)
+}
+
+func isEmpty(v ledger.Version) bool { return v.Status == ledger.Merged && v.Rows == 0 }
+
+// isCorrected reports whether a newer generation has taken the place of the object's, so that its error records no longer apply.
+// One without a good row does not take the place of one that had some.
+func isCorrected(record ledger.Record, object landing.Object) bool {
+	version, _ := record.Version(object.Generation)
+	return slices.ContainsFunc(record.Versions, func(newer ledger.Version) bool {
+		return newer.Stands() && newer.Object(object.Name).Compare(object) > 0 && (!isEmpty(newer) || version.Rows == 0)
+	})
+}
+
+// refuseEmptyOverwrites takes a generation with rows that is merged after later ones without any.
+// Had it come first, those would have been refused, and the order of events must leave no trace.
+func refuseEmptyOverwrites(record ledger.Record, object landing.Object) {
+	for i, v := range record.Versions {
+		if isEmpty(v) && v.Object(object.Name).Compare(object) > 0 {
+			record.Versions[i].Status = ledger.Refused
+		}
+	}
 }
 
 // resolveEarlier resolves the error records of generations that only the lake table's ledger knows,
@@ -169,7 +194,7 @@ const keptPartitions = 40
 func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Version {
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Status: cmp.Or(file.Passed, ledger.Merged), Batch: c.batch.Number,
-		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: file.Reasons, Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
+		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
 		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Discounted: c.discounted[file.ID()],
 	}
 	if file.Dismissed {
@@ -214,7 +239,7 @@ func (c *composer) note(file ledger.Screened) {
 	if file.RejectsCopy == "" {
 		return
 	}
-	c.rejects = append(c.rejects, c.copies.URI(file.RejectsCopy))
+	c.rejects, after.Withheld = append(c.rejects, c.copies.URI(file.RejectsCopy)), c.source.Withheld()
 	switch {
 	case file.Dismissed:
 		c.resolveAll(file.Object)
@@ -222,7 +247,7 @@ func (c *composer) note(file ledger.Screened) {
 	case file.Refusal != "":
 		after.LastRefusal = ledger.Problem{File: file.Name, Reason: file.Refusal, At: c.batch.Time}
 	default:
-		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0], At: c.batch.Time}
+		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0].String(), At: c.batch.Time}
 	}
 }
 

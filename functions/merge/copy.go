@@ -25,6 +25,9 @@ type batchRows struct {
 	Dated            bool
 	Converted        []copiedValue
 	Computed         []sqltext.Column
+	// skippedByDeletes names the last of Computed, which are NULL in a row that meets DeleteWhen.
+	skippedByDeletes []string
+	DeleteWhen       string
 	// Only is set to read just some rows.
 	Only *inputRange
 }
@@ -33,7 +36,9 @@ type batchRows struct {
 func batchRowsOf(source *config.Source, lake schema.Schema) batchRows {
 	computed := source.ComputedColumns()
 	unstored := undescribed(source.Columns.Fields.Without(schema.Field.Stored))
-	r := batchRows{Dated: source.Dated(), Computed: sqltext.Columns(computed)}
+	r := batchRows{Dated: source.Dated(), skippedByDeletes: source.SkippedByDeletes(), DeleteWhen: source.DeleteWhen}
+	isSkipped := func(f schema.Field) bool { return slices.Contains(r.skippedByDeletes, f.Name) }
+	r.Computed = append(sqltext.Columns(computed.Without(isSkipped)), pick(computed, r.skippedByDeletes)...)
 	r.copied = slices.Concat(lake, unstored).Without(func(f schema.Field) bool { return computed.Index(f.Name) >= 0 })
 	inRows := r.copied.Without(func(f schema.Field) bool {
 		return f.Name != schema.LineColumn && schema.Provenance.Index(f.Name) >= 0 || r.Dated && f.Name == schema.DayColumn
@@ -50,6 +55,9 @@ func batchRowsOf(source *config.Source, lake schema.Schema) batchRows {
 
 // Last is the column that is computed last, and BeforeLast the rows that it is computed from.
 func (r batchRows) Last() sqltext.Column { return r.Computed[len(r.Computed)-1] }
+
+// SkipsDeletes reports whether Last is left NULL in a delete row.
+func (r batchRows) SkipsDeletes() bool { return slices.Contains(r.skippedByDeletes, r.Last().Name) }
 
 func (r batchRows) BeforeLast() batchRows {
 	r.Computed = r.Computed[:len(r.Computed)-1]

@@ -54,7 +54,8 @@ func (w writer) countRows(ctx context.Context, batch ledger.Batch, outcome *ledg
 	outcome.Counts, byFile = merged.split()
 	for _, file := range batch.Files {
 		counts, wasMerged := byFile[file.ID()]
-		rest := ledger.Counts{Read: file.Rejected + file.Tombstones, Rejected: file.Rejected, Filtered: file.Tombstones}
+		noRows := file.Tombstones + file.Skipped
+		rest := ledger.Counts{Read: file.Rejected + noRows, Rejected: file.Rejected, Filtered: noRows}
 		if !wasMerged {
 			rest.Read, rest.Superseded = rest.Read+file.Rows, file.Rows
 		}

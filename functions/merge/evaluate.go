@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -33,7 +34,9 @@ type evaluator struct {
 }
 
 func (p planner) evaluator(lake schema.Schema) evaluator {
-	return evaluator{p.source, p.book, p.tables.warehouse, p.screener, batchRowsOf(p.source, lake), new([]warehouse.Result)}
+	rows := batchRowsOf(p.source, lake)
+	rows.external = slices.Concat(rows.external, screen.DoubtColumns)
+	return evaluator{p.source, p.book, p.tables.warehouse, p.screener, rows, new([]warehouse.Result)}
 }
 
 func ask[Row any](ctx context.Context, e evaluator, job warehouse.Job) ([]Row, error) {
@@ -50,12 +53,15 @@ type evaluation struct {
 	Generation int64
 	Day        bigquery.NullDate
 	Latest     bigquery.NullTimestamp
+	// Keyless counts the rows whose computed key is at fault.
+	Keyless int64
 }
 
 // evaluateStatement is the data of evaluate.sql. Partition and EventTime are set where those columns are computed.
 type evaluateStatement struct {
 	Rows                 batchRows
 	Partition, EventTime string
+	ComputedKey          computedKey
 }
 
 func (e evaluator) statement(only *inputRange) evaluateStatement {
@@ -66,7 +72,7 @@ func (e evaluator) statement(only *inputRange) evaluateStatement {
 		return ""
 	}
 	e.rows.Only = only
-	return evaluateStatement{e.rows, computed(e.source.PartitionBy), computed(e.source.EventTime)}
+	return evaluateStatement{Rows: e.rows, Partition: computed(e.source.PartitionBy), EventTime: computed(e.source.EventTime)}
 }
 
 func (e evaluator) job(sql string, files ...ledger.Screened) warehouse.Job {
@@ -75,47 +81,50 @@ func (e evaluator) job(sql string, files ...ledger.Screened) warehouse.Job {
 
 // evaluate brings the files, each a different generation, up to date in place.
 func (e evaluator) evaluate(ctx context.Context, files []ledger.Screened) error {
-	if err := e.compute(ctx, files); err != nil {
+	found, err := e.compute(ctx, files)
+	if err != nil {
 		return err
 	}
-	return e.rejectIncomplete(ctx, files)
+	e.record(files, found)
+	return e.rejectUnfit(ctx, files, slices.ContainsFunc(found, func(each evaluation) bool { return each.Keyless > 0 }))
 }
 
-func (e evaluator) compute(ctx context.Context, files []ledger.Screened) error {
+// compute runs the exprs, and rejects the rows on which one fails.
+func (e evaluator) compute(ctx context.Context, files []ledger.Screened) ([]evaluation, error) {
 	if len(e.rows.Computed) == 0 {
-		return nil
+		return nil, nil
 	}
-	job := e.job(render("evaluate.sql", e.statement(nil)), files...)
+	statement := e.statement(nil)
+	statement.ComputedKey = computedKeyOf(e.source)
+	job := e.job(render("evaluate.sql", statement), files...)
 	if len(job.Input.URIs) == 0 {
-		return nil
+		return nil, nil
 	}
 	found, err := ask[evaluation](ctx, e, job)
-	if err == nil {
-		e.record(files, found)
-		return nil
-	}
 	fault, isFinal := errors.AsType[*warehouse.JobError](err)
 	if !isFinal || cloud.Transient(err) {
-		return err
+		return found, err
 	}
 	if err := e.screener.replaceLostCopies(ctx, files); err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := e.warehouse.DryRun(ctx, job); cloud.Transient(err) {
-		return err
+		return nil, err
 	} else if err != nil || !blamesRows(fault) && (len(files) == 1 || !fault.TooHeavy()) {
-		return finding.Error{Code: warehouse.JobFailed, Cause: "the query that computes its exprs failed: " + cmp.Or(err, error(fault)).Error(),
+		return nil, finding.Error{Code: warehouse.JobFailed, Cause: "the query that computes its exprs failed: " + cmp.Or(err, error(fault)).Error(),
 			Remedy: finding.Remedy{Text: "the files stay pending: fix the cause, then run {next}", Next: finding.NewCommand("sync", e.source.Name)}}
 	}
 	if half := len(files) / 2; half > 0 {
-		if err := e.compute(ctx, files[:half]); err != nil {
-			return err
+		first, err := e.compute(ctx, files[:half])
+		if err != nil {
+			return nil, err
 		}
-		return e.compute(ctx, files[half:])
+		second, err := e.compute(ctx, files[half:])
+		return append(first, second...), err
 	}
 	files[0], err = e.rejectFailing(ctx, files[0])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	return e.compute(ctx, files)
 }

@@ -23,7 +23,7 @@ func TestAnyNameWorksInTheLakeAndInKeys(t *testing.T) {
 }
 
 func TestAComputedColumnIsKeyOrderAndPartition(t *testing.T) {
-	p := start(t, `key: [name, at], order_by: size, partition_by: day, event_time: day, where: size > 1, columns: [{name: raw, type: STRING}, {name: at, type: TIMESTAMP},
+	p := start(t, `key: [name, at], null_keys: match, order_by: size, partition_by: day, event_time: day, where: size > 1, columns: [{name: raw, type: STRING}, {name: at, type: TIMESTAMP},
 		{name: name, type: STRING, expr: "LOWER(TRIM(raw)) -- as typed"}, {name: size, type: INT64, expr: LENGTH(raw) + LENGTH(name)}, {name: day, type: DATE, expr: "DATE(`+"`at`"+`, 'Asia/Tokyo')"}]`)
 	p.Put("raw/dt=2026-10-09/a", `{"raw":" Ann ","at":"2026-01-01T20:00:00Z"}`+"\n"+`{"raw":"bo","at":null}`+"\n"+`{"raw":"","at":null}`)
 	p.Put("raw/dt=2026-10-10/b", `{"raw":"ANN","at":"2026-01-01T20:00:00Z"}`+"\n"+`{"raw":"Bo ","at":null}`)

@@ -13,6 +13,8 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
+	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -43,19 +45,17 @@ type linesStatement struct {
 
 // rejectFailing returns the file without the rows on which an expr fails. Its marker is rewritten, so that no search is repeated.
 func (e evaluator) rejectFailing(ctx context.Context, file ledger.Screened) (ledger.Screened, error) {
-	reasons, refusal, err := e.failingLines(ctx, file)
-	return e.amend(ctx, file, reasons, refusal, err)
+	reasons, err := e.failingLines(ctx, file)
+	return e.amend(ctx, file, screen.Verdict{Reasons: reasons}, err)
 }
 
-// amend rejects some lines of a file, or refuses it. The error is that of the search for them.
-func (e evaluator) amend(ctx context.Context, file ledger.Screened, reasons map[int64]string, refusal string, err error) (ledger.Screened, error) {
+// amend rejects some lines of a file. The error is that of the search for them, and a *screen.Refusal refuses the file.
+func (e evaluator) amend(ctx context.Context, file ledger.Screened, verdict screen.Verdict, err error) (ledger.Screened, error) {
 	amended := file
-	switch {
-	case err != nil:
-	case refusal != "":
-		amended, err = e.screener.intake.Refuse(ctx, file, refusal)
-	default:
-		amended, err = e.screener.intake.Amend(ctx, file, reasons)
+	if refusal, isRefused := errors.AsType[*screen.Refusal](err); isRefused {
+		amended, err = e.screener.intake.Refuse(ctx, file, refusal.Reason)
+	} else if err == nil {
+		amended, err = e.screener.intake.Amend(ctx, file, verdict)
 	}
 	if err != nil && !cloud.Transient(err) || errors.Is(err, storage.ErrObjectNotExist) {
 		// Another instance may have finished first, and removed the copy.
@@ -66,50 +66,54 @@ func (e evaluator) amend(ctx context.Context, file ledger.Screened, reasons map[
 	return e.screener.replaceCopies(ctx, file, amended)
 }
 
-// failingLines gives the reason for each such line, or else the reason to refuse the file.
-func (e evaluator) failingLines(ctx context.Context, file ledger.Screened) (reasons map[int64]string, refusal string, err error) {
-	e, err = e.upToFailing(ctx, file)
+// failingLines gives the reason for each such line, or else a *screen.Refusal.
+func (e evaluator) failingLines(ctx context.Context, file ledger.Screened) (map[int64]private.Text, error) {
+	e, err := e.upToFailing(ctx, file)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	all := inputRange{Inputs: pick(e.rows.copied, e.source.Inputs([]string{e.rows.Last().Name})), First: 1}
+	inputs := []string{e.rows.Last().Name}
+	if e.rows.SkipsDeletes() {
+		inputs = append(inputs, e.source.NeededByDeletes()...)
+	}
+	all := inputRange{Inputs: pick(e.rows.copied, e.source.Inputs(inputs)), First: 1}
 	rows := e.rows
 	rows.Only = &all
 	counts, err := warehouse.Rows[struct{ Count int64 }](ctx, e.warehouse, e.job(render("count_inputs.sql", rows), file))
 	if fault, failed := errors.AsType[*warehouse.JobError](err); failed && blamesRows(fault) {
-		return nil, "BigQuery cannot read its rows (" + quoteFault(e.source, fault) + "); fix the file", nil
+		return nil, &screen.Refusal{Reason: private.Sprintf("BigQuery cannot read its rows (%s); fix the file", fault)}
 	} else if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	all.Last = counts[0].Count
 	failing, complete, err := e.narrow(ctx, file, all)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	} else if len(failing) == 0 {
-		return nil, "", fmt.Errorf("the exprs failed on %q, and then on none of its rows; the next call will try again", file.Name)
+		return nil, fmt.Errorf("the exprs failed on %q, and then on none of its rows; the next call will try again", file.Name)
 	}
-	refusal = fmt.Sprintf("an expr fails on too many of its rows to find each (%s); guard the expr with SAFE_CAST, SAFE. or IF, then run `freshet rebuild %s`",
-		quoteFault(e.source, failing[0].fault), e.source.Name)
+	refusal := &screen.Refusal{Reason: private.Sprintf("an expr fails on too many of its rows to find each (%s); guard the expr with SAFE_CAST, SAFE. or IF, then run `freshet rebuild %s`",
+		failing[0].fault, e.source.Name)}
 	if !complete {
-		return nil, refusal, nil
+		return nil, refusal
 	}
 
-	byInput := map[int64]string{}
+	byInput := map[int64]private.Text{}
 	job := e.job(render("failing_lines.sql", linesStatement{rows, maxFailingRows + 1}), file)
 	job.Lists = []warehouse.List{{Name: "failing"}}
 	for _, r := range failing {
-		byInput[r.First] = "an expr fails on the row (" + quoteFault(e.source, r.fault) + "); fix the value, or guard the expr with SAFE_CAST, SAFE. or IF and rebuild"
+		byInput[r.First] = private.Sprintf("an expr fails on the row (%s); fix the value, or guard the expr with SAFE_CAST, SAFE. or IF and rebuild", r.fault)
 		job.Lists[0].Values = append(job.Lists[0].Values, strconv.FormatInt(r.First, 10))
 	}
 	lines, err := warehouse.Rows[struct{ Line, Input int64 }](ctx, e.warehouse, job)
 	if err != nil || len(lines) > maxFailingRows || len(lines) == 0 {
-		return nil, refusal, err
+		return nil, cmp.Or(err, error(refusal))
 	}
-	reasons = map[int64]string{}
+	reasons := map[int64]private.Text{}
 	for _, each := range lines {
 		reasons[each.Line] = byInput[each.Input]
 	}
-	return reasons, "", nil
+	return reasons, nil
 }
 
 // upToFailing returns an evaluator whose last expr is the first that fails on the file.

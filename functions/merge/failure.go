@@ -34,15 +34,11 @@ func (w writer) failed(ctx context.Context, batch ledger.Batch, job warehouse.Jo
 	}
 	var err error
 	failure.Cause, err = w.diagnose(ctx, batch, job, fault, len(loaded))
-	if failure.Cause == ledger.DataCause || failure.Cause == ledger.CopyCause {
-		fault.Message = quoteFault(w.source, fault) // The job's result, which holds the fault, is stored too.
-		failure.Message = fault.Message
-	}
 	switch failure.Cause {
 	case ledger.DataCause, ledger.SizeCause:
 		state.Suspects = loaded
 	case ledger.PermanentCause:
-		failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", job.ID, fault.Message), Remedy: remedy(w.source, batch, fault)}
+		failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", job.ID, fault.Message), Remedy: remedy(w.source, batch, job, fault)}
 		state.Suspects, failure.Message = nil, failure.Detail.Error()
 	}
 	return state, err
@@ -82,22 +78,14 @@ func blamesRows(fault *warehouse.JobError) bool {
 	return (fault.Reason == "invalidQuery" || fault.Reason == "invalid") && !fault.Transient()
 }
 
-// quoteFault returns BigQuery's message about a row, which often quotes its value.
-func quoteFault(source *config.Source, fault *warehouse.JobError) string {
-	if !source.KeepsPayloads() {
-		return "BigQuery's message is withheld, as it may quote a value"
-	}
-	return fault.Message
-}
-
-func remedy(source *config.Source, batch ledger.Batch, fault *warehouse.JobError) finding.Remedy {
+func remedy(source *config.Source, batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError) finding.Remedy {
 	sync := finding.NewCommand("sync", source.Name)
 	switch {
 	case fault.OverByteLimit():
 		return finding.Remedy{Text: "raise max_bytes_billed, or put the partition column in the key so that less is scanned"}
 	case fault.TimedOut():
 		return finding.Remedy{Text: "raise timeouts.query if the job ran out of time"}
-	case batch.Kind == ledger.SchemaBatch:
+	case job.Task == string(ledger.SchemaBatch):
 		return finding.Remedy{Text: "undo the change of type, or run {next}", Next: finding.NewCommand("rebuild", source.Name)}
 	case batch.Kind == ledger.SwapBatch:
 		return finding.Remedy{Text: "the rebuilt table is kept: fix the cause, then run {next}", Next: sync}

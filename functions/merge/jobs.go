@@ -61,6 +61,7 @@ func (c *composer) rowJobs(table schema.TableID, columns schema.Schema) []wareho
 // One MERGE that did both would read the whole table.
 func (c *composer) errorJobs() []warehouse.Job {
 	statement := errorsStatement{Table: c.source.ErrorsID().SQL(), Uploads: uploadFilter(c.uploads), Now: c.batch.Time, HasRecords: len(c.rejects) > 0}
+	statement.Withholds = !c.source.Withheld().IsZero()
 	var jobs []warehouse.Job
 	var input *warehouse.Input
 	add := func(file string, list warehouse.List) {
@@ -73,5 +74,5 @@ func (c *composer) errorJobs() []warehouse.Job {
 	if len(c.reviewed) > 0 {
 		add("resolve.sql", warehouse.List{Name: "reviewed", Values: c.reviewed})
 	}
-	return jobs
+	return append(jobs, c.withholdJobs()...)
 }

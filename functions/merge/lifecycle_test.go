@@ -225,7 +225,7 @@ func TestDismissedRecordsStayResolvedUnlessOthersAreRejected(t *testing.T) {
 		t.Errorf("%d open errors are counted, error %v", state.OpenErrors, err)
 	}
 	p.Configure(pipeline(fmt.Sprintf(columns, "STRING", "INT64")))
-	p.Must(merger(p).Rebuild(t.Context(), false))
+	p.Must(merger(p).Rebuild(t.Context(), true))
 	p.Expect(openErrors, "raw/dt=2026-10-09/a 3")
 }
 

@@ -110,10 +110,23 @@ func (r rebuilder) checkLossAtSwap(ctx context.Context, life ledger.Lifecycle) e
 		}
 		return loaded || rules.FollowsDeletions && !known
 	})
+	if err == nil && live != nil && hasProvenance(live) && state.OpenErrors > state.OpenRefusals {
+		err = r.checkNewlyRejected(ctx)
+	}
 	if err == nil && live != nil && (!hasProvenance(live) || slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })) {
 		return r.checkAdoptedRows(ctx, state, live)
 	}
 	return err
+}
+
+// checkNewlyRejected looks for stored rows that today's settings, or today's release, would not load again.
+func (r rebuilder) checkNewlyRejected(ctx context.Context) error {
+	statement := tableStatement{Table: r.source.LakeID.SQL(), Errors: r.source.ErrorsID().SQL()}
+	counts, err := query[struct{ Count int64 }](ctx, r.tables, "origins", render("newly_rejected.sql", statement))
+	if err != nil || counts[0].Count == 0 {
+		return err
+	}
+	return r.lossError(counts[0].Count, fmt.Sprintf("which are now rejected (%s says why)", r.source.ErrorsID()))
 }
 
 func (r rebuilder) refuseLoss(origins []origin, because string, kept func(name string, generation int64) bool) error {

@@ -199,7 +199,7 @@ func TestAFileThatSpansMorePartitionsThanAJobMayTouch(t *testing.T) {
 	for i := range 4100 {
 		triples = append(triples, "1 "+time.Date(2000, 1, 1+i, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)+" x")
 	}
-	for _, settings := range []string{"key: [id, day]", "mode: append"} {
+	for _, settings := range []string{"key: [id, day], null_keys: match", "mode: append"} {
 		t.Run(settings, func(t *testing.T) {
 			p := start(t, "partition_by: day, "+settings)
 			p.Put("raw/dt=2026-10-10/a", rows(triples...))

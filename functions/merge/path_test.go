@@ -15,7 +15,7 @@ import (
 const withRegion = "columns: [{name: id, type: INT64}, {name: v, type: STRING}, {name: region, type: STRING}]"
 
 func TestAValueInThePathIsPartOfTheKey(t *testing.T) {
-	p := start(t, `path: "region={region}/year={yyyy}/month={mm}/day={dd}/*", key: [region, id], `+withRegion)
+	p := start(t, `path: "region={region}/year={yyyy}/month={mm}/day={dd}/*", key: [region, id], null_keys: match, `+withRegion)
 	p.Put("raw/region=eu/year=2026/month=10/day=10/a", `{"id":1,"v":"newer"}`+"\n"+`{"id":2,"region":"eu"}`+"\n"+`{"id":3,"region":"europe"}`)
 	p.Put("raw/region=eu/year=2026/month=10/day=9/a", `{"id":1,"v":"older"}`)
 	p.Put("raw/region=a%2Fb 100%/year=2026/month=1/day=02/a", `{"id":1}`)

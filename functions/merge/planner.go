@@ -140,6 +140,9 @@ func (p planner) prepareTable(ctx context.Context, head ledger.Head, life ledger
 		return plan, batch, nil
 	}
 	batch, err := p.prepareCompanions(ctx, head, plan)
+	if batch == nil && err == nil {
+		batch, err = p.withholdFromErrors(ctx, head)
+	}
 	return plan, batch, err
 }
 

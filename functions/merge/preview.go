@@ -137,7 +137,7 @@ func (v previewer) previewBatch(ctx context.Context, head ledger.Head, listing l
 			}
 		}
 		for _, reason := range work.files[i].Reasons {
-			p.Problems = append(p.Problems, ledger.Problem{File: file.Name, Reason: reason, At: file.Uploaded})
+			p.Problems = append(p.Problems, ledger.Problem{File: file.Name, Reason: reason.String(), At: file.Uploaded})
 		}
 	}
 

@@ -155,8 +155,8 @@ func TestARefusedRequestDoesNotBlockTheLog(t *testing.T) {
 
 func TestALaterFormatIsRefusedNotMisread(t *testing.T) {
 	p := start(t, "key: [id]")
-	p.Must(p.Sandbox.Storage.Put(p.Env().Config.WorkBucket, "sources/s/added.json", strings.NewReader(`{"version":2,"data":{}}`)))
-	wantError(t, merger(p).Merge(t.Context()), "has format version 2")
+	p.Must(p.Sandbox.Storage.Put(p.Env().Config.WorkBucket, "sources/s/added.json", strings.NewReader(`{"version":3,"data":{}}`)))
+	wantError(t, merger(p).Merge(t.Context()), "has format version 3")
 }
 
 func TestAReplayDoesNotReadLoadedRowsAgain(t *testing.T) {

@@ -100,8 +100,7 @@ func (r replayer) replayFile(ctx context.Context, state ledger.State, rejected r
 		}
 	}
 	// An adoption can forget a generation, so that overwriting it does not resolve its records.
-	current, hasCurrent := record.Current()
-	if scope == nothing || hasCurrent && file.Compare(current.Object(file.Name)) < 0 {
+	if scope == nothing || isCorrected(record, file.Object) {
 		return r.resolve(ctx, file, version)
 	}
 	if file.Verdict != landing.Admitted {

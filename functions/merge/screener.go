@@ -253,8 +253,10 @@ func (s screener) retypeAdded(ctx context.Context, stored schema.Schema) error {
 
 // review refuses the files that cannot be merged, and marks those whose error records were dismissed.
 func (s screener) review(ctx context.Context, state ledger.State, work *workload) error {
-	return parallel.Each(ctx, work.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
-		if reason := work.unmergeable(s.source, state, file); reason != "" {
+	before := *work
+	before.files = slices.Clone(work.files)
+	return parallel.Each(ctx, before.files, func(ctx context.Context, i int, file ledger.Screened) (err error) {
+		if reason, refused := before.unmergeable(s.source, state, file); refused {
 			s.log.Error("file refused", "object", file.Name, "generation", file.Generation, "reason", reason)
 			file.VoidCopies = file.CopyNames()
 			file, err = s.intake.Refuse(ctx, file, reason)

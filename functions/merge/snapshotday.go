@@ -160,7 +160,11 @@ func (c *snapshotChooser) review(ctx context.Context, files []ledger.Screened, e
 	if err := evaluate.evaluate(ctx, files); err != nil {
 		return err
 	}
-	err := c.screener.review(ctx, c.state, &workload{files: files})
+	work := &workload{files: files}
+	if err := c.readShards(ctx, c.state, work, nil); err != nil {
+		return err
+	}
+	err := c.screener.review(ctx, c.state, work)
 	for _, file := range files {
 		c.pending[file.ID()] = file
 	}

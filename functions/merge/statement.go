@@ -35,12 +35,13 @@ func pick(from schema.Schema, names []string) []sqltext.Column {
 
 // tableStatement is the data of a statement about whole tables.
 type tableStatement struct {
-	Table, Staging     string
-	Key, Rank, Columns []sqltext.Column
-	Column             sqltext.Column
-	Type               string
-	Partition          string
-	HasProvenance      bool
+	Table, Staging, Errors string
+	Key, Columns           []sqltext.Column
+	Rank                   ranking
+	Column                 sqltext.Column
+	Type                   string
+	Partition              string
+	HasProvenance          bool
 	// OfFiles limits it to the rows of some files, which lie in Touched.
 	OfFiles bool
 	Touched *sqltext.PartitionFilter
@@ -48,9 +49,10 @@ type tableStatement struct {
 
 // rowsStatement is the data of a statement that writes a batch's rows.
 type rowsStatement struct {
-	Table, Where       string
-	Columns, Key, Rank []sqltext.Column
-	Rows               batchRows
+	Table, Where string
+	Columns, Key []sqltext.Column
+	Rank         ranking
+	Rows         batchRows
 	// Touched limits the stored rows that are read, and Slice the incoming ones.
 	Touched, Slice *sqltext.PartitionFilter
 	// LookedUp says that Touched has all the rows of the batch's keys, and perhaps only some of another key's.
@@ -66,8 +68,6 @@ type rowsStatement struct {
 	Version, Track   []sqltext.Column
 	// FromLake takes the lake table's rows in place of a batch's, and Retracts leaves out those of the files.
 	FromLake, Retracts bool
-	// Limit bounds the rows of a query.
-	Limit int
 }
 
 // newRowsStatement takes the table that batches fill, and its columns.
@@ -87,7 +87,7 @@ func newRowsStatement(source *config.Source, table schema.TableID, columns schem
 
 // Identifies reports whether a delete row needs the column.
 func (s rowsStatement) Identifies(column sqltext.Column) bool {
-	return slices.ContainsFunc(slices.Concat(s.Key, s.Rank), func(c sqltext.Column) bool { return c.Name == column.Name })
+	return slices.ContainsFunc(append(slices.Clip(s.Key), s.Rank...), func(c sqltext.Column) bool { return c.Name == column.Name })
 }
 
 // filesList is the parameter of of_files.sql.
@@ -106,17 +106,8 @@ type errorsStatement struct {
 	Now     time.Time
 	// HasRecords says that the batch brings error records.
 	HasRecords bool
-}
-
-// rank lists the columns that decide which version of a row wins, weightiest first.
-func rank(source *config.Source) []string {
-	names := slices.Clone(source.OrderBy)
-	if source.Dated() && !slices.Contains(names, schema.DayColumn) {
-		names = append(names, schema.DayColumn)
-	}
-	// The versions of a row agree on its key.
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(source.Key, name) })
-	return append(names, schema.UploadedColumn, schema.FileColumn, schema.GenerationColumn, schema.LineColumn)
+	// Withholds says that a stored record may hold more of its row than the source now keeps.
+	Withholds bool
 }
 
 // filterOf returns nil for a table without partitions, or for an empty set, which stands for all.

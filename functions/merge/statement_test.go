@@ -15,7 +15,7 @@ var updateStatements = flag.Bool("update", false, "rewrite the expected statemen
 // TestStatements keeps the whole text of what ships in view of a reviewer. The other tests check its effect.
 func TestStatements(t *testing.T) {
 	for name, settings := range map[string]string{
-		"upsert": "key: [id, day], order_by: [v], partition_by: day, where: v IS NOT NULL",
+		"upsert": "key: [id, day], null_keys: match, order_by: [v], partition_by: day, where: v IS NOT NULL",
 		"mirror": "mode: mirror, partition_by: day, partition_grain: month",
 	} {
 		t.Run(name, func(t *testing.T) {

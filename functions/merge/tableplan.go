@@ -79,6 +79,9 @@ func (p *tablePlan) evolve(source *config.Source, id schema.TableID, had []strin
 			continue
 		case change.Kind == schema.Widen:
 			statement := tableStatement{Table: id.SQL(), Column: sqltext.Column{Name: change.Column}, Type: change.To}
+			if change.To == string(schema.Float64) { // It goes first, so that its failure leaves every column as it was.
+				p.widen = slices.Insert(p.widen, 0, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("fits_float.sql", statement)})
+			}
 			p.widen = append(p.widen, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("widen.sql", statement)})
 		case change.Kind == schema.Add && slices.Contains(had, change.Column):
 			p.restored = append(p.restored, change.Column)
@@ -138,6 +141,10 @@ func (p tablePlan) batch(batch *ledger.Batch, source *config.Source, phase ledge
 	batch.After.Unknown = slices.DeleteFunc(source.Undeclared(before.Unknown), func(name string) bool {
 		return slices.ContainsFunc(batch.After.Columns, func(path string) bool { return strings.EqualFold(path, name) })
 	})
+	wasStored := func(column string) bool { return slices.Contains(before.Columns, column) }
+	if unwanted := source.MustNotStore(schema.FromBigQuery(p.stored.Schema)); slices.ContainsFunc(unwanted, wasStored) {
+		batch.Notes = append(batch.Notes, fmt.Sprintf("it still has the earlier values of %s; `freshet rebuild %s` drops them", strings.Join(unwanted, ", "), source.Name))
+	}
 	recount := phase == ledger.Running && (before.Rows == nil || *before.Rows != int64(p.stored.NumRows))
 	if recount {
 		batch.After = batch.After.Recounted(batch, p.stored)

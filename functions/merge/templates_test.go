@@ -22,7 +22,7 @@ func TestTemplates(t *testing.T) {
 	spans := schema.Schema{{Name: "took", Type: schema.Interval}, {Name: "during", Type: schema.Range, Element: schema.Element{Type: schema.Date}}}
 	rows.Rows = batchRows{Dated: true, Converted: copiedValue{}.fields("", schema.Schema{spans[0], {Name: "steps", Type: schema.Record, Mode: schema.Repeated, Fields: spans}})}
 	tables := tableStatement{
-		Table: "`p.lake.s`", Staging: "`p.lake.staging`", Columns: columns, Key: columns[:2], Rank: columns[2:], Column: columns[0], Type: "NUMERIC", Partition: "`day`", HasProvenance: true,
+		Table: "`p.lake.s`", Staging: "`p.lake.staging`", Errors: "`p.lake.s_error_records`", Columns: columns, Key: columns[:2], Rank: columns[2:], Column: columns[0], Type: "NUMERIC", Partition: "`day`", HasProvenance: true,
 	}
 	records := errorsStatement{Table: "`p.lake.s_error_records`", Uploads: uploadFilter([]time.Time{day.In(time.UTC)}), Now: day.In(time.UTC), HasRecords: true}
 
@@ -41,12 +41,18 @@ func TestTemplates(t *testing.T) {
 		rendered[file] = render(file, rows)
 	}
 	feed := rows
-	feed.Rows, feed.Slice, feed.Rewrites, feed.Retracts, feed.Limit = batchRows{}, nil, true, true, 10
+	feed.Rows, feed.Slice, feed.Rewrites, feed.Retracts = batchRows{}, nil, true, true
 	feed.DeleteWhen, feed.Changes, feed.History = "op = 'd'", "`p.lake.s_changes`", "`p.lake.s_history`"
 	feed.Columns = append(slices.Clip(columns), sqltext.Column{Name: "name"})
-	for _, file := range []string{"upsert_deletes.sql", "restore.sql", "incomplete.sql"} {
+	for _, file := range []string{"upsert_deletes.sql", "restore.sql"} {
 		rendered[file] = render(file, feed)
 	}
+	byText := rowsStatement{Table: rows.Table, Columns: columns[:1], Key: columns[:1], Rank: ranking{columns[2], {Name: "position", Type: schema.String}}}
+	rendered["newest.sql"], rendered["outranks.sql"] = render("newest.sql", byText), render("outranks.sql", byText)
+	rendered["unfit.sql"] = render("unfit.sql", unfitStatement{
+		Where: feed.Where, DeleteWhen: feed.DeleteWhen, Required: columns[2:], ComputedKey: computedKey{columns[:1], feed.Columns[3:], feed.Columns[3:]}, Limit: 10,
+	})
+	rendered["withhold.sql"] = render("withhold.sql", withholdStatement{records.Table, records.Now, records.Uploads, "(?i)password"})
 	rendered["lookup.sql"] = render("lookup.sql", lookupStatement{rowsStatement{Key: columns[:1]}, "`day`", []string{feed.Table, feed.Changes}})
 	feed.Version, feed.Track = columns[2:], feed.Columns[3:]
 	for _, file := range []string{"changes.sql", "history.sql", "misread.sql"} {
@@ -54,13 +60,13 @@ func TestTemplates(t *testing.T) {
 	}
 	rendered["rows_of_files.sql"] = render("rows_of_files.sql", filesStatement{tables.Table, []landing.Object{{Name: `a"b`, Generation: 7}}})
 	tables.OfFiles, tables.Touched = true, filter
-	for _, file := range []string{"retract.sql", "adopted_days.sql", "drop.sql", "lost_keys.sql", "lost_rows.sql", "origins.sql", "repeated_keys.sql", "swap.sql", "widen.sql"} {
+	for _, file := range []string{"retract.sql", "adopted_days.sql", "drop.sql", "lost_keys.sql", "lost_rows.sql", "origins.sql", "repeated_keys.sql", "swap.sql", "widen.sql", "fits_float.sql", "newly_rejected.sql"} {
 		rendered[file] = render(file, tables)
 	}
 	for _, file := range []string{"errors.sql", "open_errors.sql", "payloads.sql", "resolve.sql", "retract_errors.sql"} {
 		rendered[file] = render(file, records)
 	}
-	sqltexttest.Compare(t, sqlFiles, rendered, "batch.sql", "value.sql", "incoming.sql", "insert.sql", "outranks.sql", "computed.sql", "newest.sql", "numbered_inputs.sql",
+	sqltexttest.Compare(t, sqlFiles, rendered, "batch.sql", "value.sql", "incoming.sql", "insert.sql", "computed.sql", "digits.sql", "groups.sql", "key_fault.sql", "numbered_inputs.sql",
 		"flagged.sql", "passes.sql", "same_key.sql", "wins.sql", "update.sql", "apply.sql", "of_files.sql", "affected.sql", "tracked.sql",
 		"provenance.sql", "keys.sql", "equal_keys.sql")
 }

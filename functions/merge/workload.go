@@ -1,11 +1,12 @@
 package merge
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -69,16 +70,37 @@ func bound(files []ledger.Screened) []ledger.Screened {
 	return taken
 }
 
-// unmergeable says why a file cannot be loaded whatever the screen found, or is empty.
-func (w *workload) unmergeable(source *config.Source, state ledger.State, file ledger.Screened) string {
+// unmergeable says why a file cannot be loaded whatever the screen found, if there is a reason.
+func (w *workload) unmergeable(source *config.Source, state ledger.State, file ledger.Screened) (private.Text, bool) {
 	current, _ := w.record(file).Current()
 	switch {
 	case file.Refusal != "" || file.Passed != "":
 	case state.Failure != nil && state.Failure.Cause == ledger.DataCause && slices.Contains(state.Suspects, file.Marker()) &&
 		(len(state.Suspects) == 1 || source.Mode.Rules().Snapshots):
-		return fmt.Sprintf("its rows make the MERGE fail (%s); upload a fixed file, or guard its `where` or `delete_when` and run `freshet rebuild %s`", state.Failure.Message, source.Name)
+		return private.Sprintf("its rows make the MERGE fail (%s); upload a fixed file, or fix its `where`, `delete_when` or `order_by` and run `freshet rebuild %s`", state.Failure.Message, source.Name), true
 	case !source.Mode.Rules().Keyed && current.Status == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
-		return fmt.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", source.Name)
+		return private.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", source.Name), true
+	case !source.Mode.Rules().Keyed && file.Rows == 0 && !file.Partial && w.overwritesRows(file):
+		reason := "it has no good row, so it does not replace the rows of the file that it overwrote; upload it again, or take those rows back with `freshet retract`"
+		if len(file.Reasons) > 0 {
+			return private.Sprintf("%s. First, %s", reason, file.Reasons[0]), true
+		}
+		return private.Plain(reason), true
 	}
-	return ""
+	return private.Text{}, false
+}
+
+// overwritesRows reports whether an earlier generation of the file has rows that are in the table, or on their way there.
+func (w *workload) overwritesRows(file ledger.Screened) bool {
+	isEarlier := func(object landing.Object) bool { return object.Name == file.Name && object.Compare(file.Object) < 0 }
+	for _, record := range []ledger.Record{w.record(file), w.lakeShards[file.Shard()].Records[file.Name]} {
+		for _, v := range record.Versions {
+			if v.Rows > 0 && slices.Contains(record.Holds, v.Generation) && isEarlier(v.Object(file.Name)) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(w.files, func(other ledger.Screened) bool {
+		return other.Rows > 0 && other.Passed == "" && isEarlier(other.Object)
+	})
 }

@@ -44,4 +44,6 @@ func TestARepeatUnderAKeyIsFound(t *testing.T) {
 	w.Advance(27 * time.Hour)
 	w.putUnderKey(same)
 	w.expectText(w.expectStates(feedIsQuiet...).Row(landing).Reason, "it repeats an earlier file")
+	w.Sweep()
+	w.expectText(w.expectStates(feedIsQuiet...).Row(landing).Reason, "it repeats an earlier file")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // judgeLake asks whether what has landed reaches the table.
@@ -248,6 +249,7 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 		}, "gets no new rows")
 	}
 	c.noteDeletedRows(row, e)
+	c.noteStoredValues(row, e)
 	if len(state.Restored) > 0 {
 		row.note(finding.Finding{
 			Code: RestoredColumns, Next: c.command("rebuild", name),
@@ -270,5 +272,19 @@ func (c *checker) noteDeletedRows(row *Row, e *evidence) {
 			Code: RowsDeleted, Since: state.Removed.At, Next: c.command("rebuild", e.Source.Name),
 			Message: fmt.Sprintf("something other than Freshet has deleted %s from %s; a rebuild loads them again", phrase.Counted(removed.Rows, "row"), e.Source.LakeID),
 		}, "has lost rows")
+	}
+}
+
+// noteStoredValues reports columns that the table still has, though the source no longer keeps their values.
+func (c *checker) noteStoredValues(row *Row, e *evidence) {
+	if e.table == nil {
+		return
+	}
+	if columns := e.Source.MustNotStore(schema.FromBigQuery(e.table.Schema)); len(columns) > 0 {
+		row.raise(finding.Finding{
+			Code: ValuesStillStored, Next: c.command("rebuild", e.Source.Name),
+			Message: fmt.Sprintf("%s still has the earlier values of %s, which store: false or ignore_fields now keeps out; a rebuild drops them",
+				e.Source.LakeID, few(columns)),
+		}, "still stores values that it should not")
 	}
 }

@@ -119,21 +119,22 @@ const (
 
 // What leaves a layer as it is.
 const (
-	MissingDays      finding.Code = "missing_days"
-	LowVolume        finding.Code = "low_volume"
-	MisplacedObjects finding.Code = "misplaced_objects"
-	FolderIncomplete finding.Code = "folder_incomplete"
-	SnapshotHeld     finding.Code = "snapshot_held"
-	MissedFiles      finding.Code = "missed_files"
-	RefusedFiles     finding.Code = "refused_files"
-	RejectedRows     finding.Code = "rejected_rows"
-	UnknownFields    finding.Code = "unknown_fields"
-	AbsentColumns    finding.Code = "absent_columns"
-	RowsDeleted      finding.Code = "rows_deleted"
-	AuditFailing     finding.Code = "audit_failing"
-	RowsFiltered     finding.Code = "rows_filtered"
-	RestoredColumns  finding.Code = "restored_columns"
-	Rebuilding       finding.Code = "rebuilding"
+	MissingDays       finding.Code = "missing_days"
+	LowVolume         finding.Code = "low_volume"
+	MisplacedObjects  finding.Code = "misplaced_objects"
+	FolderIncomplete  finding.Code = "folder_incomplete"
+	SnapshotHeld      finding.Code = "snapshot_held"
+	MissedFiles       finding.Code = "missed_files"
+	RefusedFiles      finding.Code = "refused_files"
+	RejectedRows      finding.Code = "rejected_rows"
+	UnknownFields     finding.Code = "unknown_fields"
+	AbsentColumns     finding.Code = "absent_columns"
+	RowsDeleted       finding.Code = "rows_deleted"
+	AuditFailing      finding.Code = "audit_failing"
+	RowsFiltered      finding.Code = "rows_filtered"
+	RestoredColumns   finding.Code = "restored_columns"
+	ValuesStillStored finding.Code = "values_still_stored"
+	Rebuilding        finding.Code = "rebuilding"
 )
 
 // Row finds a layer. It returns nil for one that the pipeline does not have.

@@ -19,7 +19,7 @@ const (
 	changesNothing consequence = "none"
 	// needsScreen makes pending copies wrong, so their files are screened again.
 	needsScreen consequence = "screen"
-	// needsSummary leaves a copy's rows right, but not what the screen reported about them.
+	// needsSummary leaves the values in a copy right, but not what the screen reported or rejected.
 	// The file is screened again if it is still in the bucket.
 	needsSummary consequence = "summary"
 	// needsRebuild makes stored rows wrong, so the source stops until it is rebuilt.
@@ -57,7 +57,7 @@ func consequencesOf(field reflect.StructField) []consequence {
 }
 
 // screenVersion rises with each release that reads some file differently, so that pending files are read again.
-const screenVersion = 3
+const screenVersion = 4
 
 // Fingerprint changes whenever a file would have to be screened again.
 func (s *Source) Fingerprint() string {
@@ -94,6 +94,9 @@ func (s *Source) digest(wanted consequence) string {
 		}
 	}
 	add("", settingsWith(wanted, s))
+	if wanted == needsSummary && s.zoneInDoubt { // It follows from the pipeline's timezone, which is no setting of the source.
+		values["timestamp_zone"] = "in doubt"
+	}
 	addColumns("", s.Columns.Fields)
 	return fingerprint(values)
 }

@@ -24,7 +24,10 @@ func TestWhatAChangeDoesToPendingCopies(t *testing.T) {
 		settings, column  string
 		screens, sameRows bool
 	}{
-		{"key: id, fresh_within: 2h, description: a, order_by: at, where: id > 0", "description: b", false, true},
+		{"key: id, fresh_within: 2h, description: a", "description: b", false, true},
+		{"key: id, order_by: at", "", true, true},
+		{"key: id, where: id > 0", "", true, true},
+		{"key: id, null_keys: match", "", true, true},
 		{"key: [id, at]", "", true, false},
 		{"key: id", "unit: ms", true, false},
 		{"key: id, null_markers: NA", "", true, false},

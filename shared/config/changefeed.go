@@ -71,6 +71,21 @@ func (s *Source) RequiredUnlessDeleted() []string {
 	}).Names()
 }
 
+// NeededByDeletes names the columns that decide whether a row is a delete, of which key, and of what rank.
+// It includes the columns that those are computed from.
+func (s *Source) NeededByDeletes() []string {
+	return s.withInputs(nil, slices.Concat(s.Key, s.OrderBy, namesIn(s.DeleteWhen), namesIn(s.Where))).Names()
+}
+
+// SkippedByDeletes names the computed columns that are NULL in a delete row, so that no expr can fail on a value that it does not need.
+func (s *Source) SkippedByDeletes() []string {
+	if s.DeleteWhen == "" {
+		return nil
+	}
+	needed := s.withInputs(nil, append(s.NeededByDeletes(), s.PartitionBy, s.EventTime))
+	return s.ComputedColumns().Without(func(f schema.Field) bool { return needed.Index(f.Name) >= 0 }).Names()
+}
+
 // asInDeleteRows returns the declared columns, with those that a delete row may lack as NULLABLE.
 func (s *Source) asInDeleteRows() schema.Schema {
 	columns := slices.Clone(s.Columns.Fields)

@@ -30,6 +30,7 @@ func (l *loader) source(name string, s *Source) {
 	l.routing(at, s)
 	l.completion(at, s)
 	l.reading(at, &s.Reading)
+	s.zoneInDoubt = s.TimestampZone == (Zone{}) && !l.Timezone.isUTC()
 	l.checks(at, s.Checks)
 	if l.sourceColumns(at+".columns", s) {
 		l.shape(at, s)
@@ -191,8 +192,7 @@ var (
 	clusterRole = columnRole{except(schema.Float64, schema.Bytes, schema.Time, schema.Interval, schema.JSON, schema.Record),
 		"BigQuery cannot cluster by; choose another column"}
 
-	unrepeatable = regexp.MustCompile(`(?i)\b(CURRENT_(DATETIME|DATE|TIMESTAMP|TIME)|RAND\(\))`)
-	fetchTime    = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
+	fetchTime = regexp.MustCompile(`(?i)fetch|load|ingest|extract|retriev|crawl|scrap|sync|import|export|download|poll|^run_|etl`)
 )
 
 // column checks one use of a column and rewrites the name as it is declared.
@@ -224,6 +224,9 @@ func (l *loader) shape(at string, s *Source) {
 	columns := s.withDay()
 	s.Where = strings.TrimSpace(s.Where)
 	s.PartitionGrain = cmp.Or(s.PartitionGrain, Daily)
+	if s.Topic != "" && s.Mode == "" && len(s.Key) == 0 {
+		l.fail(at+".topic", "Pub/Sub may deliver a message twice, and without a key both would be stored; set key to the message's id, or write mode: append to keep repeats")
+	}
 	if s.Mode == "" {
 		s.Mode = Append
 		if len(s.Key) > 0 {
@@ -239,8 +242,11 @@ func (l *loader) shape(at string, s *Source) {
 	if s.EventTime != "" {
 		l.column(at+".event_time", &s.EventTime, columns, timeRole)
 	}
-	if call := unrepeatable.FindString(s.Where); call != "" {
-		l.warn(at+".where", "%s makes the lake depend on when a file was merged, and a rebuild would differ; compare with dt or a constant instead", call)
+	if call := nondeterministicCall(s.Where); call != "" {
+		l.fail(at+".where", "%s can differ from one run to the next, so the same files would give another lake; compare with dt, _source_uploaded_at or a constant", call)
+	}
+	if s.NullKeys != "" && len(s.Key) == 0 {
+		l.fail(at+".null_keys", "there is no key for it to apply to; set key, or remove null_keys")
 	}
 	if len(s.ClusterBy) > 4 {
 		l.fail(at+".cluster_by", "BigQuery clusters by at most 4 columns; keep the ones that queries filter on most")

@@ -27,7 +27,9 @@ func (s *Source) Exprs() map[string]string {
 
 // Inputs returns the named columns, with each computed one replaced by those that its expr may read.
 // It goes by the words of the SQL, so it can name a column too many.
-func (s *Source) Inputs(names []string) []string { return s.inputsBeyond(nil, names) }
+func (s *Source) Inputs(names []string) []string {
+	return s.withInputs(nil, names).Without(schema.Field.Computed).Names()
+}
 
 // identifier matches a name in GoogleSQL, with the dot before it or the parenthesis after it that shows it is no column.
 var identifier = regexp.MustCompile("(\\.)?(?:`([^`]+)`|([A-Za-z_]\\w*))(\\s*\\()?")
@@ -43,8 +45,8 @@ func namesIn(sql string) []string {
 	return names
 }
 
-// inputsBeyond is Inputs without the given columns, and without what only those read.
-func (s *Source) inputsBeyond(given, names []string) []string {
+// withInputs returns the named columns and all that their exprs may read, apart from the given columns and what only those read.
+func (s *Source) withInputs(given, names []string) schema.Schema {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[strings.ToLower(name)] = true
@@ -58,12 +60,12 @@ func (s *Source) inputsBeyond(given, names []string) []string {
 			wanted[name] = true
 		}
 	}
-	return s.AllColumns(nil).Without(func(f schema.Field) bool { return f.Computed() || !isNeeded(f) }).Names()
+	return s.AllColumns(nil).Without(func(f schema.Field) bool { return !isNeeded(f) })
 }
 
 // PartitionFollowsKey reports whether the partition column is computed from the key alone. All versions of
 // a row then lie in one partition, as if the column were part of the key.
 func (s *Source) PartitionFollowsKey() bool {
 	by, _ := s.Columns.Fields.Find(s.PartitionBy)
-	return by.Computed() && len(s.inputsBeyond(s.Key, []string{by.Name})) == 0
+	return by.Computed() && len(s.withInputs(s.Key, []string{by.Name}).Without(schema.Field.Computed)) == 0
 }

@@ -68,7 +68,7 @@ func TestWarningsAndWhatEachKeyKeeps(t *testing.T) {
 		{"key: [id], layout: flat", "a backfill of old files would overwrite", "the latest upload wins"},
 		{"key: [id], where: id > 0, delete_when: id = 0", "a delete that it keeps out deletes nothing", "the latest dt wins"},
 		{"key: [id], partition_by: day", "every merge reads the keys of the whole table", "the latest dt wins"},
-		{"where: day < CURRENT_DATE()", "depend on when a file was merged", "every file's rows, once"},
+		{"where: day < dt", "", "every file's rows, once"},
 	} {
 		cfg, err := parse("sources: {s: {"+columns+", "+tc.settings+"}}", true)
 		if err != nil {
@@ -79,6 +79,24 @@ func TestWarningsAndWhatEachKeyKeeps(t *testing.T) {
 		}
 		if got := cfg.Sources["s"].History(); !strings.Contains(got, tc.keeps) {
 			t.Errorf("%s: keeps %q, want %q", tc.settings, got, tc.keeps)
+		}
+	}
+}
+
+func TestSettingsThatWouldGiveAWrongTableAreRefused(t *testing.T) {
+	for settings, want := range map[string]string{
+		"where: day < CURRENT_DATE()":       "CURRENT_DATE can differ from one run to the next",
+		"where: day < current_date":         "current_date can differ",
+		"where: RAND () < 0.5":              "RAND can differ",
+		`where: "note != 'CURRENT_DATE()'"`: "",
+		"topic: clicks":                     "set key to the message's id, or write mode: append",
+		"topic: clicks, mode: append":       "",
+		"topic: clicks, key: note":          "",
+		"null_keys: match":                  "there is no key",
+	} {
+		_, err := parse("sources: {s: {columns: [{name: day, type: DATE}, {name: note, type: STRING}], "+settings+"}}", true)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error %v, want %q", settings, err, want)
 		}
 	}
 }

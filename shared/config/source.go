@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/freshet-data/freshet/shared/internal/pathtemplate"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -34,6 +35,7 @@ type Source struct {
 	SourceBadRecords int64 `json:"source_bad_records,omitempty" change:"none" jsonschema:"Bad rows that a query on the Source table may skip"`
 
 	Shape
+	NullKeys  NullKeys `json:"null_keys,omitempty" change:"summary" jsonschema:"reject sends a row with a NULL in its key to the error table; match takes NULL as a value"`
 	ClusterBy []string `json:"cluster_by,omitempty" change:"none"`
 
 	KeepHistory bool     `json:"history,omitempty" change:"none" jsonschema:"Keep every version of each key in <table>_history"`
@@ -52,14 +54,16 @@ type Source struct {
 	// template and completion are Path and CompleteWhen, parsed.
 	template   *pathtemplate.Template
 	completion *regexp.Regexp
+	// zoneInDoubt says that the pipeline's timezone is not UTC, and that timestamp_zone is not stated.
+	zoneInDoubt bool
 }
 
 // Shape decides which rows a lake table holds and where. Changing it takes a rebuild.
 type Shape struct {
 	Mode           Mode     `json:"mode,omitempty" change:"rebuild"`
-	Where          string   `json:"where,omitempty" change:"rebuild" jsonschema:"GoogleSQL condition, applied before deduplication"`
+	Where          string   `json:"where,omitempty" change:"summary,rebuild" jsonschema:"GoogleSQL condition, applied before deduplication"`
 	Key            []string `json:"key,omitempty" change:"screen,rebuild" jsonschema:"Columns that identify a row"`
-	OrderBy        []string `json:"order_by,omitempty" change:"rebuild" jsonschema:"Columns whose greatest value wins"`
+	OrderBy        []string `json:"order_by,omitempty" change:"summary,rebuild" jsonschema:"Columns whose greatest value wins"`
 	PartitionBy    string   `json:"partition_by,omitempty" change:"screen,rebuild" jsonschema:"A DATE, DATETIME or TIMESTAMP column"`
 	PartitionGrain Grain    `json:"partition_grain,omitempty" change:"screen,rebuild"`
 	DeleteWhen     string   `json:"delete_when,omitempty" change:"screen,rebuild" jsonschema:"GoogleSQL condition; a row that meets it deletes its key"`
@@ -68,6 +72,14 @@ type Shape struct {
 // Prunes reports whether a batch's partitions are the only ones that can hold its rows' earlier versions.
 func (s Shape) Prunes() bool {
 	return s.PartitionBy != "" && (!s.Mode.Rules().Keyed || slices.Contains(s.Key, s.PartitionBy))
+}
+
+// DefaultZone returns the zone of timestamps that name none, or nil if they could be in UTC or in the pipeline's timezone.
+func (s *Source) DefaultZone() *time.Location {
+	if s.zoneInDoubt {
+		return nil
+	}
+	return s.TimestampZone.Location()
 }
 
 // ErrorsID names the table of rejected rows.
@@ -93,7 +105,7 @@ func (s *Source) IsStaging(table string) bool {
 // AllColumns are those that `where` can read: the declared ones, dt if names have a day, those that
 // `unknown_fields: add` has created, and provenance.
 func (s *Source) AllColumns(added schema.Schema) schema.Schema {
-	return s.withDay().Union(added).Union(schema.Provenance)
+	return s.withDay().Union(s.withoutIgnored(added, "")).Union(schema.Provenance)
 }
 
 func (s *Source) withDay() schema.Schema {
@@ -115,10 +127,10 @@ func (s *Source) LakeColumns(added schema.Schema) schema.Schema {
 
 // FileColumns are the columns that are read from the files, given the added ones.
 func (s *Source) FileColumns(added schema.Schema) schema.Schema {
-	return s.asInDeleteRows().Union(added).Without(schema.Field.Computed)
+	return s.asInDeleteRows().Union(s.withoutIgnored(added, "")).Without(schema.Field.Computed)
 }
 
-// KeepsPayloads reports whether error records and messages may hold what a file holds.
+// KeepsPayloads reports whether error records may hold what a file holds.
 func (s *Source) KeepsPayloads() bool {
 	return (s.KeepPayloads == nil || *s.KeepPayloads) && !slices.ContainsFunc(s.Columns.Fields, unstored)
 }

@@ -90,6 +90,14 @@ func (z Zone) Location() *time.Location {
 	return z.location
 }
 
+// isUTC goes by the zone's rules, since Etc/UTC and GMT are UTC under other names.
+func (z Zone) isUTC() bool {
+	epoch := time.Unix(0, 0).In(z.Location())
+	_, offset := epoch.Zone()
+	_, nextChange := epoch.ZoneBounds()
+	return offset == 0 && nextChange.IsZero()
+}
+
 // DateFormat is a format of dates in BigQuery's format elements, such as DD/MM/YYYY.
 type DateFormat string
 

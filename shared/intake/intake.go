@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
 )
@@ -87,6 +88,11 @@ func (in Intake) NoteMissed(ctx context.Context, object landing.Object) error {
 
 // Screen reads the file into copies, without marking it.
 func (in Intake) Screen(ctx context.Context, file landing.File) (ledger.Screened, error) {
+	var err error
+	// The checksum tells a repeat, and a listing leaves it out under a customer-managed key.
+	if file.Object, err = in.Landing.WithChecksum(ctx, file.Object); err != nil {
+		return ledger.Screened{}, err
+	}
 	return in.copyOut(ctx, file, func(job screen.Job) (screen.Summary, error) { return in.read(ctx, job) })
 }
 
@@ -106,10 +112,10 @@ func (in Intake) ScreenRejected(ctx context.Context, file landing.File, rejected
 	return screened, err
 }
 
-// Amend returns a screened file with new copies, in which the lines that have a reason are rejected.
-func (in Intake) Amend(ctx context.Context, file ledger.Screened, reasons map[int64]string) (ledger.Screened, error) {
+// Amend returns a screened file with new copies, as the verdict on its rows demands.
+func (in Intake) Amend(ctx context.Context, file ledger.Screened, verdict screen.Verdict) (ledger.Screened, error) {
 	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (screen.Summary, error) {
-		return job.Amend(screen.Amendment{Summary: file.Summary, Rows: rows, Reasons: reasons, Partial: file.Partial})
+		return job.Amend(screen.Amendment{Summary: file.Summary, Rows: rows, Verdict: verdict, Partial: file.Partial})
 	})
 }
 
@@ -220,18 +226,18 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 // refusedLines stands for the rejected lines of a file that is refused whole.
 const refusedLines = 1
 
-func refused(file ledger.Screened, reason string) ledger.Screened {
-	file.Summary = screen.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []string{"refused: " + reason}}
-	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason, "", "", 0
+func refused(file ledger.Screened, reason private.Text) ledger.Screened {
+	file.Summary = screen.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []private.Text{private.Sprintf("refused: %s", reason)}}
+	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason.String(), "", "", 0
 	return file
 }
 
 // Refuse returns the file as refused whole, with its one error record as its only copy.
-func (in Intake) Refuse(ctx context.Context, file ledger.Screened, reason string) (ledger.Screened, error) {
+func (in Intake) Refuse(ctx context.Context, file ledger.Screened, reason private.Text) (ledger.Screened, error) {
 	file = refused(file, reason)
 	record := newCopy(ctx, in.Book, file.ID()+"-"+rand.Text()[:10]+rejectsSuffix)
 	defer record.abandon()
-	err := screen.WriteRefusal(record, file.Object, reason)
+	err := screen.WriteRefusal(record, in.Source, file.Object, reason)
 	if err == nil {
 		file.RejectsCopy, err = record.commit()
 	}

@@ -225,6 +225,7 @@ func (s State) WithRebuild(change func(*Rebuild)) State {
 func (s State) Cancelling(batch *Batch) State {
 	next := s.Rebuild.Previous
 	next.Failure, next.Suspects = nil, nil
+	next.Withheld, next.WithheldSince = s.Withheld, s.WithheldSince // The rebuild shared the error table.
 	next.Discarded = append(slices.Clip(s.Discarded), Discarded{
 		Table: s.Rebuild.Staging, At: batch.Time, Epoch: s.Epoch, LakeEpoch: next.Epoch,
 	})
@@ -284,7 +285,8 @@ func (s State) RemovedFrom(table *bigquery.TableMetadata, now time.Time) Removal
 func (s State) newEpoch(batch *Batch, source *config.Source) State {
 	return State{
 		Epoch: batch.Number, Shape: source.Shape, Layout: source.Layout, Path: source.Path, Exprs: source.Exprs(),
-		Snapshot: Snapshot{Rows: s.Snapshot.Rows}, // So that a snapshot which was too small still is.
+		Snapshot: Snapshot{Rows: s.Snapshot.Rows}, // Keep the last row count, so that min_snapshot_share still holds a small snapshot.
 		Arrivals: s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, Discarded: s.Discarded,
+		Withheld: s.Withheld, WithheldSince: s.WithheldSince,
 	}
 }

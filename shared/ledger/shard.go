@@ -62,6 +62,9 @@ func (v Version) Object(name string) landing.Object {
 	return landing.Object{Name: name, Generation: v.Generation, Uploaded: v.Uploaded}
 }
 
+// Stands reports whether the generation was neither refused nor retracted.
+func (v Version) Stands() bool { return v.Status != Refused && v.Status != Retracted }
+
 // Record is what is known of one object name.
 type Record struct {
 	// Versions holds the generations that are done, oldest first.
@@ -87,10 +90,10 @@ func (r Record) Version(generation int64) (Version, bool) {
 	return r.Versions[i], true
 }
 
-// Current returns the newest generation that was neither refused nor retracted.
+// Current returns the newest generation that stands.
 func (r Record) Current() (Version, bool) {
 	for _, v := range slices.Backward(r.Versions) {
-		if v.Status != Refused && v.Status != Retracted {
+		if v.Stands() {
 			return v, true
 		}
 	}

@@ -66,6 +66,9 @@ type State struct {
 	// LastError describes the newest rejected row, and LastRefusal the newest refused file.
 	LastError   Problem `json:"last_error,omitzero"`
 	LastRefusal Problem `json:"last_refusal,omitzero"`
+	// Withheld is what all error records leave out. Those of files uploaded before WithheldSince had to be cleared of it.
+	Withheld      config.Withheld `json:"withheld,omitzero"`
+	WithheldSince time.Time       `json:"withheld_since,omitzero"`
 	// Unknown names the undeclared fields that were seen and ignored.
 	Unknown []string `json:"unknown,omitempty"`
 	// Absence names the declared columns that the newest file lacks.

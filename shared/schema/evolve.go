@@ -36,9 +36,6 @@ func (c Change) String() string {
 	case Relax:
 		return "allow NULL in " + c.Column
 	case Widen:
-		if c.To == string(Float64) {
-			return fmt.Sprintf("widen %s from %s to %s, which rounds stored values of more than 15 digits", c.Column, c.From, c.To)
-		}
 		return fmt.Sprintf("widen %s from %s to %s", c.Column, c.From, c.To)
 	case Keep:
 		return fmt.Sprintf("keep column %s, which is not declared", c.Column)

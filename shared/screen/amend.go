@@ -6,22 +6,29 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // This file rewrites copies that a pass has made.
+
+// Verdict is what BigQuery has found out about the rows of a copy.
+type Verdict struct {
+	// Reasons holds the lines to reject. A doubt among them keeps its own reason.
+	Reasons map[int64]private.Text
+	// Settles says that the excuse holds for all other doubts.
+	Settles bool
+}
 
 // Amendment takes rows out of a screened file, because they turned out to be bad only in BigQuery.
 type Amendment struct {
 	// Summary is that of the pass that wrote Rows, which is a lean copy.
 	Summary Summary
 	Rows    io.Reader
-	// Reasons are by line.
-	Reasons map[int64]string
+	Verdict
 	// Partial says that the rows are not a whole file's.
 	Partial bool
 }
@@ -37,17 +44,25 @@ func (j Job) Amend(a Amendment) (Summary, error) {
 	}
 	copied := scanCopy(a.Rows)
 	for index := int64(0); copied.Scan(); index++ {
-		row := copied.Bytes()
-		last := row[bytes.LastIndexByte(row, ':')+1:] // The line is the last field.
-		number, err := strconv.ParseInt(string(bytes.TrimSuffix(last, []byte{'}'})), 10, 64)
-		if reason, isBad := a.Reasons[number]; err == nil && isBad {
-			err = p.rejectCopied(row, names, number, index, fault{Message: reason})
-		} else if err == nil {
-			_, err = p.rows.Write(append(slices.Clip(row), '\n'))
+		row, err := parseCopied(copied.Bytes())
+		switch reason, isBad := a.Reasons[row.line]; {
+		case err != nil:
+		case isBad && row.rejection != nil:
+			p.summary.Rows, p.summary.Doubts = p.summary.Rows-1, p.summary.Doubts-1
+			err = p.writeRejection(*row.rejection)
+		case isBad:
+			err = p.rejectCopied(row.settled, names, row.line, index, fault{Message: reason})
+		case a.Settles:
+			_, err = p.rows.Write(append(slices.Clip(row.settled), '\n'))
+		default:
+			_, err = p.rows.Write(append(slices.Clip(copied.Bytes()), '\n'))
 		}
 		if err != nil {
 			return p.summary, errors.Join(copied.Err(), err)
 		}
+	}
+	if a.Settles {
+		p.summary.Doubts = 0
 	}
 	err := errors.Join(copied.Err(), p.rows.Flush(), p.rejects.Flush())
 	if err == nil && !a.Partial {
@@ -58,17 +73,15 @@ func (j Job) Amend(a Amendment) (Summary, error) {
 
 func (p *pass) rejectCopied(row []byte, names map[string]string, number, index int64, cause fault) error {
 	p.summary.Rows--
-	p.summary.countRejected(number, "", cause)
-	record := p.errorRecord
-	record.Line = number
-	if !p.values.private {
+	record := p.errorRecord.of(number, errorMessage{Errors: detailsOf(p.Source, cause), Index: index})
+	if p.Source.KeepsPayloads() {
 		values, err := renamed(row, names)
 		if err != nil {
 			return err
 		}
 		record.PayloadString = shorten(string(values), maxPayloadString)
 	}
-	return record.write(p.rejects, errorMessage{Errors: []fault{cause}, Index: index})
+	return p.writeRejection(rejection{record, reasonFor(number, "", cause)})
 }
 
 // MakeLean writes the rows of a copy that is not lean as those of one that is.

@@ -251,3 +251,21 @@ func filledCells(cells []cell) int {
 	}
 	return count
 }
+
+// write gives a cell in a form that the splitter reads as the same cell.
+func (s *splitter) write(c cell) []byte {
+	if c.null {
+		return c.text
+	}
+	text := string(c.text)
+	if s.escapes {
+		first := string(s.delimiter[:1])
+		text = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, first, `\`+first).Replace(text)
+	} else if c.quoted {
+		text = strings.ReplaceAll(text, `"`, `""`)
+	}
+	if c.quoted {
+		text = `"` + text + `"`
+	}
+	return []byte(text)
+}

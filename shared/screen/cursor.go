@@ -7,6 +7,8 @@ import (
 	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/freshet-data/freshet/shared/private"
 )
 
 // cursor walks one record of JSON without allocating, and keeps every number's digits. The record is
@@ -17,8 +19,6 @@ type cursor struct {
 	err     error
 	depth   int
 	scratch []byte
-	// private keeps the data out of errors.
-	private bool
 	// With checksNumbers, skip sets wideNumber to a number that a JSON column cannot keep.
 	checksNumbers bool
 	wideNumber    []byte
@@ -38,11 +38,8 @@ func (c *cursor) unexpected() {
 		c.stop(errCutShort)
 		return
 	}
-	found := "text"
-	if !c.private {
-		found = excerpt(c.data[c.at:min(c.at+12, len(c.data))])
-	}
-	c.stop(fmt.Errorf("unexpected %s at byte %d", found, c.at+1))
+	found := private.Withhold(excerpt(c.data[c.at:min(c.at+12, len(c.data))]), "text")
+	c.stop(private.Sprintf("unexpected %s at byte %d", found, c.at+1))
 }
 
 // peek returns the first byte of the next token, or zero at the end.

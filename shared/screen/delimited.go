@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -18,9 +19,14 @@ func (delimitedFormat) read(p *pass, file part) error {
 	if err != nil {
 		return err
 	}
+	var title []line
 	for range p.Source.SkipLines {
-		if _, ok := input.next(); !ok {
+		next, ok := input.next()
+		if !ok {
 			break
+		}
+		if !p.Source.HasHeader() && len(title) < headerSearch { // Above a header, nothing is a row.
+			title = append(title, next.clone())
 		}
 	}
 	s := newSplitter(input, p.Source.Reading, p.Source.Delimiter)
@@ -31,7 +37,14 @@ func (delimitedFormat) read(p *pass, file part) error {
 	if p.sample != nil {
 		h = p.sample.seeHeader(h, p.discovered)
 	}
-	return p.delimitedRows(s, h)
+	if err := p.checkTitle(s, h, title); err != nil {
+		return err
+	}
+	p.rowsAbove = rowsAbove{fewestFilled: len(h.headings)}
+	if err := p.delimitedRows(s, h); err != nil {
+		return err
+	}
+	return p.skipFooter(s, h, input.footer.held)
 }
 
 func (p *pass) openLines(file part) (*lines, error) {
@@ -75,6 +88,9 @@ func (p *pass) delimitedRows(s *splitter, h header) error {
 				continue
 			}
 			r.cells = s.cells
+			if p.Source.SkipLastLines > 0 && r.err == nil {
+				p.rowsAbove.see(r.cells)
+			}
 			if err := take(&r); err != nil {
 				return err
 			}
@@ -116,12 +132,12 @@ func (p *pass) quotingFault(s *splitter, record line, err error) fault {
 	switch text := delimiter + string(record.text) + delimiter; {
 	case errors.Is(err, errManyCells):
 	case strings.Contains(text, delimiter+cloudSQLNull+delimiter) && !p.values.isNullMarker([]byte(cloudSQLNull)):
-		return fault{Message: `it has "N, as Cloud SQL writes NULL; set null_markers: ['"N']`,
+		return fault{Message: private.Plain(`it has "N, as Cloud SQL writes NULL; set null_markers: ['"N']`),
 			fix: func(r *config.Reading) { r.NullMarkers = append(r.NullMarkers, cloudSQLNull) }}
 	case strings.Contains(text, `\"`) && !s.escapes:
-		return fault{Message: "it has a backslash before a quote; set escape: backslash", fix: readBackslashes}
+		return fault{Message: private.Plain("it has a backslash before a quote; set escape: backslash"), fix: readBackslashes}
 	}
-	return fault{Message: err.Error(), fix: func(r *config.Reading) { r.Quotes = new(false) }}
+	return fault{Message: private.Plain(err.Error()), fix: func(r *config.Reading) { r.Quotes = new(false) }}
 }
 
 func readBackslashes(r *config.Reading) { r.Escape = config.Backslash }
@@ -134,10 +150,8 @@ func (p *pass) checkShape(s *splitter, h header) bool {
 		p.addFault(cellCountFault(s, h, jagged))
 		return false
 	}
-	for i, each := range h.headings {
-		if i == len(cells) || !bytes.EqualFold(bytes.TrimSpace(cells[i].text), []byte(each.written)) {
-			return true
-		}
+	if !p.isHeader(cells, h) {
+		return true
 	}
 	if p.Source.HasHeader() {
 		p.fail(nil, "the line repeats the header; upload files one by one instead of joining them")
@@ -147,26 +161,39 @@ func (p *pass) checkShape(s *splitter, h header) bool {
 	return false
 }
 
+// isHeader reports whether each cell is its column's name. A lone cell in another letter case
+// is an ordinary value, unless it comes where a file without a header would have one.
+func (p *pass) isHeader(cells []cell, h header) bool {
+	same := bytes.EqualFold
+	if len(h.headings) == 1 && (p.Source.HasHeader() || p.isWorker || p.summary.Rows+p.passedOver > 0) {
+		same = bytes.Equal
+	}
+	return len(cells) >= len(h.headings) && slices.EqualFunc(cells[:len(h.headings)], h.headings, func(c cell, each heading) bool {
+		return same(bytes.TrimSpace(c.text), []byte(each.written))
+	})
+}
+
 func cellCountFault(s *splitter, h header, jagged bool) fault {
-	f := fault{Message: fmt.Sprintf("expected %d cells and found %d; ", len(h.headings), len(s.cells))}
+	var advice string
+	var fix func(*config.Reading)
 	doubled := len(h.headings) > 2
 	for i := 1; i < len(h.headings); i += 2 {
 		doubled = doubled && h.headings[i].written == ""
 	}
 	switch {
 	case doubled:
-		f.Message += fmt.Sprintf("set delimiter: %q", bytes.Repeat(s.delimiter, 2))
+		advice = fmt.Sprintf("set delimiter: %q", bytes.Repeat(s.delimiter, 2))
 	case !s.escapes && slices.ContainsFunc(s.cells, func(c cell) bool { return bytes.HasSuffix(c.text, []byte(`\`)) }):
-		f.Message, f.fix = f.Message+"a cell ends in a backslash, so set escape: backslash", readBackslashes
+		advice, fix = "a cell ends in a backslash, so set escape: backslash", readBackslashes
 	case !s.quotes && slices.ContainsFunc(s.cells, func(c cell) bool { return bytes.HasPrefix(c.text, []byte(`"`)) }):
-		f.Message += `it has quotes, so set quotes: true, and set escape: backslash if it writes \" inside them`
+		advice = `it has quotes, so set quotes: true, and set escape: backslash if it writes \" inside them`
 	case jagged:
-		f.Message += "if the missing or surplus cells are the last ones, set jagged_rows: true"
-		f.fix = func(r *config.Reading) { r.JaggedRows = true }
+		advice = "if the missing or surplus cells are the last ones, set jagged_rows: true"
+		fix = func(r *config.Reading) { r.JaggedRows = true }
 	default:
-		f.Message += fmt.Sprintf("quote cells that hold %q, or check delimiter", s.delimiter)
+		advice = fmt.Sprintf("quote cells that hold %q, or check delimiter", s.delimiter)
 	}
-	return f
+	return fault{Message: private.Sprintf("expected %d cells and found %d; %s", len(h.headings), len(s.cells), advice), fix: fix}
 }
 
 func (p *pass) cells(s *splitter, h header) {

@@ -45,10 +45,11 @@ func (p *pass) readHeader(s *splitter) (header, error) {
 	}
 	h := p.byName(s.cells)
 	if len(h.filled) == 0 && p.sample == nil {
-		return h, refuse("line %d, %s, names none of the declared columns; give them from: with the names as they are written, or set header: false to match them by position",
-			record.number, p.values.show(record.text))
+		return h, refuse("%s names none of the declared columns; give them from: with the names as they are written, or set header: false to match them by position",
+			showLine(record))
 	}
-	p.header = string(record.text)
+	h.delimiter = string(s.delimiter)
+	p.header, p.heading = string(record.text), h
 	return h, p.checkHeader(h, record.number)
 }
 
@@ -65,12 +66,12 @@ func (p *pass) findHeader(s *splitter) error {
 		readings := p.headerReadings(candidates, string(s.delimiter))
 		best = slices.MaxFunc(append([]headerReading{plain}, readings...), func(a, b headerReading) int { return a.matched - b.matched })
 		if best != plain && !p.mayTake(best, plain, readings) {
-			return refuse("line %d, %s, does not name the declared columns: %s",
-				candidates[0].number, p.values.show(candidates[0].text), adviceFor(best, plain, candidates[best.index].number))
+			return refuse("%s does not name the declared columns: %s",
+				showLine(candidates[0]), adviceFor(best, plain, candidates[best.index].number))
 		}
 		if i := p.rowAbove(candidates, best); i >= 0 {
-			return refuse("line %d, %s, looks like a row, and the header is on line %d; put the header first, or set skip_lines: %d if what is above it is a title",
-				candidates[i].number, p.values.show(candidates[i].text), candidates[best.index].number, candidates[best.index].number-1)
+			return refuse("%s looks like a row, and the header is on line %d; put the header first, or set skip_lines: %d if what is above it is a title",
+				showLine(candidates[i]), candidates[best.index].number, candidates[best.index].number-1)
 		}
 	}
 	s.delimiter = []byte(best.delimiter)

@@ -9,6 +9,8 @@ type format interface {
 	read(p *pass, file part) error
 	// reread takes one rejected record again, as its error record keeps it.
 	reread(p *pass, payload Payload) error
+	// withoutIgnored removes the values that ignore_fields names from a record. It reports false if it cannot find them.
+	withoutIgnored(p *pass, record []byte) ([]byte, bool)
 }
 
 var formats = map[config.Format]format{

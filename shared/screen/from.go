@@ -85,7 +85,7 @@ func (p *pass) mappedMembers(r *record, stamp uint64) {
 				continue
 			}
 			p.see(field, stamp)
-			c := cursor{data: node.text, private: p.values.private}
+			c := cursor{data: node.text}
 			if node.twice {
 				p.fail(field.path, "the record has the field that fills this column twice; write it once")
 			}

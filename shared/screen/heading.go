@@ -16,7 +16,8 @@ type header struct {
 	// filled lists the columns that the file has, in its order.
 	filled []filledColumn
 	// padded says that the header has a space after each delimiter, so the rows' spaces are layout too.
-	padded bool
+	padded    bool
+	delimiter string
 }
 
 type heading struct {
@@ -162,8 +163,12 @@ func (p *pass) checkHeader(h header, number int64) error {
 		present[filled.column] = true
 	}
 	for _, c := range p.root.columns {
-		if !present[c] && !c.fromPath && (c.Mode == schema.Required || slices.Contains(p.keyFields, c.Name) && !c.OftenAbsent) {
-			return refuse("the header on line %d lacks %s, which is REQUIRED or part of the key; add it, or give the column from: with the name as it is written", number, c.Name)
+		role := p.identity.roleOf(c)
+		if c.Mode == schema.Required {
+			role = "REQUIRED"
+		}
+		if !present[c] && !c.fromPath && role != "" {
+			return refuse("the header on line %d lacks %s, which is %s; add it, or give the column from: with the name as it is written", number, c.Name, role)
 		}
 	}
 	return nil

@@ -82,14 +82,14 @@ func TestAPrivateSourceQuotesNothing(t *testing.T) {
 			`{"at":1424242000}` + "\n" + `{"at":1424242000000}`,
 		} {
 			got := screenText(t, source(t, private), content)
-			if told := fmt.Sprintf("%v %q %+v", got.err, got.Reasons, got.rejects); strings.Contains(told, secret) || got.err == nil && len(got.rejects[0].PayloadBytes) > 0 {
+			if told := fmt.Sprintf("%v %q %+v", got.err, got.Summary.Reasons, got.rejects); strings.Contains(told, secret) || got.err == nil && len(got.rejects[0].PayloadBytes) > 0 {
 				t.Errorf("%s: %s", content, told)
 			}
 		}
 	}
 	for _, content := range []string{"424242,a\n", "424242\nid;full_name\n", "id,full_name\nx424242,a\n"} {
 		got := screenText(t, source(t, people+`, format: csv, delimiter: ",", keep_payloads: false`), content)
-		if told := fmt.Sprintf("%v %q %+v", got.err, got.Reasons, got.rejects); strings.Contains(told, secret) || got.Rows > 0 {
+		if told := fmt.Sprintf("%v %q %+v", got.err, got.Summary.Reasons, got.rejects); strings.Contains(told, secret) || got.Rows > 0 {
 			t.Errorf("%q: %s", content, told)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 func (p *pass) jsonRow(l line) error {
 	p.begin()
-	c := cursor{data: l.text, private: p.values.private}
+	c := cursor{data: l.text}
 	switch {
 	case l.garbled:
 		p.fail(nil, "%s", p.garbledMessage())
@@ -154,7 +154,7 @@ func (p *pass) jsonValue(c *cursor, field *column) {
 		return
 	}
 	if c.peek() != '[' {
-		p.fail(field.path, "%s is not an array, and the field is REPEATED; write [...], or change the mode", p.values.show(c.skip(nil)))
+		p.fail(field.path, "%s is not an array, and the field is REPEATED; write [...], or change the mode", show(c.skip(nil)))
 		return
 	}
 	p.row.out = append(p.row.out, '[')
@@ -183,9 +183,9 @@ func (p *pass) jsonItem(c *cursor, field *column) {
 	case field.Type == schema.JSON, first == '{' && (field.Type == schema.Range || field.Type == schema.Geography):
 		p.scalar(field, value{text: c.skip(nil)})
 	case field.Type == schema.Record:
-		p.fail(field.path, "%s is not an object, and the field is a RECORD; write {...}, or declare it JSON", p.values.show(c.skip(nil)))
+		p.fail(field.path, "%s is not an object, and the field is a RECORD; write {...}, or declare it JSON", show(c.skip(nil)))
 	case first == '{' || first == '[':
-		p.fail(field.path, "%s is not a single %s; declare the field as a RECORD, REPEATED or JSON", p.values.show(c.skip(nil)), field.Type)
+		p.fail(field.path, "%s is not a single %s; declare the field as a RECORD, REPEATED or JSON", show(c.skip(nil)), field.Type)
 	default:
 		p.scalar(field, c.scalar())
 	}

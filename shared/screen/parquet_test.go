@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/freshet-data/freshet/shared/private"
 )
 
 func readFile(t testing.TB, path string) string {
@@ -23,7 +25,7 @@ func readFile(t testing.TB, path string) string {
 
 func expectRefusal(t *testing.T, got screened, want string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*Refusal](got.err); !ok || !strings.Contains(refusal.Reason, want) {
+	if refusal, ok := errors.AsType[*Refusal](got.err); !ok || !strings.Contains(private.Reveal(refusal), want) {
 		t.Errorf("got %v with %d rows, want a refusal with %q", got.err, got.Rows, want)
 	}
 }

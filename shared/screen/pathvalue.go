@@ -2,6 +2,7 @@ package screen
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -38,10 +39,11 @@ func (p *pass) readPath() error {
 
 // closeRow adds the path's values to the row. A record may repeat one, and may not say otherwise.
 func (p *pass) closeRow(stamp uint64) {
+	p.row.stamp = stamp
 	for _, v := range p.pathValues {
 		switch v.seen = stamp; {
-		case v.filled == stamp && len(p.row.faults) == 0:
-			if rest, same := bytes.CutPrefix(p.row.out[v.at:], v.canonical); !same || rest[0] != ',' {
+		case v.filled == stamp && !slices.Contains(p.row.faultyFields, v.Name):
+			if rest, same := bytes.CutPrefix(p.row.out[v.at:], v.canonical); !same || !bytes.HasPrefix(rest, []byte{','}) {
 				p.fail(v.path, "the record has another value than its path, which says %s; upload it under its own folder, or give the placeholder another column", v.written)
 			}
 		case v.filled != stamp && v.canonical != nil:

@@ -90,7 +90,7 @@ func (s Sample) infer(reading config.Reading, width int) (schema.Schema, *sample
 	switch {
 	case err != nil || len(columns) > 0:
 	case summary.Rejected > 0:
-		err = errors.New(summary.Reasons[0])
+		err = summary.Reasons[0]
 	default:
 		err = errors.New("it has no fields; give a sample with data")
 	}

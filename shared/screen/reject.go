@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -43,22 +44,30 @@ type errorRecord struct {
 	Header        string          `json:"header,omitempty"`
 }
 
+// fault is one reason why a row is rejected.
 type fault struct {
-	DebugInfo string `json:"debugInfo"`
-	Location  string `json:"location"`
-	Message   string `json:"message"`
-	Reason    string `json:"reason"`
+	Location  string
+	Message   private.Text
+	DebugInfo string
+	excuse    Excuse
 	// fix changes the settings as the message advises, where that is safe for Propose to do.
 	fix func(*config.Reading)
 }
 
-func (f fault) String() string {
+// noSuchField is worded as in Dataflow's template, full stop and all.
+const noSuchField = "no such field."
+
+// text gives the fault on one line.
+func (f fault) text() private.Text {
 	text := f.Message
 	if f.DebugInfo != "" {
-		text = strings.TrimSuffix(text, ".") + "; " + f.DebugInfo
+		if text.String() == noSuchField {
+			text = private.Plain(strings.TrimSuffix(noSuchField, "."))
+		}
+		text = private.Sprintf("%s; %s", text, f.DebugInfo)
 	}
 	if f.Location != "" {
-		return f.Location + ": " + text
+		return private.Sprintf("%s: %s", f.Location, text)
 	}
 	return text
 }
@@ -69,47 +78,98 @@ const maxPayloadString = 1 << 20
 
 // errorMessage is the JSON in the column of that name.
 type errorMessage struct {
-	Errors []fault `json:"errors"`
-	Index  int64   `json:"index"`
+	Errors []errorDetail `json:"errors"`
+	Index  int64         `json:"index"`
 	// Within places the row in its member of a zip archive.
 	Within string `json:"within,omitempty"`
 }
 
-func (s *Summary) countRejected(number int64, within string, first fault) {
-	s.Rejected++
-	s.RejectedLines = crc64.Update(s.RejectedLines, lineDigest, binary.BigEndian.AppendUint64(nil, uint64(number)))
+type errorDetail struct {
+	DebugInfo string `json:"debugInfo"`
+	Location  string `json:"location"`
+	Message   string `json:"message"`
+	Reason    string `json:"reason"`
+}
+
+// detailsOf writes faults for the error table, which is the one place that stores the values in their messages.
+func detailsOf(source *config.Source, faults ...fault) []errorDetail {
+	details := make([]errorDetail, len(faults))
+	for i, f := range faults {
+		details[i] = errorDetail{f.DebugInfo, f.Location, f.Message.String(), "invalid"}
+		if source.Withheld().IsZero() {
+			details[i].Message = private.Reveal(f.Message)
+		}
+	}
+	return details
+}
+
+// reasonFor says where a row is, and why it is rejected.
+func reasonFor(number int64, within string, first fault) private.Text {
 	if within != "" {
 		within = " (" + within + ")"
 	}
+	return private.Sprintf("line %d%s: %s", number, within, first.text())
+}
+
+// ReasonIn returns the first reason that an errorMessage gives, with any value that it quotes. The line is zero for a refused file.
+func ReasonIn(line int64, message string) string {
+	var content errorMessage
+	if json.Unmarshal([]byte(message), &content) != nil || len(content.Errors) == 0 {
+		return message
+	}
+	first := content.Errors[0]
+	if line == 0 {
+		return strings.TrimPrefix(first.Message, "file ")
+	}
+	return reasonFor(line, content.Within, fault{Location: first.Location, Message: private.Plain(first.Message), DebugInfo: first.DebugInfo}).String()
+}
+
+func (s *Summary) countRejected(number int64, reason private.Text) {
+	s.Rejected++
+	s.RejectedLines = crc64.Update(s.RejectedLines, lineDigest, binary.BigEndian.AppendUint64(nil, uint64(number)))
 	if len(s.Reasons) < keptReasons {
-		s.Reasons = append(s.Reasons, fmt.Sprintf("line %d%s: %s", number, within, first))
+		s.Reasons = append(s.Reasons, reason)
 	}
 }
 
-func (p *pass) reject(source line) error {
-	index := p.summary.Rows + p.summary.Rejected
+// rejection is a row's error record, with the reason that the summary gives.
+type rejection struct {
+	Record errorRecord
+	Reason private.Text
+}
+
+// rejectionOf describes the row that has just been read.
+func (p *pass) rejectionOf(source line) rejection {
 	within := ""
 	if p.memberName != "" {
 		within = fmt.Sprintf("line %d of %q", source.number-p.linesBefore, p.memberName)
 	}
-	p.summary.countRejected(source.number, within, p.row.faults[0])
+	record := p.errorRecord.of(source.number, errorMessage{detailsOf(p.Source, p.row.faults...), p.summary.Rows + p.summary.Rejected, within})
+	if kept, ok := p.payloadOf(source); ok {
+		record.PayloadString, record.PayloadBytes, record.Header = shorten(string(kept.text), maxPayloadString), kept.raw, p.header
+	}
+	return rejection{record, reasonFor(source.number, within, p.row.faults[0])}
+}
+
+func (p *pass) reject(source line) error {
 	if p.onReject != nil {
 		p.onReject(p.row.faults)
 	}
-	record := p.errorRecord
-	record.Line = source.number
-	if !p.values.private {
-		record.PayloadString, record.PayloadBytes, record.Header = shorten(string(source.text), maxPayloadString), source.raw, p.header
-	}
-	if err := record.write(p.rejects, errorMessage{p.row.faults, index, within}); err != nil {
+	if err := p.writeRejection(p.rejectionOf(source)); err != nil {
 		return err
 	}
 	return p.checkBadShareSoFar()
 }
 
+func (p *pass) writeRejection(r rejection) error {
+	p.summary.countRejected(r.Record.Line, r.Reason)
+	return encode(p.rejects, r.Record)
+}
+
 // WriteRefusal writes the one error record of a file that is refused whole.
-func WriteRefusal(w io.Writer, object landing.Object, reason string) error {
-	return errorRecordOf(object).write(w, errorMessage{Errors: []fault{{Message: "file refused: " + reason}}})
+func WriteRefusal(w io.Writer, source *config.Source, object landing.Object, reason private.Text) error {
+	details := detailsOf(source, fault{Message: private.Sprintf("file refused: %s", reason)})
+	return encode(w, errorRecordOf(object).of(0, errorMessage{Errors: details}))
 }
 
 // errorRecordOf fills in what all of a file's error records share.
@@ -117,17 +177,12 @@ func errorRecordOf(object landing.Object) errorRecord {
 	return errorRecord{Timestamp: appendTimestamp(nil, object.Uploaded), File: object.Name, Generation: object.Generation, FileID: object.ID()}
 }
 
-func (r errorRecord) write(w io.Writer, content errorMessage) error {
-	for i := range content.Errors {
-		content.Errors[i].Reason = "invalid"
-	}
+// of returns the record of one line of the file.
+func (r errorRecord) of(line int64, content errorMessage) errorRecord {
 	var message strings.Builder
-	if err := encode(&message, content); err != nil {
-		return err
-	}
-	r.ErrorMessage = strings.TrimSpace(message.String())
-	r.ID = r.FileID + "-" + strconv.FormatInt(r.Line, 10)
-	return encode(w, r)
+	_ = encode(&message, content) // It holds only texts and numbers.
+	r.Line, r.ErrorMessage, r.ID = line, strings.TrimSpace(message.String()), r.FileID+"-"+strconv.FormatInt(line, 10)
+	return r
 }
 
 func encode[T any](w io.Writer, value T) error {

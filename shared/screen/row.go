@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -18,6 +19,8 @@ import (
 type row struct {
 	out    []byte
 	faults []fault
+	// faultyFields names the top-level fields of all faults, also those past maxFaults.
+	faultyFields []string
 	rowNotes
 }
 
@@ -28,22 +31,40 @@ type rowNotes struct {
 	undeclared, hasNews bool
 	// partitionAt and eventAt are where those columns' values start in out, or zero.
 	partitionAt, eventAt int
+	// stamp is that of its top-level record, once that has been read.
+	stamp uint64
+	// excuse is the one that all its faults have, if there is one.
+	excuse Excuse
 }
 
 const maxFaults = 10
 
 func (p *pass) begin() {
 	r := &p.row
-	r.out, r.faults, r.rowNotes = append(r.out[:0], '{'), r.faults[:0], rowNotes{}
+	r.out, r.faults, r.faultyFields, r.rowNotes = append(r.out[:0], '{'), r.faults[:0], r.faultyFields[:0], rowNotes{}
 }
 
-func (p *pass) fail(location []string, format string, args ...any) {
+// fail notes a fault in the field at a path, or with a nil path in the whole record.
+func (p *pass) fail(path []string, format string, args ...any) {
+	var f fault
 	if len(p.row.faults) < maxFaults {
-		p.addFault(fault{Location: strings.Join(location, "."), Message: fmt.Sprintf(format, args...)})
+		f.Location, f.Message = strings.Join(path, "."), private.Sprintf(format, args...)
 	}
+	if len(path) > 0 {
+		f.excuse = p.excuseAt(path[0])
+		if !slices.Contains(p.row.faultyFields, path[0]) {
+			p.row.faultyFields = append(p.row.faultyFields, path[0])
+		}
+	}
+	p.addFault(f)
 }
 
 func (p *pass) addFault(f fault) {
+	if len(p.row.faults) == 0 {
+		p.row.excuse = f.excuse
+	} else if f.excuse != p.row.excuse {
+		p.row.excuse = ""
+	}
 	if len(p.row.faults) < maxFaults {
 		p.row.faults = append(p.row.faults, f)
 	}
@@ -80,7 +101,7 @@ func (p *pass) scalar(c *column, v value) {
 	}
 	out, err := p.values.convert(p.row.out, c, v)
 	if err != nil {
-		p.fail(c.path, "%s %v", p.values.show(v.text), err)
+		p.fail(c.path, "%s %v", show(v.text), err)
 		return
 	}
 	p.row.out = out
@@ -102,7 +123,7 @@ func (p *pass) isDay(parent []string, name []byte) bool {
 // checkDay lets a record repeat its folder's date, and nothing else, as dt.
 func (p *pass) checkDay(text []byte) {
 	if m, ok := parseTime(bytes.TrimSpace(text), p.values.dateLayout); !ok || m.Date != p.Day {
-		p.fail([]string{schema.DayColumn}, "the record says %s but its folder says dt=%s; upload the file under its own date, or declare {name: record_dt, type: DATE, from: dt}", p.values.show(text), p.Day)
+		p.fail([]string{schema.DayColumn}, "%s is not the day of its folder, dt=%s; upload the file under its own date, or declare {name: record_dt, type: DATE, from: dt}", show(text), p.Day)
 	}
 }
 
@@ -116,7 +137,8 @@ func (p *pass) undeclared(parent []string, name []byte) *inferredType {
 		return nil
 	}
 	if p.Source.UnknownFields == config.Reject {
-		p.addFault(fault{Location: location, Message: "no such field.", DebugInfo: "declare it in columns, list it in ignore_fields, or set unknown_fields to ignore or add"})
+		p.addFault(fault{Location: location, Message: private.Plain(noSuchField), excuse: p.excuseAt(location),
+			DebugInfo: "declare it in columns, list it in ignore_fields, or set unknown_fields to ignore or add"})
 		return nil
 	}
 	p.row.undeclared = true
@@ -157,12 +179,20 @@ func (p *pass) end(source line) error {
 	if p.row.known == 0 && p.row.unknown > 0 && len(p.row.faults) == 0 && p.sample == nil {
 		p.fail(nil, "the record has none of the declared columns; declare its fields, reach nested ones with from or records, or check that the file belongs to this source")
 	}
+	if len(p.row.faults) == 0 || p.row.excuse != "" {
+		p.checkIdentity()
+	}
 	if len(p.row.out) > maxCopiedRowBytes {
 		p.fail(nil, "the row takes more than %s once its values are written in full; write smaller rows", humanize.IBytes(maxCopiedRowBytes))
 	}
-	if p.handsBack() {
+	switch {
+	case p.handsBack():
 		return errHandedBack
-	} else if len(p.row.faults) > 0 {
+	case p.row.excuse != "":
+		if err := p.doubt(source); err != nil {
+			return err
+		}
+	case len(p.row.faults) > 0:
 		return p.reject(source)
 	}
 	out := p.row.out
@@ -202,15 +232,13 @@ func (j Job) leanKey(f schema.Field) []byte {
 	return []byte(`"` + j.Source.Columns.Fields.LeanName(f) + `":`)
 }
 
-// show quotes a part of the file for a message, unless the source keeps its values out of those.
-func (s *valueFormat) show(text []byte) string {
-	if s.private {
-		return withheld
-	}
-	return excerpt(text)
-}
+// show quotes a value for a message. Outside the error table, the message says only "the value".
+func show(text []byte) private.Text { return private.Withhold(excerpt(text), "the value") }
 
-const withheld = "(value withheld)"
+func showLine(l line) private.Text {
+	place := fmt.Sprint("line ", l.number)
+	return private.Withhold(place+", "+excerpt(l.text)+",", place)
+}
 
 func excerpt(text []byte) string {
 	return strconv.Quote(shorten(string(text[:min(len(text), 256)]), 60))

@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -63,6 +63,10 @@ type Summary struct {
 	Partitions schema.Partitions `json:"partitions,omitzero"`
 	// Tombstones counts the records that are a bare null.
 	Tombstones int64 `json:"tombstones,omitempty"`
+	// Skipped counts the lines of its footer.
+	Skipped int64 `json:"skipped,omitempty"`
+	// Doubts counts those of Rows that are bad unless BigQuery finds that their Excuse holds.
+	Doubts int64 `json:"doubts,omitempty"`
 	// EventTime is the greatest value of the source's event_time column.
 	EventTime time.Time `json:"event_time,omitzero"`
 	// EventTimes are its greatest distinct values, greatest first.
@@ -76,24 +80,26 @@ type Summary struct {
 	// Padded names the first field that had spaces around a value, unless the source says what to do with them.
 	Padded string `json:"padded,omitempty"`
 	// Reasons explains the first rejected rows.
-	Reasons []string `json:"reasons,omitempty"`
+	Reasons []private.Text `json:"reasons,omitempty"`
 	// Discovered types the unknown fields, under `unknown_fields: add`.
 	Discovered schema.Schema `json:"-"`
 }
 
 // Refusal is the error for a file of which no row may be loaded. Whatever was written is void.
-type Refusal struct{ Reason string }
+type Refusal struct{ Reason private.Text }
 
-func (r *Refusal) Error() string { return r.Reason }
+func (r *Refusal) Error() string { return r.Reason.String() }
 
-func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+func (r *Refusal) Unwrap() error { return r.Reason }
+
+func refuse(format string, args ...any) error { return &Refusal{private.Sprintf(format, args...)} }
 
 // Run screens the content. Any error but a *Refusal comes from the reader or the writers.
 func (j Job) Run(content Content) (Summary, error) {
 	p := newPass(j)
 	summary, err := p.run(content)
 	if err == nil {
-		err = cmp.Or(p.checkKeyWasSeen(), p.checkUnits(), p.checkBadShare())
+		err = cmp.Or(p.checkUnits(), p.checkBadShare())
 	}
 	return summary, err
 }
@@ -164,12 +170,12 @@ type pass struct {
 	summary Summary
 	values  valueFormat
 	// columns are those that are read from the file, and root is the same, compiled.
-	columns    schema.Schema
-	root       *record
-	uses       map[string]fieldUse
-	pathValues []pathValue
-	// keyFields are the columns that the key is, or is computed from.
-	keyFields []string
+	columns         schema.Schema
+	root            *record
+	uses            map[string]fieldUse
+	pathValues      []pathValue
+	identity        identity
+	neededByDeletes []string
 	// readsPartition says that the partition column is among the columns.
 	readsPartition bool
 
@@ -179,9 +185,12 @@ type pass struct {
 	suffix []byte
 	// errorRecord is the part of every error record that names its file.
 	errorRecord errorRecord
-	header      string
-	row         row
-	stamp       uint64
+	// header is the first line of a delimited file, and heading what it says.
+	header    string
+	heading   header
+	rowsAbove rowsAbove
+	row       row
+	stamp     uint64
 
 	// expanded counts the bytes that came out of decompressors.
 	expanded int64
@@ -216,12 +225,13 @@ type pass struct {
 func newPass(j Job) *pass {
 	p := &pass{
 		Job: j, values: newValueFormat(j.Source), suffix: withRoom(provenance(j)), errorRecord: errorRecordOf(j.Object),
-		columns: j.Source.FileColumns(j.Added), keyFields: j.Source.Inputs(j.Source.Key),
-		rows: bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriterSize(j.Rejects, 64<<10),
+		columns: j.Source.FileColumns(j.Added),
+		rows:    bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriterSize(j.Rejects, 64<<10),
 		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{}, judgesShare: true,
 	}
 	p.root = compile(p.columns, nil)
-	p.uses = fieldUses(p.root)
+	p.neededByDeletes = j.Source.NeededByDeletes()
+	p.uses, p.identity = fieldUses(p.root), identityOf(j.Source, p.root)
 	for _, c := range p.root.columns {
 		c.partitions, c.timesEvents = c.Name == j.Source.PartitionBy, c.Name == j.Source.EventTime
 		c.fromPath, p.readsPartition = j.Source.FromPath(c.Field), p.readsPartition || c.partitions
@@ -244,11 +254,20 @@ func (p *pass) run(content Content) (Summary, error) {
 		return Summary{}, err
 	}
 	stored := &watchedContent{Content: content}
-	err := p.eachPart(stored, func(file part) error { return formats[p.Source.Format].read(p, file) })
+	err := p.eachPart(stored, p.readPart)
 	if stored.err != nil {
 		return Summary{}, stored.err
 	}
 	return p.finish(err)
+}
+
+// readPart reads the file, or one member of a zip archive. Each must have the key's and order_by's fields for itself.
+func (p *pass) readPart(file part) error {
+	before := p.stamp
+	if err := formats[p.Source.Format].read(p, file); err != nil || !p.judgesShare {
+		return err
+	}
+	return p.checkIdentityWasSeen(before)
 }
 
 func (p *pass) reread(payload Payload) error { return formats[p.Source.Format].reread(p, payload) }

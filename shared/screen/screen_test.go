@@ -19,6 +19,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -36,6 +37,8 @@ var testDay = civil.Date{Year: 2026, Month: time.April, Day: 3}
 
 type screened struct {
 	Summary
+	// Reasons are the summary's, with their values.
+	Reasons []string
 	// rows holds each good row without its provenance, and lines where each started.
 	rows    []string
 	lines   []string
@@ -53,6 +56,9 @@ func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (Summary
 		Source: s, Day: testDay, Rows: &rows, Rejects: &rejects,
 		Object: landing.Object{Name: "f", Generation: 7, Size: int64(size), Uploaded: testDay.In(time.UTC)},
 	})
+	for _, reason := range result.Summary.Reasons {
+		result.Reasons = append(result.Reasons, private.Reveal(reason))
+	}
 	if result.err != nil {
 		return result
 	}
@@ -226,7 +232,7 @@ func TestABadRowIsSetAsideWithItsLineAndBytes(t *testing.T) {
 		"trailing text":    {"format: ndjson", `{"id":2}{"id":4}`, "not valid JSON"},
 		"no object":        {"format: ndjson", `2`, "not a JSON object"},
 		"field twice":      {"format: ndjson", `{"id":2,"ID":4}`, "twice"},
-		"other dt":         {"format: ndjson", `{"id":2,"dt":"2026-04-04"}`, "its folder says dt=2026-04-03"},
+		"other dt":         {"format: ndjson", `{"id":2,"dt":"2026-04-04"}`, "is not the day of its folder, dt=2026-04-03"},
 		"nothing declared": {"format: ndjson", `{"data":{"id":2}}`, "none of the declared columns"},
 		"object as text":   {"format: ndjson", `{"id":2,"full_name":{}}`, "not a single STRING"},
 		"half a surrogate": {"format: ndjson", `{"id":2,"full_name":"\ud800"}`, "broken escape"},

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/screen/internal/typed"
 )
 
 const (
@@ -17,10 +19,16 @@ const (
 
 var errTimeOfDay = errors.New("has a time of day, which a DATE would lose; declare the field TIMESTAMP or DATETIME")
 
+var errNoZone = errors.New("names no time zone, so it could be in UTC or in the pipeline's timezone; set timestamp_zone to the one that the producer means")
+
 var dayOrMonthFirst = regexp.MustCompile(`^\d\d?([/.-])\d\d?[/.-](\d{4}|\d\d)\b`)
 
 // unreadable explains a text that parseTime did not take.
 func (s *valueFormat) unreadable(text []byte, kind, example string) error {
+	if typed.IsDoubtful(text) {
+		return errors.New("is from before 1900 and may be in Spark's legacy calendar, so its true time is not known; " +
+			"write the file with Spark 3.1 or later, with datetimeRebaseModeInWrite and int96RebaseModeInWrite set to CORRECTED")
+	}
 	if parts := dayOrMonthFirst.FindSubmatch(text); parts != nil && s.dateLayout == "" {
 		return fmt.Errorf("could have the day or the month first; set date_format to DD%[1]sMM%[1]s%[2]s or MM%[1]sDD%[1]s%[2]s",
 			parts[1], strings.Repeat("Y", len(parts[2])))
@@ -116,6 +124,9 @@ func (s *valueFormat) instant(units *unitEvidence, text []byte) (time.Time, erro
 	}
 	if m.zone == nil {
 		m.zone = s.zone
+	}
+	if m.zone == nil {
+		return time.Time{}, errNoZone
 	}
 	t := m.In(m.zone)
 	// Where clocks change, a local time is skipped or comes twice.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/screen/internal/avrojson"
 	"github.com/freshet-data/freshet/shared/screen/internal/parquetjson"
 	"github.com/freshet-data/freshet/shared/screen/internal/typed"
@@ -56,7 +57,7 @@ func (f typedFormat) read(p *pass, file part) error {
 	}
 	rows, err := f.open(file, p.typedOptions())
 	if err != nil {
-		return f.refusal(p, err)
+		return f.refusal(err)
 	}
 	if closer, holdsMemory := rows.(io.Closer); holdsMemory {
 		defer closer.Close()
@@ -78,7 +79,7 @@ func (f typedFormat) cut(p *pass, rows typed.Reader, take rowFunc) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return f.refusal(p, err)
+			return f.refusal(err)
 		}
 		size += int64(len(text))
 		if size > maxFileBytes {
@@ -95,15 +96,13 @@ func utf8Line(number int64, text []byte) line {
 	return line{number: number, raw: text, text: text, garbled: !utf8.Valid(text)}
 }
 
-func (f typedFormat) refusal(p *pass, cause error) error {
+func (f typedFormat) refusal(cause error) error {
 	if limit, isLimit := errors.AsType[*typed.LimitError](cause); isLimit {
 		return refuse("%s", limit.Reason)
 	}
 	if refusal, isRefused := errors.AsType[*Refusal](cause); isRefused {
 		return refusal
 	}
-	if p.values.private { // A library's message may quote what it read.
-		return refuse("it is not a readable %s file; %s", f.name, f.remedy)
-	}
-	return refuse("it is not a readable %s file (%s); %s", f.name, shorten(cause.Error(), 300), f.remedy)
+	// A library's message may quote what it read.
+	return refuse("it is not a readable %s file%s; %s", f.name, private.Withhold(" ("+shorten(cause.Error(), 300)+")", ""), f.remedy)
 }

@@ -116,7 +116,7 @@ func TestSparksLegacyCalendar(t *testing.T) {
 			}
 			for column, want := range wants {
 				got := screenText(t, source(t, "format: "+string(format)+", columns: [{name: "+column+"}]"), file)
-				if want == rejected && got.Rejected != 1 || want != rejected && !strings.Contains(strings.Join(got.rows, ""), `:"`+want) {
+				if want == rejected && !strings.Contains(strings.Join(got.Reasons, ""), "set to CORRECTED") || want != rejected && !strings.Contains(strings.Join(got.rows, ""), `:"`+want) {
 					t.Errorf("%s with %q, %s: rows %q, reasons %q, error %v; want %q", format, c.metadata, column, got.rows, got.Reasons, got.err, want)
 				}
 			}

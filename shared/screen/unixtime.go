@@ -11,6 +11,7 @@ import (
 	"cloud.google.com/go/civil"
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -123,7 +124,7 @@ func isDateAndHour(text []byte) bool {
 }
 
 // check refuses a file in which the numbers that were read cannot all have one unit. Any of them may then be wrong.
-func (e *unitEvidence) check(path []string, values *valueFormat) error {
+func (e *unitEvidence) check(path []string) error {
 	other := e.compactDate
 	if math.Abs(e.largest)/math.Pow10(int(perSecond[e.coarsest])) > lastSecond {
 		other = strconv.FormatFloat(e.largest, 'f', -1, 64)
@@ -131,8 +132,8 @@ func (e *unitEvidence) check(path []string, values *valueFormat) error {
 	if e.coarsest == "" || other == "" {
 		return nil
 	}
-	return refuse("%s holds both %s and %s, which cannot be times in one unit; give the column unit: s, ms, us or ns, or have the producer keep to one",
-		strings.Join(path, "."), values.show([]byte(e.example)), values.show([]byte(other)))
+	return refuse("%s holds %s that cannot be times in one unit; give the column unit: s, ms, us or ns, or have the producer keep to one",
+		strings.Join(path, "."), private.Withhold(fmt.Sprintf("numbers, such as %s and %s,", e.example, other), "numbers"))
 }
 
 // withUnitAdvice names unit in the error of a number that a date or time column could not take.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -29,17 +30,16 @@ type value struct {
 
 // valueFormat is how a source writes its values.
 type valueFormat struct {
-	dateLayout  string
+	dateLayout string
+	// zone is that of timestamps which name none. It is nil where those are rejected.
 	zone        *time.Location
 	decimalMark config.DecimalMark
 	nullMarkers []string
 	trims       bool
-	// private keeps values out of messages.
-	private bool
 }
 
 func newValueFormat(s *config.Source) valueFormat {
-	return valueFormat{s.DateFormat.Layout(), s.TimestampZone.Location(), s.DecimalSeparator, s.NullMarkers, s.Trims(), !s.KeepsPayloads()}
+	return valueFormat{s.DateFormat.Layout(), s.DefaultZone(), s.DecimalSeparator, s.NullMarkers, s.Trims()}
 }
 
 func (s *valueFormat) isNullMarker(text []byte) bool {
@@ -68,7 +68,7 @@ func (s *valueFormat) convert(out []byte, f *column, v value) ([]byte, error) {
 	}
 	out, err := s.convertTyped(out, f, v)
 	if err != nil && (slices.Contains(nullWords, strings.ToLower(string(v.text))) || zeroDate.Match(v.text) && f.Type.Temporal()) {
-		return nil, fmt.Errorf("is not a value of type %s; if it means NULL, list it in null_markers", f.Type)
+		return nil, fmt.Errorf("is not of type %s; if it means NULL, list it in null_markers", f.Type)
 	}
 	return out, err
 }
@@ -107,7 +107,7 @@ func (s *valueFormat) convertTyped(out []byte, f *column, v value) ([]byte, erro
 	case schema.Bytes:
 		return base64Bytes(out, &f.Field, v.text)
 	case schema.JSON:
-		return s.document(out, v.text)
+		return document(out, v.text)
 	case schema.Interval:
 		return interval(out, v.text)
 	case schema.Range:
@@ -149,7 +149,7 @@ func base64Bytes(out []byte, f *schema.Field, text []byte) ([]byte, error) {
 	return append(base64.StdEncoding.AppendEncode(append(out, '"'), data), '"'), nil
 }
 
-func (s *valueFormat) document(out, text []byte) ([]byte, error) {
+func document(out, text []byte) ([]byte, error) {
 	walk := cursor{data: text, checksNumbers: true}
 	walk.skip(nil)
 	compact := jsontext.Value(bytes.Clone(text))
@@ -157,7 +157,8 @@ func (s *valueFormat) document(out, text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("is not JSON with distinct keys and at most %d levels; fix it, or declare the field STRING", maxNesting)
 	}
 	if walk.wideNumber != nil {
-		return nil, fmt.Errorf("holds the number %s, which BigQuery's JSON cannot keep; write it as a string, or declare the field STRING", s.show(walk.wideNumber))
+		return nil, private.Sprintf("holds %s, which BigQuery's JSON cannot keep; write it as a string, or declare the field STRING",
+			private.Withhold("the number "+excerpt(walk.wideNumber), "a number"))
 	}
 	return append(out, compact...), nil
 }

@@ -2,7 +2,6 @@ package screen
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -22,7 +21,7 @@ func (p *pass) absentColumns() []string {
 		_, declared := p.Source.Columns.Fields.At(c.path) // An added field is not.
 		switch path := strings.Join(c.path, "."); {
 		case !parent.opened || c.OftenAbsent || !declared:
-		case slices.Contains(p.keyFields, path):
+		case p.identity.roleOf(c) != "":
 			keys = append(keys, path)
 		default:
 			others = append(others, path)
@@ -33,24 +32,10 @@ func (p *pass) absentColumns() []string {
 	return absent[:min(len(absent), keptNames)]
 }
 
-// checkKeyWasSeen refuses a file that lacks a key column, because rows that differ only there would fold into one.
-func (p *pass) checkKeyWasSeen() error {
-	absent := p.summary.Absent
-	if len(absent) == 0 || !slices.Contains(p.keyFields, absent[0]) {
-		return nil
-	}
-	clue := ""
-	if len(p.summary.Unknown) > 0 {
-		clue = " (they have undeclared ones, such as " + excerpt([]byte(p.summary.Unknown[0])) + ", which from can name)"
-	}
-	return refuse("no record has the key field %s%s, so rows that differ only in it would replace each other; "+
-		"have the producer write it, take it from the name with path, or mark the column often_absent: true if NULL is meant", absent[0], clue)
-}
-
 func (p *pass) checkUnits() error {
 	var err error
 	p.root.walk(func(_ *record, c *column) bool {
-		err = cmp.Or(err, c.units.check(c.path, &p.values))
+		err = cmp.Or(err, c.units.check(c.path))
 		return true
 	})
 	return err

@@ -20,11 +20,11 @@ func TestAFileWithoutAKeyColumnIsRefused(t *testing.T) {
 	}
 	for format, content := range map[string]string{"ndjson": `{"id":1}`, "parquet": writeParquet(t, row{1}), "csv": "id\n1\n"} {
 		expectRefusal(t, screenText(t, source(t, columns+"}], format: "+format), content), "country")
-		if got := screenText(t, source(t, columns+", often_absent: true}], format: "+format), content); got.err != nil || got.Rows != 1 {
+		if got := screenText(t, source(t, columns+", often_absent: true}], null_keys: match, format: "+format), content); got.err != nil || got.Rows != 1 {
 			t.Errorf("%s, often_absent: %d rows, error %v", format, got.Rows, got.err)
 		}
 	}
-	if got := screenText(t, source(t, columns+"}]"), `{"id":1,"country":null}`); got.err != nil || got.Rows != 1 {
+	if got := screenText(t, source(t, columns+"}], null_keys: match"), `{"id":1,"country":null}`); got.err != nil || got.Rows != 1 {
 		t.Errorf("an explicit null: %d rows, error %v", got.Rows, got.err)
 	}
 }

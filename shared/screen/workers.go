@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"math"
 	"runtime"
 	"slices"
 
@@ -217,19 +216,20 @@ func (p *pass) learnFrom(worker *pass) {
 	for _, text := range worker.eventTimes {
 		p.eventTimes.add(text)
 	}
-	p.root.learnFrom(worker.root)
+	p.learnColumns(p.root, worker.root)
 }
 
-func (r *record) learnFrom(worker *record) {
+func (p *pass) learnColumns(r, worker *record) {
 	r.opened = r.opened || worker.opened
 	for i, c := range r.columns {
 		theirs := worker.columns[i]
-		if c.seen == 0 && theirs.seen != 0 {
-			c.seen = math.MaxUint64 // It is no record's stamp.
+		if theirs.seen != 0 {
+			p.stamp++ // It is no record's stamp.
+			c.seen = p.stamp
 		}
 		c.units.learnFrom(theirs.units)
 		if c.members != nil {
-			c.members.learnFrom(theirs.members)
+			p.learnColumns(c.members, theirs.members)
 		}
 	}
 }

@@ -18,8 +18,12 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 )
 
-// FormatVersion is written in every document.
-const FormatVersion = 1
+// FormatVersion is written in every document. It must rise whenever a document gains a field, because an
+// older release would drop that field when it rewrites the document. It refuses a later version instead.
+const FormatVersion = 2
+
+// Upgrader is a document that needs a change when it was written in format version 1.
+type Upgrader interface{ FromVersion1() }
 
 // Folder is a prefix of the work bucket.
 type Folder struct {
@@ -69,8 +73,19 @@ func Read[T any](ctx context.Context, f Folder, name string) (T, int64, error) {
 		err = cloud.Permanentf("%s has format version %d, and this release reads up to %d; upgrade Freshet", f.URI(name), document.Version, FormatVersion)
 	case err != nil || document.Version == 0:
 		err = cloud.Permanentf("%s is not a document that Freshet wrote; restore it from the bucket's soft-deleted objects", f.URI(name))
+	case document.Version == 1:
+		upgrade(&document.Data)
 	}
 	return document.Data, reader.Attrs.Generation, err
+}
+
+// upgrade takes a document that was read as a value or as a pointer.
+func upgrade[T any](document *T) {
+	if old, ok := any(document).(Upgrader); ok {
+		old.FromVersion1()
+	} else if old, ok := any(*document).(Upgrader); ok {
+		old.FromVersion1()
+	}
 }
 
 // Summarizer is a document that repeats its gist in the object's metadata, where a listing shows it.

@@ -17,7 +17,6 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -69,52 +68,6 @@ type Result struct {
 	Deleted        int64     `json:"deleted,omitempty"`
 	BytesProcessed int64     `json:"bytes_processed,omitempty"`
 	BytesBilled    int64     `json:"bytes_billed,omitempty"`
-}
-
-// JobFailed is the code of the error that reports a job's permanent failure.
-const JobFailed finding.Code = "job_failed"
-
-// JobError is why a job that is DONE changed nothing.
-type JobError struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
-func (e *JobError) Error() string { return e.Message }
-
-var transientReasons = []string{
-	"backendError", "internalError", "rateLimitExceeded", "tableUnavailable",
-	"jobBackendError", "jobInternalError", "jobRateLimitExceeded",
-}
-
-// Conflicts arrive with the reason of a bad query, so only their text tells them apart.
-var transientTexts = []string{
-	"Could not serialize access", "aborted due to concurrent update", "Too many DML statements outstanding",
-}
-
-// Transient reports whether the same job could succeed under a new id.
-func (e *JobError) Transient() bool {
-	return slices.Contains(transientReasons, e.Reason) ||
-		slices.ContainsFunc(transientTexts, func(text string) bool { return strings.Contains(e.Message, text) })
-}
-
-// OverByteLimit reports whether max_bytes_billed stopped the job. Google documents only the text of this error.
-func (e *JobError) OverByteLimit() bool { return strings.Contains(e.Message, "bytes billed") }
-
-// TimedOut reports whether the job may have run out of time. BigQuery enforces a job's timeout by
-// cancelling it, so the reason is "stopped", as for a job that someone cancelled.
-func (e *JobError) TimedOut() bool { return e.Reason == "timeout" || e.Reason == "stopped" }
-
-// TooHeavy reports whether a job with less to do might succeed.
-func (e *JobError) TooHeavy() bool {
-	return e.TimedOut() || e.Reason == "resourcesExceeded" || e.Reason == "billingTierLimitExceeded"
-}
-
-// StorageViewIsOff reports whether a query failed because INFORMATION_SCHEMA.TABLE_STORAGE is not
-// enabled. That error, too, has no reason of its own.
-func StorageViewIsOff(err error) bool {
-	failure, ok := errors.AsType[*JobError](err)
-	return ok && strings.Contains(failure.Message, "hasn't been enabled")
 }
 
 // Client is BigQuery as Freshet uses it.
@@ -191,11 +144,11 @@ func (c Client) await(ctx context.Context, job Job, running *bigquery.Job, err e
 
 	result := Result{JobID: running.ID(), Task: job.Task}
 	if failure, ok := errors.AsType[*bigquery.Error](status.Err()); ok {
-		result.Error = &JobError{failure.Reason, failure.Message}
+		result.Error = c.failureOf(ctx, job, running.ID(), failure)
 	}
 	if submitted, err := running.Config(); err == nil {
 		if query, ok := submitted.(*bigquery.QueryConfig); ok && query.Labels["freshet_task"] == voidTask {
-			result.Error = &JobError{"refused", strings.TrimPrefix(query.Q, voidSQL)}
+			result.Error = &JobError{Reason: "refused", Message: strings.TrimPrefix(query.Q, voidSQL)}
 		}
 	}
 	if result.Error == nil {

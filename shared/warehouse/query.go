@@ -70,11 +70,11 @@ func (c Client) Ask(ctx context.Context, job Job) (Answer, error) {
 		return Answer{}, explain(err)
 	}
 	status, err := wait(ctx, running)
-	if err == nil {
-		err = status.Err()
-	}
 	if err != nil {
 		return Answer{}, explain(err)
+	}
+	if failure, ok := errors.AsType[*bigquery.Error](status.Err()); ok {
+		return Answer{}, classified(c.failureOf(ctx, job, running.ID(), failure))
 	}
 	answer := Answer{Result: Result{JobID: running.ID(), Task: job.Task}}
 	if status.Statistics != nil {
@@ -129,7 +129,7 @@ func collect[T any](found *bigquery.RowIterator) ([]T, error) {
 	}
 }
 
-// explain reduces a query's failure to BigQuery's own message, and marks it permanent if it is.
+// explain reduces the failure of a request, which has read no row, to BigQuery's own message.
 func explain(err error) error {
 	failure := &JobError{Message: message(err)}
 	if inJob, ok := errors.AsType[*bigquery.Error](err); ok {
@@ -137,6 +137,11 @@ func explain(err error) error {
 	} else if cloud.Transient(err) {
 		return err
 	}
+	return classified(failure)
+}
+
+// classified marks a failure as permanent if it is.
+func classified(failure *JobError) error {
 	if failure.Transient() {
 		return failure
 	}

@@ -17,7 +17,10 @@ USING (
   WHERE (
     v IS NOT NULL
   )
-  QUALIFY ROW_NUMBER() OVER (
+  QUALIFY IF(COUNT(DISTINCT REGEXP_REPLACE(REGEXP_EXTRACT(`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0'))
+    OVER (PARTITION BY `id`, `day`) > 1,
+    ERROR("order_by v is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`v`, '/')[0], 20, '0') || LPAD(SPLIT(`v`, '/')[1], 20, '0')"), TRUE)
+  AND ROW_NUMBER() OVER (
     PARTITION BY `id`, `day`
     ORDER BY `v` DESC, `dt` DESC, `_source_uploaded_at` DESC, `_source_file` DESC, `_source_generation` DESC, `_source_line` DESC
   ) = 1
@@ -28,6 +31,9 @@ ON (stored.`day` BETWEEN DATE '2026-03-03' AND DATE '2026-03-03'
   AND (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
   AND (stored.`day` = incoming.`day` OR (stored.`day` IS NULL AND incoming.`day` IS NULL))
 WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
+  WHEN REGEXP_REPLACE(REGEXP_EXTRACT(incoming.`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0')
+    != REGEXP_REPLACE(REGEXP_EXTRACT(stored.`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0')
+    THEN ERROR("order_by v is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`v`, '/')[0], 20, '0') || LPAD(SPLIT(`v`, '/')[1], 20, '0')")
   WHEN incoming.`v` IS DISTINCT FROM stored.`v`
     THEN incoming.`v` > stored.`v` OR stored.`v` IS NULL
   WHEN incoming.`dt` IS DISTINCT FROM stored.`dt`

@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/private"
 )
 
 // origin is where init's sample came from, and what follows from that.
@@ -140,10 +141,10 @@ func (o origin) next(source *config.Source, today string) finding.Command {
 func (a *app) prove(sample *scaffold.Sample, cfg *config.Config, source *config.Source) error {
 	summary, err := sample.Prove(cfg, source)
 	if err != nil {
-		return fmt.Errorf("the sample would be refused: %w", err)
+		return fmt.Errorf("the sample would be refused: %s", private.Reveal(err))
 	}
 	for _, reason := range summary.Reasons {
-		a.notef("error: %s", reason)
+		a.notef("error: %s", private.Reveal(reason))
 	}
 	if source.Records != "" {
 		a.notef("the records were found at %s; remove records if the file is one record", source.Records)
@@ -152,10 +153,10 @@ func (a *app) prove(sample *scaffold.Sample, cfg *config.Config, source *config.
 		a.notef("the first line holds data, so the columns go by position; rename them as you like")
 	}
 	if source.SkipLines > 0 {
-		a.notef("the sample starts with a title of %s, so every file loses as many; remove skip_lines if files differ in that", phrase.Counted(source.SkipLines, "line"))
+		a.notef("the sample starts with a title of %s, so a file without one is refused; remove skip_lines if files differ in that", phrase.Counted(source.SkipLines, "line"))
 	}
 	if source.SkipLastLines > 0 {
-		a.notef("the sample ends in a footer of %s, so every file loses as many; remove skip_last_lines if files differ in that", phrase.Counted(source.SkipLastLines, "line"))
+		a.notef("the sample ends in a footer of %s, so a file without one is refused as cut off", phrase.Counted(source.SkipLastLines, "line"))
 	}
 	if sample.Tree != nil && len(sample.Tree.Names) > 1 {
 		a.notef("the sample is %q; `freshet plan` reads the others once they have landed", sample.Tree.Sample)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -55,7 +57,7 @@ func (a *app) query(ctx context.Context, s *session, sql, format string) error {
 	}
 	answer, err := warehouse.New(s.Env).Ask(ctx, warehouse.Job{SQL: sql, Task: "query", Location: warehouse.WhereItsTablesAre})
 	if err != nil {
-		return err
+		return errors.New(private.Reveal(err)) // Whoever may query the rows may read a message about them.
 	}
 	if answer.IsDML {
 		changed := fmt.Sprintf("%s inserted, %s updated, %s deleted.", phrase.Counted(answer.Inserted, "row"), count(answer.Updated), count(answer.Deleted))

@@ -75,6 +75,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watching.Wa
 		a.printBuilt(marts)
 	}
 	for i, m := range result.Sources {
+		copy(m.Problems, watches[i].WithValues(ctx, m.Problems[:min(len(m.Problems), shownProblems)]))
 		a.explain(watches[i].Source, m)
 	}
 	a.explainMarts(marts)

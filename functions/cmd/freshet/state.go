@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,20 +67,28 @@ func (a *app) claimState(ctx context.Context, cfg *config.Config) (*stateFolder,
 func (s *stateFolder) prepare() error {
 	_ = os.Remove(s.file(devFile)) // It is left only by a `freshet dev` that was killed.
 	version, err := os.ReadFile(s.file("version"))
-	if errors.Is(err, fs.ErrNotExist) || len(version) == 0 {
-		return errors.Join(os.WriteFile(s.file(".gitignore"), []byte("*\n"), 0o600), os.WriteFile(s.file("version"), fmt.Appendln(nil, stateVersion), 0o600))
+	text := strings.TrimSpace(string(version))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if found := strings.TrimSpace(string(version)); found != fmt.Sprint(stateVersion) {
-		return fmt.Errorf("%s has format version %s, and this release reads version %d; upgrade Freshet, or delete the folder", s.path, found, stateVersion)
+	switch found, err := strconv.Atoi(cmp.Or(text, "0")); {
+	case err != nil || found > stateVersion:
+		return fmt.Errorf("%s has format version %s, and this release reads up to %d; upgrade Freshet, or delete the folder", s.path, text, stateVersion)
+	case found == stateVersion:
+		return nil
 	}
-	return nil
+	// An earlier version is read as it is. Only its log goes, as that could quote rows.
+	return errors.Join(os.RemoveAll(s.file(logFile)), os.WriteFile(s.file(".gitignore"), []byte("*\n"), 0o600),
+		os.WriteFile(s.file("version"), fmt.Appendln(nil, stateVersion), 0o600))
 }
+
+const logFile = "functions.log"
 
 // maxLogBytes is the size past which the functions' log starts afresh.
 const maxLogBytes = 16 << 20
 
 func (s *stateFolder) openLog() (*os.File, error) {
-	path, flags := s.file("functions.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND
+	path, flags := s.file(logFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND
 	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
 		flags |= os.O_TRUNC
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"cloud.google.com/go/civil"
 	"github.com/schollz/progressbar/v3"
@@ -10,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/private"
 )
 
 // merging makes the RunE of a command that has the Merge job work on the named sources, with no deadline,
@@ -138,7 +140,12 @@ and merge the files that it lacks. An existing external table is taken over too.
 			}
 			return nil
 		},
-		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Adopt(ctx, day) }),
+		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error {
+			if err := m.Adopt(ctx, day); err != nil {
+				return errors.New(private.Reveal(err)) // It may name the keys that the user's own table repeats.
+			}
+			return nil
+		}),
 	}
 	command.Flags().StringVar(&through, "merged-through", "", "last `day` whose files the table already holds")
 	return command

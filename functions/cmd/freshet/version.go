@@ -23,7 +23,7 @@ import (
 const nextRelease = "0.2.0"
 
 // stateVersion is the format of .freshet/ as a whole.
-const stateVersion = 1
+const stateVersion = 2
 
 const unknownCommit = "unknown"
 

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/private"
 )
 
 // Object traces the named object through each source.
@@ -144,7 +145,7 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 		add(v.Object(file.Name), step)
 	}
 	for _, m := range marked {
-		add(m.Object, Step{State: "pending", Rows: m.Rows, AbsentColumns: m.Absent, Reasons: append(m.Reasons, "screened; "+waiting)})
+		add(m.Object, Step{State: "pending", Rows: m.Rows, AbsentColumns: m.Absent, Reasons: append(private.Strings(m.Reasons), "screened; "+waiting)})
 	}
 	for _, note := range notes {
 		if note.Object.Name == file.Name && note.Kind != ledger.Misplaced {

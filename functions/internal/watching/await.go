@@ -85,6 +85,9 @@ func (w *Watch) Check(ctx context.Context, objects []landing.Object) error {
 	if err != nil {
 		return err
 	}
+	for _, file := range admitted {
+		w.uploaded = append(w.uploaded, file.Object)
+	}
 	health, err := w.book.Health(ctx)
 	if err != nil {
 		return err

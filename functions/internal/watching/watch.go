@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
 )
@@ -26,6 +27,8 @@ type Watch struct {
 	notes []ledger.Note
 	// misplaced holds objects of this command that the source must refuse.
 	misplaced []ledger.Problem
+	// uploaded holds those that it takes.
+	uploaded []landing.Object
 	// awaited names the objects that files of this command wait for.
 	awaited []string
 }

@@ -1,7 +1,9 @@
 {{- /* The batch's copies, with each column as the lake table has it. */ -}}
 {{- if .Computed -}}
 (
-    SELECT *, {{with .Last}}{{template "computed.sql" .}} AS {{.}}{{end}}
+    SELECT *, {{if .SkipsDeletes}}IF((
+      {{.DeleteWhen}}
+    ), NULL, {{template "computed.sql" .Last}}){{else}}{{template "computed.sql" .Last}}{{end}} AS {{.Last}}
     FROM {{template "batch.sql" .BeforeLast}}
   )
 {{- else if .Only -}}

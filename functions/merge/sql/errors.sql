@@ -4,6 +4,9 @@ ON {{.Uploads.On "stored."}}
   AND stored.id = incoming.id
 WHEN MATCHED THEN UPDATE SET
   errorMessage = incoming.errorMessage,
+{{- if .Withholds}}
+  payloadString = incoming.payloadString, payloadBytes = incoming.payloadBytes, header = incoming.header,
+{{- end}}
   resolved_at = IF(incoming.file_id IN UNNEST(@superseded), COALESCE(stored.resolved_at, {{timestamp .Now}}), NULL)
 WHEN NOT MATCHED THEN
   INSERT (timestamp, payloadString, payloadBytes, errorMessage, id, file, generation, line, file_id, header, resolved_at)

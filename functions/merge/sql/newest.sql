@@ -1,5 +1,9 @@
-QUALIFY ROW_NUMBER() OVER (
-    PARTITION BY {{list .Key}}{{range .Version}}, {{if .HasNaN}}CAST({{.}} + 0 AS STRING){{else}}{{.}}{{end}}{{end}}
+QUALIFY {{range .Rank.Texts -}}
+IF(COUNT(DISTINCT {{template "digits.sql" .Column}})
+    OVER (PARTITION BY {{list $.Key}}{{template "groups.sql" .Above}}) > 1,
+    ERROR({{text .Fault}}), TRUE)
+  AND {{end}}ROW_NUMBER() OVER (
+    PARTITION BY {{list .Key}}{{template "groups.sql" .Version}}
     ORDER BY {{range $i, $c := .Rank}}{{if $i}}, {{end}}{{$c}} DESC{{end}}
   ) = 1
 {{- "" -}}

@@ -1,4 +1,9 @@
 CASE -- The first difference decides, and NULL is lowest.
+  {{- range .Rank.Texts}}
+  WHEN {{range .Above}}incoming.{{.}} IS NOT DISTINCT FROM stored.{{.}} AND {{end}}{{template "digits.sql" (print "incoming." .Column)}}
+    != {{template "digits.sql" (print "stored." .Column)}}
+    THEN ERROR({{text .Fault}})
+  {{- end}}
   {{- range .Rank}}
   {{- if .HasNaN}}
   WHEN IS_NAN(stored.{{.}}) AND NOT IS_NAN(incoming.{{.}}) THEN TRUE

@@ -4,6 +4,7 @@ SELECT
   _source_generation AS generation,
   CAST(`on` AS DATE) AS day,
   MAX(CAST(NULL AS TIMESTAMP)) AS latest,
+  COUNT(NULL) AS keyless,
   SUM(LENGTH(TO_JSON_STRING(STRUCT(`half`, `on`)))) AS size
 FROM (
     SELECT *, IFNULL(CAST((

@@ -1,0 +1,7 @@
+QUALIFY IF(COUNT(DISTINCT REGEXP_REPLACE(REGEXP_EXTRACT(`position`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0'))
+    OVER (PARTITION BY `id`, CAST(`score` + 0 AS STRING)) > 1,
+    ERROR("order_by position is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`position`, '/')[0], 20, '0') || LPAD(SPLIT(`position`, '/')[1], 20, '0')"), TRUE)
+  AND ROW_NUMBER() OVER (
+    PARTITION BY `id`
+    ORDER BY `score` DESC, `position` DESC
+  ) = 1

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// NullKeys is what becomes of a row that has a NULL in its key, or whose whole key is empty.
+type NullKeys string
+
+// The policies for such rows. The default rejects them, because different rows would fold into one.
+const (
+	RejectNullKeys NullKeys = "reject"
+	MatchNullKeys  NullKeys = "match"
+)
+
+func (NullKeys) choices() []string { return []string{string(RejectNullKeys), string(MatchNullKeys)} }
+
+// RejectsNullKeys reports whether each row must have a value in every column of its key.
+func (s *Source) RejectsNullKeys() bool { return s.NullKeys != MatchNullKeys }
+
+// KeyColumns are the declared columns of the key.
+func (s *Source) KeyColumns() schema.Schema {
+	return s.Columns.Fields.Without(func(f schema.Field) bool { return !slices.Contains(s.Key, f.Name) })
+}
+
+// EmptiableKey returns the columns that leave a row without identity if all are empty: those of the
+// key that the file's name does not fill. It is nil if one of them has a type with no empty value.
+func (s *Source) EmptiableKey() schema.Schema {
+	own := s.KeyColumns().Without(s.FromPath)
+	if !s.RejectsNullKeys() || slices.ContainsFunc(own, func(f schema.Field) bool { return f.Type != schema.String && f.Type != schema.Bytes }) {
+		return nil
+	}
+	return own
+}
+
+// RejectsPaddingIn reports whether a key column must have no white space around its values, which would make a second key.
+func (s *Source) RejectsPaddingIn(f schema.Field) bool {
+	return s.Trim == nil && f.Type == schema.String && !s.FromPath(f)
+}

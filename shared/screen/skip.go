@@ -1,0 +1,119 @@
+package screen
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// This file keeps skip_lines and skip_last_lines from dropping a row. A file that lacks its title or
+// its footer has rows in their place. It is refused, because it may well be cut off.
+
+// rowsAbove is what the rows of a file have in common, for its last lines to be compared with.
+type rowsAbove struct {
+	fewestFilled int
+	// someStartBlank says that a row had nothing in its first cell.
+	someStartBlank bool
+}
+
+func (a *rowsAbove) see(cells []cell) {
+	a.fewestFilled = min(a.fewestFilled, filledCells(cells))
+	a.someStartBlank = a.someStartBlank || !cells[0].isFilled()
+}
+
+// cellFit is how a cell suits its column.
+type cellFit int
+
+const (
+	blankCell cellFit = iota
+	// anyText is in a column that takes whatever it gets.
+	anyText
+	// typedValue is a number, a date or the like, in a column of that type.
+	typedValue
+	// mistyped has digits, and is no value of its column's type. A word has none.
+	mistyped
+	word
+)
+
+// footerLabel matches the first cell of a line of totals, of a count of rows, or of a mark for the end.
+var footerLabel = regexp.MustCompile(`(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|trailer|footer|eof|end( of \w+)?|` +
+	`(\w+ )?(count|rows|records)\W*\d*|[\d,]+ (rows?|records?|lines?)( \w+)?|[合総小]?計)\W*$`)
+
+// looksLikeRow judges the cells of a line that has as many as a row may have, and no footer's label.
+func looksLikeRow(cells []cellFit, above rowsAbove) bool {
+	switch first := cells[0]; {
+	case first == typedValue:
+		return true
+	case first == word, first == blankCell && !above.someStartBlank:
+		return false
+	}
+	fitting := slices.DeleteFunc(slices.Clone(cells), func(fit cellFit) bool { return fit != anyText && fit != typedValue })
+	return 2*len(fitting) >= above.fewestFilled
+}
+
+// fitsOf cuts one line on its own. It returns nil if the line cannot be a row.
+func (p *pass) fitsOf(dialect *splitter, h header, l line) []cellFit {
+	s := newSplitter(newLines(strings.NewReader(""), ""), p.Source.Reading, string(dialect.delimiter))
+	if _, err := s.split(l); err != nil || s.empty(l) || len(s.cells) != len(h.headings) && !p.Source.JaggedRows {
+		return nil
+	}
+	if i := slices.IndexFunc(s.cells, cell.isFilled); i >= 0 && footerLabel.Match(s.cells[i].text) {
+		return nil
+	}
+	fits := make([]cellFit, len(s.cells))
+	for i := range fits {
+		if s.cells[i].isFilled() {
+			fits[i] = anyText
+		}
+	}
+	for _, filled := range h.filled {
+		position, trial := filled.cells[0], column{Field: filled.Field, units: new(unitEvidence)}
+		text, present := p.cellText(s, h, position, filled.Type)
+		if !present || filled.Type == schema.String {
+			continue
+		}
+		switch _, err := p.values.convert(nil, &trial, value{text: text}); {
+		case err == nil:
+			fits[position] = typedValue
+		case bytes.ContainsAny(text, "0123456789"):
+			fits[position] = mistyped
+		default:
+			fits[position] = word
+		}
+	}
+	return fits
+}
+
+// checkTitle takes the lines that were skipped at the start of a file without a header.
+func (p *pass) checkTitle(s *splitter, h header, title []line) error {
+	for _, l := range title {
+		if fits := p.fitsOf(s, h, l); slices.Contains(fits, typedValue) && slices.Max(fits) == typedValue {
+			return refuse("%s looks like a row, and skip_lines would drop it; upload the file with its title, or lower skip_lines", showLine(l))
+		}
+	}
+	return nil
+}
+
+// skipFooter counts the lines that were held back at the end of the file.
+func (p *pass) skipFooter(s *splitter, h header, held []line) error {
+	held = slices.DeleteFunc(held, func(l line) bool { return l.blank() })
+	if len(h.headings) == 0 { // The header was held back too.
+		if len(held) > 1 {
+			return refuse("it has only %d lines, too few for a header and the footer of skip_last_lines; upload it whole", len(held))
+		}
+		return nil
+	}
+	for _, l := range held {
+		if fits := p.fitsOf(s, h, l); fits != nil && looksLikeRow(fits, p.rowsAbove) {
+			return refuse("%s looks like a row and not like the footer of skip_last_lines, so the file may be cut off; upload it whole, "+
+				"or if footers do look like rows, remove skip_last_lines and keep them out with where", showLine(l))
+		}
+		if p.only == nil {
+			p.summary.Skipped++
+		}
+	}
+	return nil
+}

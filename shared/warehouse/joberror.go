@@ -1,0 +1,139 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/private"
+)
+
+// JobFailed is the code of the error that reports a job's permanent failure.
+const JobFailed finding.Code = "job_failed"
+
+// JobError is why a job that is DONE changed nothing.
+type JobError struct {
+	Reason string `json:"reason"`
+	// Message quotes no row, so it may be stored and sent.
+	Message string `json:"message"`
+	// original is BigQuery's own message, where Message stands in for it.
+	original *private.Text
+}
+
+func (e *JobError) Error() string { return e.Message }
+
+// Unwrap lets private.Reveal find BigQuery's own message.
+func (e *JobError) Unwrap() error {
+	if e.original == nil {
+		return nil
+	}
+	return *e.original
+}
+
+var transientReasons = []string{
+	"backendError", "internalError", "rateLimitExceeded", "tableUnavailable",
+	"jobBackendError", "jobInternalError", "jobRateLimitExceeded",
+}
+
+// Conflicts arrive with the reason of a bad query, so only their text tells them apart.
+var transientTexts = []string{
+	"Could not serialize access", "aborted due to concurrent update", "Too many DML statements outstanding",
+}
+
+// Transient reports whether the same job could succeed under a new id.
+func (e *JobError) Transient() bool {
+	return slices.Contains(transientReasons, e.Reason) ||
+		slices.ContainsFunc(transientTexts, func(text string) bool { return strings.Contains(e.Message, text) })
+}
+
+// OverByteLimit reports whether max_bytes_billed stopped the job. Google documents only the text of this error.
+func (e *JobError) OverByteLimit() bool { return strings.Contains(e.Message, "bytes billed") }
+
+// TimedOut reports whether the job may have run out of time. BigQuery enforces a job's timeout by
+// cancelling it, so the reason is "stopped", as for a job that someone cancelled.
+func (e *JobError) TimedOut() bool { return e.Reason == "timeout" || e.Reason == "stopped" }
+
+// TooHeavy reports whether a job with less to do might succeed.
+func (e *JobError) TooHeavy() bool {
+	return e.TimedOut() || e.Reason == "resourcesExceeded" || e.Reason == "billingTierLimitExceeded"
+}
+
+// StorageViewIsOff reports whether a query failed because INFORMATION_SCHEMA.TABLE_STORAGE is not
+// enabled. That error, too, has no reason of its own.
+func StorageViewIsOff(err error) bool {
+	failure, ok := errors.AsType[*JobError](err)
+	return ok && strings.Contains(failure.Message, "hasn't been enabled")
+}
+
+// rowlessReasons are those of failures that no row causes, whose messages therefore quote none.
+var rowlessReasons = []string{
+	"accessDenied", "billingNotEnabled", "billingTierLimitExceeded", "bytesBilledLimitExceeded", "duplicate", "notFound", "quotaExceeded",
+	"rateLimitExceeded", "jobRateLimitExceeded", "resourceInUse", "resourcesExceeded", "responseTooLarge", "stopped", "tableUnavailable", "timeout",
+}
+
+// knownFaults are phrases of BigQuery's that say what kind of fault it met. A message is cut down to the first that it has.
+var knownFaults = slices.Concat(transientTexts, []string{
+	"Query exceeded limit for bytes billed", "bytes billed", "hasn't been enabled", "Too many partitions",
+	"UPDATE/MERGE must match at most one source row for each target row", "Scalar subquery produced more than one element",
+	"division by zero", "Bad int64 value", "Bad double value", "Bad bool value", "Invalid NUMERIC value", "Invalid BIGNUMERIC value",
+	"Invalid datetime", "Invalid date", "Invalid timestamp", "Invalid time", "Failed to parse input string", "overflow",
+	"is out of bounds", "Array cannot have a null element", "Required field", "Error while reading",
+})
+
+// constantError matches a call of ERROR whose text is part of the statement, and so comes from no row.
+var constantError = regexp.MustCompile(`\bERROR\((?:"((?:\\.|[^\\"])+)"|'([^\\'"]+)')\)`)
+
+// failureOf describes a job that ran and failed. BigQuery's message often quotes the value that it could
+// not take, and Google promises no wording. So the message is passed on only where no row can be in it.
+func (c Client) failureOf(ctx context.Context, job Job, id string, failure *bigquery.Error) *JobError {
+	message, certain := publicMessage(job.SQL, id, failure)
+	if !certain { // A dry run reads no row, so a fault that it finds is one of the statement.
+		if _, err := c.dryRun(ctx, job); err != nil && !cloud.Transient(err) {
+			message = err.Error()
+		}
+	}
+	return &JobError{failure.Reason, message, new(private.Withhold(failure.Message, message))}
+}
+
+// publicMessage gives what may be told of a job's failure. It reports false if that says nothing of the cause.
+func publicMessage(sql, id string, failure *bigquery.Error) (string, bool) {
+	if slices.Contains(rowlessReasons, failure.Reason) {
+		return failure.Message, true
+	}
+	for _, call := range constantError.FindAllStringSubmatch(sql, -1) {
+		if text, err := strconv.Unquote(`"` + call[1] + call[2] + `"`); err == nil && strings.Contains(failure.Message, text) {
+			return text, true
+		}
+	}
+	rest := "may quote a row, and is kept with job " + id
+	for _, phrase := range knownFaults {
+		if strings.Contains(failure.Message, phrase) {
+			return phrase + "; the rest of BigQuery's message " + rest, true
+		}
+	}
+	return failure.Reason + "; BigQuery's message " + rest, slices.Contains(transientReasons, failure.Reason)
+}
+
+// Withhold cuts a message that is BigQuery's own down to what may be told.
+func (e *JobError) Withhold(jobID string) {
+	e.Message, _ = publicMessage("", jobID, &bigquery.Error{Reason: e.Reason, Message: e.Message})
+}
+
+// FailureOf reads the failure of an earlier job again, for private.Reveal. It returns nil if the job cannot be read or did not fail.
+func (c Client) FailureOf(ctx context.Context, id string) error {
+	done, err := c.bigQuery.JobFromIDLocation(ctx, id, c.config.Location)
+	if err != nil {
+		return nil //nolint:nilerr // Only those who may see the job get its message.
+	}
+	if failure, ok := errors.AsType[*bigquery.Error](done.LastStatus().Err()); ok {
+		return private.Withhold(failure.Message, "job "+id+" failed")
+	}
+	return nil
+}
