@@ -48,7 +48,7 @@ func (f *folder) fit() bool {
 			return false
 		}
 		for _, r := range u.rows {
-			good, bad = good || !r.bad, bad || r.bad
+			good, bad = good || !r.bad && !r.keyless, bad || r.bad || r.keyless
 		}
 	}
 	return good || !bad
@@ -150,7 +150,7 @@ func (o *producer) write(random *rand.Rand, f *folder, eventLost bool) {
 	// A snapshot that was fit stays so, and the job of one never fails, which would refuse all its files.
 	if o.pipeline.mode == "latest" {
 		u.unreadable = u.unreadable && !f.wasComplete
-		u.rows = slices.DeleteFunc(u.rows, func(r row) bool { return r.value == poisonValue })
+		u.rows = slices.DeleteFunc(u.rows, func(r row) bool { return r.value == poisonValue || r.keyless && r.value == filteredValue })
 		if f.wasComplete {
 			u.rows = append(u.rows, row{id: 9, value: 1000*(u.order+1) + 9})
 		}

@@ -23,6 +23,8 @@ type row struct {
 	bad                     bool
 	// deletes meets delete_when. lacksValue is a bad row that would be fine as a delete.
 	deletes, lacksValue bool
+	// keyless has a NULL in a key that may have none. It is bad unless `where` keeps it out.
+	keyless bool
 }
 
 // upload is one generation of one object.
@@ -49,6 +51,8 @@ type pipeline struct {
 	regions, delivers bool
 	// keyed is set in merge mode, and may be in latest mode.
 	keyed bool
+	// matchesNulls is null_keys: match.
+	matchesNulls bool
 	// computesDay has an expr make the partition column from a text that is not stored.
 	computesDay bool
 	// downstream adds marts and backups.
@@ -63,6 +67,7 @@ func drawPipeline(random *rand.Rand) pipeline {
 	p := pipeline{mode: []string{"merge", "merge", "append", "mirror"}[random.IntN(4)], flat: random.IntN(4) == 0, keyHasDay: random.IntN(3) > 0}
 	p.keyHasFolder = !p.flat && random.IntN(4) == 0
 	p.computesDay, p.regions, p.keyed = random.IntN(4) == 0, !p.flat && random.IntN(3) == 0, p.mode == "merge"
+	p.matchesNulls = random.IntN(2) == 0
 	return p
 }
 
@@ -114,6 +119,9 @@ func (p pipeline) configuration(changes int) string {
 			key += ", dt"
 		}
 		text += "    key: [" + key + "]\n    order_by: [version]\n"
+		if p.matchesNulls {
+			text += "    null_keys: match\n"
+		}
 	}
 	if p.byDay {
 		text += dayByDay
@@ -150,6 +158,7 @@ func (p pipeline) drawUpload(random *rand.Rand, order int) upload {
 		if r.deletes && !p.keyHasDay {
 			r.day = null
 		}
+		r.keyless = p.keyed && !p.matchesNulls && (r.id == null || p.keyHasDay && r.day == null)
 		u.rows = append(u.rows, r)
 	}
 	return u
@@ -177,7 +186,7 @@ func (u upload) content() string {
 		}
 		rest := fmt.Sprintf(`"name":"n","value":%d`, r.value)
 		if r.deletes {
-			rest = `"op":"d"`
+			rest = []string{`"op":"d"`, `"op":"d","name":["a bad value that a delete does not need"]`}[r.value%2]
 		}
 		fmt.Fprintf(&text, `{"id":%s,"day":%s,"version":%s,%s}`+"\n",
 			formatValue(r.id, "%d", "null"), formatValue(r.day, `"2026-01-0%d"`, "null"), formatValue(r.version, "%d", "null"), rest)
@@ -191,6 +200,23 @@ func (u upload) refused() bool {
 
 func (u upload) failsMerge() bool {
 	return slices.ContainsFunc(u.rows, func(r row) bool { return !r.bad && r.value == poisonValue })
+}
+
+// rejects reports whether the row goes to the error table.
+func (p pipeline) rejects(r row) bool { return r.bad || r.keyless && !p.filters(r) }
+
+func (p pipeline) filters(r row) bool { return r.value == filteredValue && !p.unfiltered }
+
+func (p pipeline) hasGoodRow(u upload) bool {
+	return !u.refused() && slices.ContainsFunc(u.rows, func(r row) bool { return !p.rejects(r) })
+}
+
+// emptiesFile reports whether the upload has no good row, and overwrites one of the others that had some.
+func (p pipeline) emptiesFile(u upload, others []upload) bool {
+	return !u.refused() && !p.hasGoodRow(u) &&
+		slices.ContainsFunc(others, func(earlier upload) bool {
+			return earlier.name == u.name && earlier.order < u.order && p.hasGoodRow(earlier)
+		})
 }
 
 // stored is a row with where it came from.
@@ -221,25 +247,30 @@ func (r stored) String() string {
 
 // loaded returns the rows that reach the table, before any loses to another.
 func (p pipeline) loaded(uploads []upload, deleted map[string]bool) (rows []stored, openErrors []string) {
-	current := map[string]int{}
+	// newest is the last upload of each name that was not refused, and current the last whose rows stand for the file.
+	newest, current := map[string]int{}, map[string]int{}
 	for _, u := range uploads {
-		if !u.refused() {
-			current[u.name] = u.order + 1
+		if empties := p.emptiesFile(u, uploads); !u.refused() && (!empties || p.mode == "merge") {
+			newest[u.name] = u.order + 1
+			if !empties {
+				current[u.name] = u.order + 1
+			}
 		}
 	}
 	for _, u := range uploads {
 		isCurrent, gone := current[u.name] == u.order+1, p.mode == "mirror" && deleted[u.name]
-		if u.refused() && u.order >= current[u.name] && !gone && !u.dismissed {
+		refused := u.refused() || p.mode != "merge" && p.emptiesFile(u, uploads)
+		if refused && u.order >= newest[u.name] && !gone && !u.dismissed {
 			openErrors = append(openErrors, u.name+" NULL")
 		}
-		if u.refused() || gone {
+		if refused || gone {
 			continue
 		}
 		for i, r := range u.rows {
 			switch {
-			case r.bad && isCurrent && !u.dismissed:
+			case p.rejects(r) && (isCurrent || newest[u.name] == u.order+1) && !u.dismissed:
 				openErrors = append(openErrors, fmt.Sprint(u.name, " ", i+1))
-			case !r.bad && (r.value != filteredValue || p.unfiltered) && (isCurrent || p.mode == "merge"):
+			case !p.rejects(r) && !p.filters(r) && (isCurrent || p.mode == "merge"):
 				rows = append(rows, stored{r, u, i + 1})
 			}
 		}

@@ -234,7 +234,7 @@ func (w *world) retire(name string) bool {
 
 func (w *world) upload(u upload, eventLost bool) {
 	// Whether a mirror saw a deletion before a refused upload under that name is a matter of timing.
-	if w.deleted[u.name] && w.pipeline.mode == "mirror" && u.refused() || !w.retire(u.name) {
+	if w.deleted[u.name] && w.pipeline.mode == "mirror" && !w.pipeline.hasGoodRow(u) && !strings.HasSuffix(u.name, "_SUCCESS") || !w.retire(u.name) {
 		return
 	}
 	g := &generation{upload: u, object: w.PutQuietly(u.name, u.content())}
