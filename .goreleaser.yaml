@@ -20,7 +20,7 @@ archives:
   - id: full
     ids: [full]
     name_template: freshet_{{.Version}}_{{.Os}}_{{.Arch}}
-    files: &documents [LICENSE, README.md, docs]
+    files: &documents [LICENSE, README.md, CHANGELOG.md, docs]
   - id: cloud
     ids: [cloud]
     name_template: freshet-cloud_{{.Version}}_{{.Os}}_{{.Arch}}
