@@ -1,4 +1,4 @@
-// Package sqltext fills in the SQL templates that other packages embed.
+// Package sqltext fills in the SQL templates that other packages embed, and reads users' SQL as tokens.
 package sqltext
 
 import (
