@@ -147,26 +147,31 @@ func TestPartitionedMartIsBuiltWholeWhenAnUnfilteredInputChanges(t *testing.T) {
 	r.Expect("SELECT total FROM mart.doubled ORDER BY day", "60", "126")
 }
 
-func TestPartitionedMartFailsRatherThanWriteADayThatItDidNotRead(t *testing.T) {
-	r := newDayRig(t, rates+dayMarts, map[string]string{
-		"daily.sql":   `SELECT r.day, SUM(amount) AS total FROM ${ref("orders")} o CROSS JOIN ${ref("rates")} r WHERE ${changed("o.day")} GROUP BY 1`,
-		"doubled.sql": dayFiles["doubled.sql"],
-	})
-	r.order(order(1, 1, 10, 1), order(2, 2, 20, 1))
-	r.Put("rates/1", `{"rate":2,"day":"2026-10-09"}`)
+func TestPartitionedMartWhoseDaysDependOnOthersEqualsAWholeBuild(t *testing.T) {
+	const changedOrders = ` FROM ${ref("orders")} o WHERE ${changed("o.day")} `
+	queries := []string{
+		"SELECT day, SUM(SUM(amount)) OVER (ORDER BY day) AS total" + changedOrders + "GROUP BY day",
+		"SELECT DATE_TRUNC(day, MONTH) AS day, SUM(amount) AS total" + changedOrders + "GROUP BY 1",
+		"SELECT day + 1 AS day, amount AS total" + changedOrders,
+		"SELECT MAX(day) AS day, SUM(amount) AS total" + changedOrders,
+		"SELECT day, amount AS total" + changedOrders + "ORDER BY amount DESC LIMIT 2",
+		"SELECT day, amount AS total" + changedOrders + "QUALIFY RANK() OVER (ORDER BY amount DESC) = 1",
+		"WITH c AS (SELECT *" + changedOrders + ") SELECT a.day, b.amount AS total FROM c a JOIN c b ON b.day < a.day",
+		"WITH c AS (SELECT *" + changedOrders + ") SELECT day, (SELECT SUM(amount) FROM c) AS total FROM c",
+		"SELECT day, amount AS total" + changedOrders + "AND day < CURRENT_DATE() - 7",
+	}
+	marts, files := "marts:\n", map[string]string{}
+	for i, sql := range queries {
+		marts += fmt.Sprintf("  m%d: {kind: partitioned, partition_by: day, sql: m%[1]d.sql}\n", i)
+		files[fmt.Sprintf("m%d.sql", i)] = sql
+	}
+	r := newDayRig(t, marts, files)
+	r.order(order(1, 1, 10, 1), order(2, 4, 20, 1))
+	r.Advance(48 * time.Hour)
 	r.order(order(3, 3, 30, 1))
-	r.wantFailure("daily", "a day that has not changed")
-	r.Expect("SELECT total FROM mart.daily", "30")
-}
-
-func TestPartitionedMartOfMonthsIsBuiltWhole(t *testing.T) {
-	r := newDayRig(t, dayMarts, map[string]string{
-		"daily.sql":   `SELECT DATE_TRUNC(day, MONTH) AS day, SUM(amount) AS total FROM ${ref("orders")} WHERE ${changed("day")} GROUP BY 1`,
-		"doubled.sql": dayFiles["doubled.sql"],
-	})
-	r.order(order(1, 1, 10, 1), order(2, 2, 20, 1))
-	r.order(order(3, 1, 5, 1))
-	r.Expect("SELECT total FROM mart.doubled", "70")
+	for _, node := range mart.NewGraph(r.Env().Config).Marts() {
+		r.Expect("SELECT * FROM mart."+node.Name+" ORDER BY 1, 2", r.Query("SELECT * FROM ("+node.Query.SQL()+") ORDER BY 1, 2")...)
+	}
 }
 
 func TestPartitionedMartMakesUpForAFailedBuild(t *testing.T) {

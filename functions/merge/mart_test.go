@@ -171,7 +171,7 @@ func TestMartSnapshotNeverLosesEarlierDays(t *testing.T) {
 }
 
 func TestMartIncrementalUpsertsByKey(t *testing.T) {
-	const incremental, rows = "marts: {m: {kind: incremental, key: [id], sql: m.sql}}", "SELECT * FROM mart.m ORDER BY id"
+	const incremental, rows = "    null_keys: match\nmarts: {m: {kind: incremental, key: [id], sql: m.sql}}", "SELECT * FROM mart.m ORDER BY id"
 	r := newMartRig(t, incremental, map[string]string{"m.sql": `SELECT id, amount AS best FROM ${ref("sales")}
 		WHERE amount > IFNULL((SELECT MAX(best) FROM ${self()}), 0); -- only new records`})
 	r.sell("null", "1")
@@ -184,7 +184,7 @@ func TestMartIncrementalUpsertsByKey(t *testing.T) {
 	r.Expect(rows, "NULL 2 NULL", "1 5 x", "2 3 x")
 
 	r.deploy(incremental, "m.sql", `SELECT 9 AS id, amount AS best FROM ${ref("sales")}`)
-	r.wantFailure("m", "returns 3 rows for one key")
+	r.wantFailure("m", "returns several rows for one key")
 	r.Expect("SELECT COUNT(*) FROM mart.m", "3")
 }
 
@@ -255,7 +255,7 @@ func TestMartChecksStopOrWarn(t *testing.T) {
 	status, err := mart.ReadStatus(t.Context(), r.Env())
 	r.Must(err)
 	failed := status.ChecksOf("sales")
-	if len(failed) != 2 || !slices.Equal(failed[0].Samples, []string{`{"amount":10,"occurrences":2}`}) || !strings.Contains(failed[1].Error, "nothing") {
+	if len(failed) != 2 || failed[0].Rows != 1 || !strings.Contains(failed[1].Error, "nothing") {
 		t.Fatalf("the failed checks are %#v", failed)
 	}
 	if blocker := status.Marts[0].Blocker; blocker == nil || blocker.Cause != mart.StoppingCheck || status.Busy {
@@ -287,4 +287,44 @@ func TestMartWaitsQuietlyForItsSource(t *testing.T) {
 	if s := r.standing("m"); s.Failure != nil || s.Behind == "" {
 		t.Errorf("without its lake table, the mart has the failure %+v and is behind %q", s.Failure, s.Behind)
 	}
+}
+
+func TestMartFollowsTablesThatItNamesDirectly(t *testing.T) {
+	r := newMartRig(t, "marts: {a: {sql: a.sql}, b: {sql: b.sql}, errors: {sql: errors.sql}}", map[string]string{
+		"a.sql": "SELECT n * factor AS n FROM mart.b, `sandbox.lake.rate`", "b.sql": "SELECT COUNT(*) AS n FROM lake.sales",
+		"errors.sql": "SELECT COUNT(*) AS n FROM lake.sales_error_records",
+	})
+	r.sell("1", "10")
+	r.Query("CREATE TABLE lake.rate AS SELECT 2 AS factor")
+	r.sell("2", "10")
+	r.Expect("SELECT n FROM mart.a", "4")
+	r.Advance(time.Minute)
+	r.Query("UPDATE lake.rate SET factor = 3 WHERE TRUE")
+	r.sell("3", `"bad"`)
+	r.Sweep()
+	r.Expect("SELECT a.n, errors.n FROM mart.a, mart.errors", "6 1")
+	r.wantJobs(0, r.Sweep)
+}
+
+func TestMartThatReadsTheDateIsDueEachDay(t *testing.T) {
+	r := newMartRig(t, "marts: {v: {kind: view, sql: v.sql}, m: {sql: m.sql}}", map[string]string{
+		"v.sql": `SELECT CURRENT_DATE('Asia/Tokyo') AS today FROM ${ref("sales")}`, "m.sql": `SELECT * FROM ${ref("v")}`,
+	})
+	r.sell("1", "10")
+	r.wantJobs(0, r.Sweep)
+	r.Advance(10 * time.Hour)
+	if s := r.standing("m"); !s.BehindSince.Equal(time.Date(2026, 10, 11, 15, 0, 0, 0, time.UTC)) {
+		t.Errorf("the mart is behind since %s, want midnight in Tokyo", s.BehindSince)
+	}
+	r.wantJobs(1, r.Sweep)
+	r.wantJobs(0, r.Sweep)
+	r.Expect("SELECT * FROM mart.m", "2026-10-12")
+}
+
+func TestMartDoesNotWaitForAFolderThatIsNotComplete(t *testing.T) {
+	r := newMartRig(t, "    complete_when: _SUCCESS\n"+totalMart, map[string]string{"total.sql": totalSQL})
+	r.Put("abandoned/a", `{"id": 1, "amount": 100}`)
+	r.Put("done/a", `{"id": 2, "amount": 5}`)
+	r.Put("done/_SUCCESS", "")
+	r.Expect("SELECT * FROM mart.total", "5")
 }

@@ -81,7 +81,7 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 		}
 	}
 	grace := c.grace()
-	if node.Mart.Kind == config.SnapshotMart { // Each day's snapshot waits for a sweep.
+	if node.Daily(mart.BuildTask) { // Each day's build waits for a sweep.
 		grace += c.Config.Schedules.Sweep.Std()
 	}
 	since := status.BehindSince
@@ -95,6 +95,8 @@ func (c *checker) judgeMart(row *Row, node *mart.Node, status mart.MartStatus, m
 
 	row.Paused = status.Paused
 	switch failure := status.Failure; {
+	case failure != nil && failure.Check != nil && len(status.FailedChecks) > 0: // The check is the fault.
+		row.setFresh(summary, builtAt)
 	case failure != nil && (!failure.Transient || c.now.Sub(failure.Since) > c.grace()):
 		row.setFault(finding.Finding{Code: MartFailing, Message: "its build fails: " + c.describe(failure.Message, failure.Detail), Since: failure.Since, Next: build})
 	case missing && status.Built != nil:
@@ -154,13 +156,16 @@ func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) finding.
 		found.Message = fmt.Sprintf("check %s could not run; building shows why", failed.Check)
 		return found
 	}
-	check := node.Checks[slices.IndexFunc(node.Checks, func(each mart.Check) bool { return each.Title == failed.Check })]
-	found.Message = fmt.Sprintf("check %s found %s; after fixing the data, run `%s`", failed.Check, phrase.Counted(failed.Rows, "row"), build)
-	found.Statement = check.SQL(node)
+	found.Message = fmt.Sprintf("check %s found %s; after fixing the data, run `%s`", failed.Check, failed.Found(), build)
+	found.Statement = node.FailingRows(failed, c.Config.Today(c.now))
 	query := found.Statement
-	if check.Template == nil {
+	isBuiltIn := slices.ContainsFunc(node.Checks, func(each mart.Check) bool { return each.Title == failed.Check && each.Template == nil })
+	switch {
+	case query == "":
+		return found
+	case isBuiltIn && !failed.Unpublished:
 		query = strings.ReplaceAll(query, "\n", " ")
-	} else if strings.HasPrefix(query, "-") { // A leading comment would be read as a flag.
+	case strings.HasPrefix(query, "-"): // A leading comment would be read as a flag.
 		query = " " + query
 	}
 	found.Next = c.command("query", query)

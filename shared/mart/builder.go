@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/event"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -44,6 +45,7 @@ type Builder struct {
 
 	config    *config.Config
 	sources   sources
+	bucket    landing.Bucket
 	folder    store.Folder
 	now       func() time.Time
 	logger    *slog.Logger
@@ -73,7 +75,7 @@ type work struct {
 // NewBuilder returns a builder for one call of Run.
 func NewBuilder(env *cloud.Env, trigger Trigger) *Builder {
 	return &Builder{
-		config: env.Config, sources: openSources(env), folder: folder(env), now: env.Now, logger: env.Log,
+		config: env.Config, sources: openSources(env), bucket: landing.Open(env.Config, env.Storage), folder: folder(env), now: env.Now, logger: env.Log,
 		trigger: trigger, graph: NewGraph(env.Config), log: openLog(env), warehouse: warehouse.New(env), announce: event.NewAnnouncer(env), name: rand.Text()[:8],
 		opened: -1, missing: map[string]bool{}, done: map[work]int{}, retries: map[work]int{},
 		backoff: gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3},

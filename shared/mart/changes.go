@@ -49,6 +49,8 @@ func (c changes) toBuild(ctx context.Context, node *Node, now Attempt) (*schema.
 		return nil, nil
 	case node.Mart.Kind == config.SnapshotMart:
 		return &schema.Partitions{Starts: []civil.Date{now.Day}}, nil
+	case built.expired(c.now):
+		return nil, nil
 	}
 	var days schema.Partitions
 	for _, name := range node.Inputs {

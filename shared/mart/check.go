@@ -37,15 +37,34 @@ func (c Check) SQL(node *Node) string { return c.For(node, nil) }
 
 // For is SQL for the rows of some days, or for all if that is nil or the check is not ByDay.
 func (c Check) For(node *Node, days *schema.Partitions) string {
-	if c.Template != nil {
-		return c.Template.SQL()
+	return c.over(node, node.Table.SQL(), days)
+}
+
+// FailingRows returns the query that shows the rows behind a verdict. It is empty if they were those of a script that was rolled back.
+func (n *Node) FailingRows(failed FailedCheck, today civil.Date) string {
+	check := n.Checks[slices.IndexFunc(n.Checks, func(c Check) bool { return c.Title == failed.Check })]
+	switch {
+	case !failed.Unpublished:
+		return check.SQL(n)
+	case n.Is(config.ScriptMart):
+		return ""
 	}
-	data := checkStatement{Table: node.Table.SQL(), Columns: named(nil, c.Columns()...)}
+	return check.over(n, "("+n.firstRows("(\n"+n.Query.SQL()+"\n)", today)+")", nil)
+}
+
+// over is For with other rows in the place of the node's table.
+func (c Check) over(node *Node, rows string, days *schema.Partitions) string {
+	if c.Template != nil && rows == node.Table.SQL() {
+		return c.Template.SQL()
+	} else if c.Template != nil {
+		return c.Template.withSelf(rows)
+	}
+	data := checkStatement{Table: rows, Columns: named(nil, c.Columns()...)}
 	shown := c.Columns()
 	if c.ByDay(node) {
 		data.Days, shown = onDays(sqltext.Column{Name: node.PartitionColumn()}, days), append(shown, node.PartitionColumn())
 	}
-	data.Shown = sampleColumns(node.Source, shown...)
+	data.Shown = shownColumns(node.Source, shown...)
 	switch {
 	case len(c.NotNull) > 0:
 		return render("not_null.sql", data)
@@ -56,9 +75,9 @@ func (c Check) For(node *Node, days *schema.Partitions) string {
 	return render("accepted_values.sql", data)
 }
 
-// sampleColumns returns nil, for all, if the checked table is no source's.
-// A lake table is large and billed by column, so a sample shows only what leads back to its row.
-func sampleColumns(source *config.Source, checked ...string) []sqltext.Column {
+// shownColumns returns nil, for all, if the checked table is no source's.
+// A lake table is large and billed by column, so a failing row shows only what leads back to its row.
+func shownColumns(source *config.Source, checked ...string) []sqltext.Column {
 	if source == nil {
 		return nil
 	}
@@ -67,18 +86,23 @@ func sampleColumns(source *config.Source, checked ...string) []sqltext.Column {
 
 // relationshipsQuery returns the check as a user would write it, with ${self()} and ${ref()}.
 func relationshipsQuery(source *config.Source, r config.Relationships) string {
-	return render("relationships.sql", checkStatement{Table: r.To, Columns: []sqltext.Column{{Name: r.Column}, {Name: r.Field}}, Shown: sampleColumns(source, r.Column)})
+	return render("relationships.sql", checkStatement{Table: r.To, Columns: []sqltext.Column{{Name: r.Column}, {Name: r.Field}}, Shown: shownColumns(source, r.Column)})
 }
 
 // maxFailingDays is how many days a failed check remembers. With more, it reads the whole table again.
 const maxFailingDays = 200
 
 // planChecks takes the days on which rows have been written since the last run, or nil, and that run.
-func planChecks(node *Node, written *schema.Partitions, last *inspection) []plannedCheck {
+// It leaves out the stop checks if the table has passed them as gates.
+func planChecks(node *Node, written *schema.Partitions, last *inspection, passedGates bool) []plannedCheck {
 	var planned []plannedCheck
 	for _, check := range node.Checks {
+		if passedGates && check.Stops() {
+			continue
+		}
 		one := plannedCheck{Verdict: FailedCheck{Of: node.Name, Check: check.Title, OnFailure: check.OnFailure}}
 		statement := verdictStatement{Query: check.For(node, last.withFailingDays(check, written)), MaxDays: maxFailingDays + 1}
+		statement.Located = node.Kind == SourceNode && check.Query == "" && len(check.Unique) == 0
 		if check.ByDay(node) {
 			statement.Partition = schema.Quote(node.PartitionColumn())
 		}
@@ -126,7 +150,7 @@ func (b *Builder) inspect(ctx context.Context, checks []plannedCheck) ([]warehou
 			return err
 		}
 		if fault := results[i].Error; fault != nil {
-			verdicts[i].Error, verdicts[i].Transient = fault.Message, fault.Transient()
+			verdicts[i].Error, verdicts[i].Transient, verdicts[i].JobID = fault.Message, fault.Transient(), check.Job.ID
 			return nil
 		}
 		return b.readVerdict(ctx, check.Job, &verdicts[i])
@@ -137,8 +161,8 @@ func (b *Builder) inspect(ctx context.Context, checks []plannedCheck) ([]warehou
 
 func (b *Builder) readVerdict(ctx context.Context, job warehouse.Job, v *verdict) error {
 	type row struct {
-		Found         int64
-		Samples, Days []string
+		Found        int64
+		Places, Days []string
 	}
 	rows, err := warehouse.RowsOf[row](ctx, b.warehouse, job)
 	// A result lasts a day, and only whoever ran the job may read it. The check is then run again.
@@ -148,7 +172,7 @@ func (b *Builder) readVerdict(ctx context.Context, job warehouse.Job, v *verdict
 	} else if err != nil {
 		return fmt.Errorf("read the result of job %s: %w", job.ID, err)
 	}
-	v.Rows, v.Samples = rows[0].Found, rows[0].Samples
+	v.Rows, v.Places = rows[0].Found, rows[0].Places
 	if len(rows[0].Days) > maxFailingDays {
 		return nil
 	}

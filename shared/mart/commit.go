@@ -27,12 +27,12 @@ func (b *Builder) commit(ctx context.Context, open step) error {
 	if record.Built != nil {
 		ended.Previous = record.Built.Step
 	}
-	finish := b.finishBuild
-	if open.Task == CheckTask {
-		finish = b.finishChecks
-	}
 	var err error
-	ended.Jobs, err = finish(ctx, open, &record)
+	if open.Task == CheckTask {
+		ended.Jobs, err = b.finishChecks(ctx, open, &record)
+	} else {
+		err = b.finishBuild(ctx, open, &record, &ended)
+	}
 	if err != nil {
 		return err
 	}
@@ -44,50 +44,78 @@ func (b *Builder) commit(ctx context.Context, open step) error {
 	return err
 }
 
-func (b *Builder) finishBuild(ctx context.Context, open step, record *record) ([]warehouse.Result, error) {
-	var jobs []warehouse.Result
-	failure := &Failure{Message: open.Refusal, Detail: open.RefusalDetail, Refused: open.Refusal != ""}
+func (b *Builder) finishBuild(ctx context.Context, open step, record *record, ended *outcome) error {
+	var result warehouse.Result
 	if open.Job != nil {
-		result, err := b.warehouse.Run(ctx, *open.Job)
-		if err != nil {
-			return nil, err
+		var err error
+		if result, err = b.warehouse.Run(ctx, *open.Job); err != nil {
+			return err
 		}
-		jobs = append(jobs, result)
-		if result.Error != nil {
-			failure.Transient = result.Error.Transient()
-			failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message), Remedy: remedy(open.Node, result.Error)}
-			failure.Message = failure.Detail.Error()
-		}
+		ended.Jobs = []warehouse.Result{result}
 	}
 	open.At = b.now().UTC()
-	if failure.Message != "" {
-		failure.Attempt, failure.Since = open.Attempt, open.At
-		if record.Failure != nil {
-			failure.Since = record.Failure.Since
-		}
-		record.Failure = failure
-		return jobs, nil
+	if open.OwnGates != nil {
+		open.OwnGates.Step = open.Step
 	}
+	switch closed := closedGate(open.Gates, result.Error); {
+	case closed != nil && closed.Verdict.Of != open.Node: // The fault is the source's, and the mart stays due.
+		source := ended.State[closed.Verdict.Of]
+		source.Checked = source.Checked.withClosedGate(*closed, open.At)
+		ended.State[closed.Verdict.Of], ended.StoppedBy = source, &closed.Verdict
+	case result.Error != nil || open.Refusal != "":
+		record.Failure = failureOf(open, result, closed, record.Failure)
+	default:
+		return b.recordBuild(ctx, open, record)
+	}
+	return nil
+}
+
+// failureOf takes the gate that closed, if any, and the failure before this one.
+func failureOf(open step, result warehouse.Result, closed *gate, earlier *Failure) *Failure {
+	failure := &Failure{Attempt: open.Attempt, Since: open.At, Gates: open.OwnGates}
+	if earlier != nil {
+		failure.Since = earlier.Since
+	}
+	switch {
+	case open.Refusal != "":
+		failure.Message, failure.Detail, failure.Refused = open.Refusal, open.RefusalDetail, true
+	case closed != nil:
+		failure.Check = &closed.Verdict
+		failure.Check.Unpublished, failure.Check.Since = true, failure.Since
+		failure.Message = fmt.Sprintf("its new rows fail check %s, so its table stays as it was; fix the data, the SQL or the check", closed.Verdict.Check)
+	default:
+		failure.Transient, failure.JobID = result.Error.Transient(), result.JobID
+		failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message), Remedy: remedy(open.Node, result.Error)}
+		failure.Message = failure.Detail.Error()
+	}
+	return failure
+}
+
+func (b *Builder) recordBuild(ctx context.Context, open step, record *record) error {
 	table, err := b.warehouse.Table(ctx, open.Table)
 	if table != nil {
 		err = b.describe(ctx, open, table)
 	}
 	if cloud.Transient(err) {
-		return nil, err
+		return err
 	} else if err != nil {
 		b.logger.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
 	record.Built, record.Failure = &Build{Attempt: open.Attempt}, nil
+	if open.Conclusive {
+		record.Built.Passed = open.OwnGates
+		record.Built.Passed.Inputs[open.Node] = version{Number: open.Step}
+	}
 	if table != nil && table.Type == bigquery.RegularTable {
 		record.Built.Rows = new(int64(table.NumRows))
 	}
 	// The message goes before the outcome, so that whoever takes over from an instance that dies sends it.
 	commit := event.NewCommit(event.MartCommit, open.Node, open.Table, open.Step, open.Author, open.Days)
 	commit.Time, commit.Changed, commit.Rows = open.At, open.Days == nil || open.Days.Len() > 0, record.Built.Rows
-	return jobs, b.announce(ctx, commit)
+	return b.announce(ctx, commit)
 }
 
-// describe sets the columns' descriptions in one update. DDL takes a statement for each, and a table allows five in ten seconds.
+// describe sets the columns' descriptions and the clustering in one update. DDL takes a statement for each, and a table allows five in ten seconds.
 func (b *Builder) describe(ctx context.Context, open step, table *bigquery.TableMetadata) error {
 	fields, changed := schema.FromBigQuery(table.Schema), false
 	for name, description := range open.Descriptions {
@@ -95,10 +123,13 @@ func (b *Builder) describe(ctx context.Context, open step, table *bigquery.Table
 			fields[i].Description, changed = description, true
 		}
 	}
-	if !changed {
+	update := bigquery.TableMetadataToUpdate{Clustering: warehouse.Clustering(open.Cluster)}
+	if changed {
+		update.Schema = fields.Over(table.Schema)
+	} else if update.Clustering == nil {
 		return nil
 	}
-	_, err := b.warehouse.Update(ctx, open.Table, bigquery.TableMetadataToUpdate{Schema: fields.Over(table.Schema)}, table.ETag)
+	_, err := b.warehouse.Update(ctx, open.Table, update, table.ETag)
 	return err
 }
 
@@ -135,7 +166,6 @@ func (b *Builder) finishChecks(ctx context.Context, open step, record *record) (
 	return jobs, err
 }
 
-// logOutcome leaves the sample rows out: those who read logs may have no right to the data.
 func (b *Builder) logOutcome(number int64, ended outcome) {
 	var processed, billed int64
 	var ids []string
@@ -156,6 +186,8 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 			}
 		}
 		log.Info("checks ran", "failed", len(record.Checked.Failed))
+	case ended.StoppedBy != nil:
+		log.Warn("mart not built", "error", ended.StoppedBy.String())
 	case record.Failure == nil:
 		log.Info("mart built")
 	case record.Failure.Transient:

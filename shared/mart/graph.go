@@ -36,12 +36,18 @@ type Node struct {
 	Inputs, CheckInputs []string
 	// Filtered names the inputs of a partitioned mart whose changes call for only the same days to be built.
 	Filtered []string
-	Checks   []Check
+	// Whole says why a partitioned mart has no such inputs. It is nil if it has some, or is at fault.
+	Whole  *config.Problem
+	Checks []Check
+	// Guarded lists the sources whose stop checks each build runs again, and byDay those of them that it reads only by day.
+	Guarded, byDay []*Node
 
 	// Mart and Query are set for a mart, and Source for a source.
 	Mart   *config.Mart
 	Query  *Template
 	Source *config.Source
+	// Implied marks a declaration that is not in the configuration, because SQL names its table directly.
+	Implied bool
 }
 
 // Check is a configured check.
@@ -67,12 +73,13 @@ type Graph struct {
 	// Nodes lists every node after all that it reads.
 	Nodes []*Node
 
+	config *config.Config
 	byName map[string]*Node
 }
 
 // NewGraph reads the graph from the configuration alone.
 func NewGraph(cfg *config.Config) *Graph {
-	g := &Graph{byName: map[string]*Node{}}
+	g := &Graph{config: cfg, byName: map[string]*Node{}}
 	var nodes []*Node
 	for _, source := range cfg.SourceList() {
 		nodes = append(nodes, &Node{Name: source.Name, Kind: SourceNode, Table: source.LakeID, Source: source,
@@ -92,7 +99,17 @@ func NewGraph(cfg *config.Config) *Graph {
 		g.byName[node.Name] = node
 	}
 	for _, node := range nodes {
+		for _, t := range node.templates() {
+			g.findDirectNames(t, node, nodes)
+			t.findClockReads(cfg.Timezone.Location())
+		}
+	}
+	for _, node := range nodes {
 		g.place(node, nil)
+	}
+	for _, node := range g.Marts() {
+		node.Query.mustSuit(node.Mart.Kind)
+		g.placeGates(node)
 	}
 	return g
 }
@@ -104,11 +121,6 @@ func newQuery(cfg *config.Config, m *config.Mart) *Template {
 	if m.Kind != config.ScriptMart {
 		query.mustBeQuery("write one query, or set kind: script")
 	}
-	for _, h := range query.holes {
-		if h.name == "" && (m.Kind.HoldsResult() || m.Kind == config.ViewMart) {
-			query.fail(h.from, fmt.Sprintf("a %s is replaced whole, so it cannot read ${self()}; set kind: incremental or script", m.Kind))
-		}
-	}
 	switch isPartitioned := m.Kind == config.PartitionedMart; {
 	case !isPartitioned:
 		query.mustNotFilter("set kind: partitioned and partition_by, or remove it")
@@ -116,6 +128,18 @@ func newQuery(cfg *config.Config, m *config.Mart) *Template {
 		query.fail(0, `a partitioned mart reads only the days that changed, and nothing here selects them; add WHERE ${changed("COLUMN")}, with its input's partition column`)
 	}
 	return query
+}
+
+// mustSuit refuses the ways of reading ${self()} that give a mart of the kind wrong values.
+func (t *Template) mustSuit(kind config.MartKind) {
+	for _, h := range t.holes {
+		if h.name == "" && (kind.HoldsResult() || kind == config.ViewMart) {
+			t.fail(h.from, fmt.Sprintf("a %s is replaced whole, so it cannot read ${self()}; set kind: incremental or script", kind))
+		}
+	}
+	if kind == config.IncrementalMart {
+		t.mustReadWholeGroups()
+	}
 }
 
 // newChecks takes a nil source for those of a mart.
@@ -163,7 +187,7 @@ func (g *Graph) place(node *Node, path []string) {
 	if node.Query != nil {
 		node.Inputs = g.resolve(node.Query, node, path)
 		if node.Mart.Kind == config.PartitionedMart && len(node.Query.filters) > 0 {
-			node.Filtered = g.filtered(node)
+			node.Filtered, node.Whole = g.filtered(node)
 		}
 	}
 	for _, check := range node.Checks {
@@ -192,8 +216,14 @@ func (g *Graph) resolve(t *Template, owner *Node, path []string) []string {
 		default:
 			g.place(input, path)
 			inputs = append(inputs, h.name)
+			if source := g.writerOf(input); source != nil && source != owner {
+				g.place(source, path)
+				inputs = append(inputs, source.Name)
+			}
 		}
-		t.holes[i].table = input.Table.SQL()
+		if !h.direct {
+			t.holes[i].table = input.Table.SQL()
+		}
 	}
 	return sortedSet(inputs)
 }
@@ -259,19 +289,26 @@ func (g *Graph) FollowsPartitions(source *config.Source) bool {
 // Key is the node's place in the configuration.
 func (n *Node) Key() string { return string(n.Kind) + "s." + n.Name }
 
-// Problems lists the node's cycles, unknown names and malformed placeholders.
+// templates lists the node's query, if it has one, and those of its checks.
+func (n *Node) templates() []*Template {
+	templates := []*Template{n.Query}
+	for _, check := range n.Checks {
+		templates = append(templates, check.Template)
+	}
+	return slices.DeleteFunc(templates, func(t *Template) bool { return t == nil })
+}
+
+// Problems lists the faults that show in the node's SQL without an analyzer, such as cycles and unknown names.
 func (n *Node) Problems() config.Problems {
 	var problems config.Problems
-	if n.Query != nil {
-		problems = slices.Clone(n.Query.Problems)
-	}
-	for _, check := range n.Checks {
-		if check.Template != nil {
-			problems = append(problems, check.Template.Problems...)
-		}
+	for _, t := range n.templates() {
+		problems = append(problems, t.Problems...)
 	}
 	return problems
 }
+
+// Is reports whether the node is a mart of the kind.
+func (n *Node) Is(kind config.MartKind) bool { return n.Kind == MartNode && n.Mart.Kind == kind }
 
 // active lists the nodes that are built or checked, and those that they read.
 func (g *Graph) active() []*Node {

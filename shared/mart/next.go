@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -133,7 +134,7 @@ func (b *Builder) ready(ctx context.Context, s *progress, node *Node, task Task)
 func (s *progress) readsDirectly(names []string, source *Node) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		input := s.graph.Node(name)
-		return input == source || input.Kind == MartNode && input.Mart.Kind == config.ViewMart && s.readsDirectly(input.Inputs, source)
+		return input == source || input.Is(config.ViewMart) && s.readsDirectly(input.Inputs, source)
 	})
 }
 
@@ -144,7 +145,7 @@ func (b *Builder) merging(ctx context.Context, s *progress, source *Node) (bool,
 	}
 	book := b.sources.book(source.Source.Name)
 	if s.lakes[source.Name].Open == nil {
-		if pending, err := book.Markers(ctx, 1); len(pending) == 0 || err != nil {
+		if pending, err := b.canMerge(ctx, source.Source); !pending || err != nil {
 			return false, err
 		}
 	}
@@ -152,25 +153,47 @@ func (b *Builder) merging(ctx context.Context, s *progress, source *Node) (bool,
 	return health.Fault == "", err
 }
 
+// canMerge reports whether a source has pending files, apart from those whose folder is not complete. No call is on its way to merge those.
+func (b *Builder) canMerge(ctx context.Context, source *config.Source) (bool, error) {
+	book := b.sources.book(source.Name)
+	if source.CompleteWhen == "" {
+		pending, err := book.Markers(ctx, 1)
+		return len(pending) > 0, err
+	}
+	waiting, err := book.Waiting(ctx)
+	if err != nil {
+		return false, err
+	}
+	var names []string
+	for _, file := range waiting {
+		names = append(names, file.Object)
+	}
+	completion, err := b.bucket.Completion(ctx, source, names...)
+	return slices.ContainsFunc(waiting, func(file ledger.Waiting) bool { return file.IsReplay || completion.Awaited(file.Object) == "" }), err
+}
+
 // plan makes the task's step. It is nil if that would only repeat a refusal.
 func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) (*step, error) {
-	isDeclared := func(name string) bool { return s.graph.Node(name).Kind == DeclarationNode }
-	next := &step{Node: node.Name, Task: task, Table: node.Table, Attempt: s.attempt(node, task)}
-	for _, name := range slices.DeleteFunc(slices.Clone(reads(node, task)), func(name string) bool { return !isDeclared(name) }) {
-		var err error
-		next.Inputs[name], err = b.declaredVersion(ctx, s.graph.Node(name))
-		if err != nil {
-			return nil, err
-		}
+	attempt, err := b.attempt(ctx, s, node, task)
+	if err != nil {
+		return nil, err
 	}
+	next := &step{Node: node.Name, Task: task, Table: node.Table, Attempt: attempt}
 	days, err := b.daysOf(ctx, s, node, next)
 	if err != nil {
 		return nil, err
 	}
 	record := s.state[node.Name]
 	if task == CheckTask {
-		next.Checks = planChecks(node, days, record.Checked)
+		next.Checks = planChecks(node, days, record.Checked, record.gatesCover(attempt, s.now))
 		return next, nil
+	}
+	if node.stops() {
+		checks, err := b.attempt(ctx, s, node, CheckTask)
+		if err != nil {
+			return nil, err
+		}
+		next.OwnGates = &checks
 	}
 	next.Descriptions = node.Mart.Columns
 	p := planner{
@@ -178,7 +201,9 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),
 	}
 	script, err := p.plan(ctx)
-	next.Days, next.Partial = p.days, p.days != nil
+	next.Days, next.Partial, next.Gates, next.Cluster = p.days, p.days != nil, p.gates, p.cluster
+	// A build without a day to write runs no gate, and so shows nothing new.
+	next.Conclusive = node.stops() && len(p.gates) > 0 && (p.days == nil || s.passedBefore(node, *next.OwnGates))
 	if err == nil && p.stored == nil {
 		err = b.warehouse.EnsureDataset(ctx, node.Table)
 	}
@@ -194,6 +219,20 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 		next.Job = &warehouse.Job{SQL: script}
 	}
 	return next, nil
+}
+
+// attempt is that of progress, with the declared tables as they are now.
+func (b *Builder) attempt(ctx context.Context, s *progress, node *Node, task Task) (Attempt, error) {
+	attempt := s.attempt(node, task)
+	for _, name := range reads(node, task) {
+		if input := s.graph.Node(name); input.Kind == DeclarationNode {
+			var err error
+			if attempt.Inputs[name], err = b.declaredVersion(ctx, input); err != nil {
+				return attempt, err
+			}
+		}
+	}
+	return attempt, nil
 }
 
 // daysOf returns nil if the step must cover the whole table, as it does when someone asks for it.

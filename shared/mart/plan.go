@@ -42,6 +42,9 @@ type planner struct {
 	script         []string
 	// replacesStored says that the script drops or replaces the stored table.
 	replacesStored bool
+	gates          []gate
+	// cluster is set if the table stays, and is to be clustered otherwise.
+	cluster []string
 }
 
 // plan returns the statements as one script, which is empty when there is nothing to do.
@@ -51,34 +54,61 @@ func (p *planner) plan(ctx context.Context) (string, error) {
 	if problems := p.node.Query.Problems; len(problems) > 0 {
 		return "", cloud.Permanentf("%s:%d: %s", m.SQL, problems[0].Line, problems[0].Message)
 	}
-	if m.Kind == config.ScriptMart {
-		return p.node.Query.SQL(), nil
+	for _, check := range p.node.Checks {
+		if t := check.Template; check.Stops() && t != nil && len(t.Problems) > 0 {
+			return "", cloud.Permanentf("check %s cannot run: %s", check.Title, t.Problems[0].Message)
+		}
 	}
-	var err error
+	write := p.writeTable
+	if m.Kind == config.ScriptMart {
+		write = p.runScript
+	}
+	err := write(ctx)
+	return strings.Join(p.script, ";\n\n"), err
+}
+
+func (p *planner) writeTable(ctx context.Context) (err error) {
+	m := p.node.Mart
 	p.stored, err = p.warehouse.Table(ctx, m.ID)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := p.checkOwnership(); err != nil {
-		return "", err
+		return err
 	}
 	if err := p.analyse(ctx); err != nil {
-		return "", err
+		return err
 	}
-	switch m.Kind {
-	case config.ViewMart:
+	if p.tagged() {
+		if err := p.dropLeftover(ctx); err != nil {
+			return err
+		}
+	}
+	switch {
+	case m.Kind == config.ViewMart:
 		p.replaceView()
-	case config.TableMart, config.PartitionedMart:
-		p.replaceTable()
-	default:
+	case m.Kind.Accumulates():
 		err = p.accumulate(ctx)
+	case p.tagged() && p.storedIsTable():
+		err = p.alterAndRefill(p.replacement())
+	default:
+		p.replaceTable()
 	}
-	if err == nil && p.replacesStored && p.stored.Type == bigquery.RegularTable {
-		err = p.warehouse.CheckReplaceable(ctx, m.ID, finding.Remedy{
+	switch {
+	case err != nil || !p.replacesStored:
+		return err
+	case p.tagged():
+		return p.cannotAlter("this change of kind, partition_by or cluster_by")
+	case p.storedIsTable():
+		return p.warehouse.CheckReplaceable(ctx, m.ID, finding.Remedy{
 			Text: "undo the change of its columns, description or layout, or drop the policies and run {other}", Other: finding.NewCommand("build", m.Name),
 		})
 	}
-	return strings.Join(p.script, ";\n\n"), err
+	return nil
+}
+
+func (p *planner) storedIsTable() bool {
+	return p.stored != nil && p.stored.Type == bigquery.RegularTable
 }
 
 func (p *planner) storedKind() config.MartKind {
@@ -158,6 +188,25 @@ func (p *planner) replacement() statement {
 
 func (p *planner) add(file string, s statement) { p.script = append(p.script, render(file, s)) }
 
+func (p *planner) transaction(statements ...[]string) {
+	p.script = append(p.script, render("transaction.sql", slices.Concat(statements...)))
+}
+
+// together adds the statements, as a transaction if they need one.
+func (p *planner) together(atomic bool, statements ...[]string) {
+	if atomic {
+		p.transaction(statements...)
+	} else {
+		p.script = append(p.script, slices.Concat(statements...)...)
+	}
+}
+
+// checkResult runs the query into a temporary table, and has the rows that it gives pass the gates.
+// DDL cannot be rolled back, so this goes before a statement that creates the mart's table.
+func (p *planner) checkResult(result statement, rows string) {
+	p.together(p.node.gated(), p.sourceGates(), []string{render("result.sql", result)}, p.ownGates(rows))
+}
+
 func (p *planner) dropStored() {
 	p.replacesStored = true
 	kind := map[bigquery.TableType]string{
@@ -185,7 +234,10 @@ func (p *planner) replaceTable() {
 		return
 	}
 	p.days = nil
-	if (s.Partition != "" || len(s.Cluster) > 0) && !p.node.Query.isRecursive() {
+	if p.node.gated() {
+		p.checkResult(statement{Query: s.Query}, resultTable)
+		s.Query = p.node.firstRows(resultTable, p.day)
+	} else if (s.Partition != "" || len(s.Cluster) > 0) && !p.node.Query.isRecursive() {
 		// BigQuery will not partition or cluster the result of an ORDER BY, nor nest a recursive query.
 		s.Query = "SELECT * FROM (\n" + s.Query + "\n)"
 	}
@@ -197,6 +249,9 @@ func (p *planner) replaceTable() {
 	} else {
 		p.add("create_table.sql", s)
 	}
+	if p.node.gated() {
+		p.script = append(p.script, dropResult())
+	}
 }
 
 // refill uses DML, which counts toward neither the 1,500 modifications that a table may have in a day, nor the 30,000 of its partitions.
@@ -204,11 +259,11 @@ func (p *planner) refill(s statement) {
 	s.Columns = sqltext.Columns(p.wanted)
 	switch {
 	case p.days == nil:
-		p.add("refill.sql", s)
+		p.transaction(p.sourceGates(), []string{render("refill.sql", s)}, p.ownGates(s.Table))
 	case p.days.Len() > 0:
 		column, _ := p.wanted.Find(p.node.Mart.PartitionBy)
 		s.Query, s.Days = p.node.Query.For(p.days), onDays(sqltext.Column(column), p.days)
-		p.add("replace_days.sql", s)
+		p.together(p.node.gated(), p.sourceGates(), []string{render("replace_days.sql", s)}, p.ownGates(s.Table))
 	}
 }
 
@@ -222,11 +277,13 @@ func (p *planner) suitsQuery() bool {
 	})
 }
 
+func (p *planner) samePartitioning() bool {
+	wanted := &bigquery.TableMetadata{TimePartitioning: warehouse.Partitioning(partitionColumn(p.node.Mart), config.Daily)}
+	return p.storedIsTable() && warehouse.PartitioningOf(p.stored) == warehouse.PartitioningOf(wanted)
+}
+
 func (p *planner) sameLayout() bool {
-	m := p.node.Mart
-	wanted := &bigquery.TableMetadata{TimePartitioning: warehouse.Partitioning(partitionColumn(m), config.Daily)}
-	return p.stored.Type == bigquery.RegularTable && warehouse.PartitioningOf(p.stored) == warehouse.PartitioningOf(wanted) &&
-		slices.EqualFunc(warehouse.ClusterColumns(p.stored), m.ClusterBy, strings.EqualFold)
+	return p.samePartitioning() && slices.EqualFunc(warehouse.ClusterColumns(p.stored), p.node.Mart.ClusterBy, strings.EqualFold)
 }
 
 // swapIn replaces the stored table by one of another layout, which BigQuery will not do in one
@@ -240,83 +297,18 @@ func (p *planner) swapIn(s statement) {
 	p.add("move.sql", s)
 }
 
-// accumulate plans a snapshot or an incremental mart. The query runs first, so that its failure changes nothing.
-func (p *planner) accumulate(ctx context.Context) error {
-	m := p.node.Mart
-	if p.stored == nil {
-		staged, err := p.warehouse.Table(ctx, m.StagingID())
-		if err != nil {
-			return err
-		}
-		if staged != nil && staged.Labels[kindLabel] == string(m.Kind) { // A swap was cut short.
-			p.stored = staged
-			p.add("move.sql", p.definition())
-		}
-	}
-	if p.storedKind() != m.Kind || len(p.script) > 0 {
-		p.days = nil
-	}
-	s := p.definition()
-	result := statement{Query: p.node.Query.SQL(), Key: s.Key}
-	switch kind := p.storedKind(); {
-	case p.stored == nil && p.node.Query.ReadsSelf():
-		p.add("create_table.sql", s)
-		p.add("result.sql", result)
-	case p.stored == nil:
-		p.add("result.sql", result)
-		p.add("create_table.sql", s)
-	case p.stored.Type != bigquery.RegularTable || kind.HoldsResult():
-		p.add("result.sql", result)
-		p.dropStored()
-		p.add("create_table.sql", s)
-	default:
-		p.add("result.sql", result)
-		if err := p.evolve(s); err != nil {
-			return err
-		}
-	}
-	s.Columns = sqltext.Columns(p.result)
-	if m.Kind == config.SnapshotMart {
-		p.add("snapshot.sql", s)
-	} else {
-		p.add("upsert.sql", s)
-	}
-	return nil
-}
-
-// CheckKept fails if a mart that keeps its rows cannot store the query's columns beside them.
-func (n *Node) CheckKept(stored, wanted schema.Schema) error {
-	for _, field := range wanted {
-		if kept, found := stored.Find(field.Name); found && !fits(kept, field) {
-			return cloud.Permanentf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
-				n.Mart.SQL, field.Name, sqltext.Column(field).FullType(), n.Table, sqltext.Column(kept).FullType())
-		}
-	}
-	return nil
-}
-
-// evolve brings a table whose rows must stay up to its definition. Columns that the query has lost stay too.
-func (p *planner) evolve(s statement) error {
-	all := schema.FromBigQuery(p.stored.Schema)
-	if err := p.node.CheckKept(all, p.wanted); err != nil {
-		return err
-	}
-	var added []sqltext.Column
-	for _, field := range p.wanted {
-		if all.Index(field.Name) < 0 {
-			added, all = append(added, sqltext.Column(field)), append(all, field)
-		}
-	}
+// addColumns adds the wanted columns that the table lacks, and returns all that it then has.
+func (p *planner) addColumns(stored schema.Schema) schema.Schema {
+	added := p.wanted.Without(func(f schema.Field) bool { return stored.Index(f.Name) >= 0 })
 	if len(added) > 0 {
-		p.add("add_columns.sql", statement{Table: s.Table, Columns: added})
+		p.add("add_columns.sql", statement{Table: p.node.Table.SQL(), Columns: sqltext.Columns(added)})
 	}
-	if !p.sameLayout() {
-		s.Columns, s.Query = sqltext.Columns(all), "SELECT * FROM "+s.Table
-		p.swapIn(s)
-		return nil
-	}
-	if p.storedKind() != p.node.Mart.Kind || p.node.Mart.Description != "" && p.node.Mart.Description != p.stored.Description {
+	return slices.Concat(stored, added)
+}
+
+// describeTable writes the labels and the description on a table that stays.
+func (p *planner) describeTable(s statement) {
+	if m := p.node.Mart; p.storedKind() != m.Kind || m.Description != "" && m.Description != p.stored.Description {
 		p.add("describe_table.sql", s)
 	}
-	return nil
 }

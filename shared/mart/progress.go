@@ -109,15 +109,23 @@ func recipe(node *Node, task Task) string {
 		Mart   config.Mart
 		Checks []config.Check
 		SQL    []string
+		// These follow from the SQL. They are here so that a release which reads more from it builds the mart again.
+		Direct, Whole []string `json:",omitempty"`
+		Daily         bool     `json:",omitempty"`
 	}
-	parts.Table = node.Table
+	parts.Table, parts.Daily = node.Table, len(node.zones(task)) > 0
 	if task == BuildTask {
 		parts.Mart, parts.SQL = *node.Mart, []string{node.Query.SQL(), strconv.Itoa(len(node.Query.Problems))}
 		parts.Mart.SQL, parts.Mart.Tags, parts.Mart.Checks, parts.Mart.AtMostEvery = "", nil, nil, 0
+		parts.Direct = node.Query.directNames()
+		if node.Is(config.PartitionedMart) {
+			parts.Whole = node.unfiltered()
+		}
 	} else {
 		for _, check := range node.Checks {
 			parts.Checks = append(parts.Checks, check.Check)
 			if check.Template != nil {
+				parts.Direct = append(parts.Direct, check.Template.directNames()...)
 				parts.SQL = append(parts.SQL, check.Template.SQL(), strconv.Itoa(len(check.Template.Problems)))
 			}
 		}
@@ -129,7 +137,7 @@ func recipe(node *Node, task Task) string {
 
 // attempt is what a step that began now would be made from.
 func (s *progress) attempt(node *Node, task Task) Attempt {
-	now := Attempt{Recipe: recipe(node, task), Inputs: map[string]version{}}
+	now := Attempt{Recipe: recipe(node, task), Inputs: map[string]version{}, Expires: nextMidnight(s.now, node.zones(task))}
 	for _, name := range reads(node, task) {
 		now.Inputs[name] = s.version(name)
 	}
@@ -159,6 +167,8 @@ func (s *progress) outdated(node *Node, task Task, last Attempt) string {
 		return "its SQL or settings have changed"
 	case last.Day.IsValid() && s.today.After(last.Day):
 		return "it has no snapshot of " + s.today.String()
+	case last.expired(s.now):
+		return "its result depends on the date, which has changed"
 	}
 	return ""
 }
@@ -166,11 +176,17 @@ func (s *progress) outdated(node *Node, task Task, last Attempt) string {
 // notBefore is the time until which at_most_every keeps a change of its inputs from having the mart built, or zero.
 func (s *progress) notBefore(node *Node) time.Time {
 	last, fault := s.last(node, BuildTask), s.fault(node, BuildTask)
-	if last == nil || node.Mart.AtMostEvery == 0 || fault.transient || fault.refused ||
+	if last == nil || node.Mart.AtMostEvery == 0 || fault.transient || fault.refused || s.gatesEdited(node) ||
 		last.Recipe != recipe(node, BuildTask) || last.Day.IsValid() && s.today.After(last.Day) {
 		return time.Time{}
 	}
 	return last.At.Add(node.Mart.AtMostEvery.Std())
+}
+
+// gatesEdited reports whether the checks have been edited since a build failed.
+func (s *progress) gatesEdited(node *Node) bool {
+	failure := s.state[node.Name].Failure
+	return failure != nil && failure.Gates != nil && failure.Gates.Recipe != recipe(node, CheckTask)
 }
 
 func (s *progress) rests(node *Node, task Task) bool {
@@ -179,12 +195,18 @@ func (s *progress) rests(node *Node, task Task) bool {
 
 // failedChecks are the verdicts that stand. Those of checks that have been removed do not.
 func (s *progress) failedChecks(node *Node) []FailedCheck {
-	var failed []FailedCheck
-	if checked := s.state[node.Name].Checked; checked != nil {
-		for _, verdict := range checked.Failed {
-			if slices.ContainsFunc(node.Checks, func(c Check) bool { return c.Title == verdict.Check }) {
-				failed = append(failed, verdict)
-			}
+	var verdicts, failed []FailedCheck
+	record := s.state[node.Name]
+	if record.Failure != nil && record.Failure.Check != nil {
+		verdicts = append(verdicts, *record.Failure.Check)
+	}
+	if record.Checked != nil {
+		verdicts = append(verdicts, record.Checked.Failed...)
+	}
+	for _, verdict := range verdicts {
+		if slices.ContainsFunc(node.Checks, func(c Check) bool { return c.Title == verdict.Check }) &&
+			!slices.ContainsFunc(failed, func(f FailedCheck) bool { return f.Check == verdict.Check }) {
+			failed = append(failed, verdict)
 		}
 	}
 	return failed
@@ -192,15 +214,27 @@ func (s *progress) failedChecks(node *Node) []FailedCheck {
 
 // obstacle is what the node itself puts in the way of those that read it.
 func (s *progress) obstacle(node *Node) *Blocker {
-	if failure := s.state[node.Name].Failure; node.Kind == MartNode && failure != nil {
+	failure := s.state[node.Name].Failure
+	if node.Kind == MartNode && failure != nil && failure.Check != nil {
+		return stoppedBy(*failure.Check)
+	} else if node.Kind == MartNode && failure != nil {
 		return &Blocker{Cause: FailedMart, Name: node.Name, Since: failure.Since, Reason: fmt.Sprintf("mart %s failed", node.Name)}
 	}
 	for _, failed := range s.failedChecks(node) {
 		if failed.OnFailure == config.Stop {
-			return &Blocker{Cause: StoppingCheck, Name: node.Name, Since: failed.Since, Reason: fmt.Sprintf("check %s of %s failed", failed.Check, node.Name)}
+			return stoppedBy(failed)
 		}
 	}
-	for _, name := range reads(node, CheckTask) {
+	return s.missingLake(reads(node, CheckTask))
+}
+
+func stoppedBy(failed FailedCheck) *Blocker {
+	return &Blocker{Cause: StoppingCheck, Name: failed.Of, Since: failed.Since, Reason: fmt.Sprintf("check %s of %s failed", failed.Check, failed.Of)}
+}
+
+// missingLake finds the first of the named nodes that is a source without a table.
+func (s *progress) missingLake(names []string) *Blocker {
+	for _, name := range names {
 		if needed := s.graph.Node(name); needed.Kind == SourceNode && s.lake(name).Created.IsZero() {
 			return noTable(needed)
 		}
@@ -215,6 +249,9 @@ func noTable(source *Node) *Blocker {
 // blocker finds the first obstacle upstream of a mart, preferring a failure to a mere wait.
 func (s *progress) blocker(node *Node) *Blocker {
 	var waiting *Blocker
+	if node.Kind == MartNode && node.stops() {
+		waiting = s.missingLake(node.CheckInputs)
+	}
 	needed := node.Inputs
 	for _, upstream := range slices.Backward(s.graph.Nodes) {
 		if slices.Contains(needed, upstream.Name) {

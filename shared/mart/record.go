@@ -38,6 +38,8 @@ type Attempt struct {
 	At time.Time `json:"at"`
 	// Day is the extract_date that a snapshot wrote.
 	Day civil.Date `json:"day,omitzero"`
+	// Expires is the next midnight, for SQL that reads the clock.
+	Expires time.Time `json:"expires,omitzero"`
 	// Recipe is a fingerprint of the SQL and the settings.
 	Recipe string             `json:"recipe"`
 	Inputs map[string]version `json:"inputs,omitempty"`
@@ -50,6 +52,8 @@ type Build struct {
 	Attempt
 	// Rows is the size of the table afterwards. It is nil for a view, or a script that leaves no table.
 	Rows *int64 `json:"rows,omitempty"`
+	// Passed is set if the build's gates showed that the whole table passes its stop checks.
+	Passed *Attempt `json:"passed,omitempty"`
 }
 
 // Failure is a run of failed builds, of which Attempt is the last.
@@ -63,6 +67,12 @@ type Failure struct {
 	Transient bool `json:"passing,omitempty"`
 	// Refused says that the fault showed before any job ran, so looking again is free.
 	Refused bool `json:"refused,omitempty"`
+	// JobID names the job that failed, unless a gate failed it.
+	JobID string `json:"job_id,omitempty"`
+	// Gates is what the mart's own stop checks were made from. A change of that calls for another build.
+	Gates *Attempt `json:"gates,omitempty"`
+	// Check is set if one of them found rows.
+	Check *FailedCheck `json:"check,omitempty"`
 }
 
 // FailedCheck is a check that found rows, or could not run.
@@ -71,11 +81,14 @@ type FailedCheck struct {
 	Of        string           `json:"of"`
 	Check     string           `json:"check"`
 	OnFailure config.OnFailure `json:"on_failure"`
-	// Rows counts the rows found, and Samples holds the first few, each as JSON.
-	// Only the CLI shows them: those who read alerts, logs and the status page may have no right to the table.
-	Rows    int64    `json:"rows"`
-	Samples []string `json:"samples,omitempty"`
-	// Error says why the check could not run.
+	// Rows counts the rows found. It is zero if a gate found them, because a gate does not count.
+	Rows int64 `json:"rows"`
+	// Places gives the file and line of the first few of a source's rows. No verdict holds a value.
+	Places []string `json:"places,omitempty"`
+	// Unpublished says that the rows were those of a build, which was therefore rolled back.
+	Unpublished bool `json:"unpublished,omitempty"`
+	// Error says why the check could not run, and JobID names the job that failed.
+	JobID     string    `json:"job_id,omitempty"`
 	Error     string    `json:"error,omitempty"`
 	Transient bool      `json:"passing,omitempty"`
 	Since     time.Time `json:"since"`
@@ -87,6 +100,8 @@ type inspection struct {
 	Failed []FailedCheck `json:"failed,omitempty"`
 	// FailingDays holds, by check, the days of all its failing rows, where those are known.
 	FailingDays map[string]schema.Partitions `json:"failing_days,omitempty"`
+	// Recheck says that a build has since found rows that this run did not.
+	Recheck bool `json:"recheck,omitempty"`
 }
 
 // record is what is known of one node.
@@ -111,6 +126,13 @@ type step struct {
 	Days *schema.Partitions `json:"days,omitempty"`
 	// Descriptions are written on the columns afterwards, where the statements have not.
 	Descriptions map[string]string `json:"descriptions,omitempty"`
+	// Cluster is set afterwards too, on a table that could not be replaced.
+	Cluster []string `json:"cluster,omitempty"`
+	// Gates are the checks inside the job.
+	Gates []gate `json:"gates,omitempty"`
+	// OwnGates is what those of the mart itself are made from, and Conclusive says that passing them holds for its whole table.
+	OwnGates   *Attempt `json:"own_gates,omitempty"`
+	Conclusive bool     `json:"conclusive,omitempty"`
 	// Refusal is why a build fails without a job.
 	Refusal       string         `json:"refusal,omitempty"`
 	RefusalDetail finding.Error  `json:"refusal_detail,omitzero"`
@@ -136,7 +158,9 @@ type outcome struct {
 	// Days is that of the step, and Previous the mart's last good build before it.
 	Days     *schema.Partitions `json:"days,omitempty"`
 	Previous int64              `json:"previous,omitempty"`
-	State    state              `json:"state"`
+	// StoppedBy is the check of a source that kept a build from being published.
+	StoppedBy *FailedCheck `json:"stopped_by,omitempty"`
+	State     state        `json:"state"`
 }
 
 type head = store.Head[step, outcome]

@@ -7,6 +7,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
 )
@@ -36,6 +37,29 @@ type statement struct {
 	Days *sqltext.PartitionFilter
 }
 
+// The temporary tables of result.sql and empty.sql.
+const (
+	resultTable = "_freshet_result"
+	emptyTable  = "_freshet_empty"
+)
+
+func dropResult() string { return render("drop.sql", statement{Type: "TABLE", Table: resultTable}) }
+
+// firstRows is the query for the mart's table, were it made from this result alone.
+func (n *Node) firstRows(result string, today civil.Date) string {
+	s := statement{Table: result}
+	if n.Is(config.SnapshotMart) {
+		s.Day = today
+	}
+	return render("first_rows.sql", s)
+}
+
+// definedTable is a script's CREATE OR REPLACE TABLE, in the user's own words. Its clauses start with any list of columns.
+type definedTable struct{ Table, Columns, Clauses, Query string }
+
+// gateStatement fails with the error if the query returns a row.
+type gateStatement struct{ Query, Error string }
+
 // checkStatement is what the query of a built-in check is made from.
 type checkStatement struct {
 	Table          string
@@ -49,6 +73,8 @@ type checkStatement struct {
 type verdictStatement struct {
 	Query, Partition string
 	MaxDays          int
+	// Located says that the rows have their file and line.
+	Located bool
 }
 
 type label struct{ Key, Value string }

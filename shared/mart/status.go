@@ -39,8 +39,8 @@ type MartStatus struct {
 	// Behind describes why the mart is due, such as "sales has changed". It is empty for a current mart.
 	// A change in a declared table does not show here: the sweep finds it and builds at once.
 	Behind string
-	// BehindSince is the first change that the mart lacks or, for a snapshot, the midnight after its last
-	// day. It is zero when only a deployment made the mart due, which the next sweep makes good.
+	// BehindSince is the first change that the mart lacks or, if it is due daily, the midnight after its last
+	// build. It is zero when only a deployment made the mart due, which the next sweep makes good.
 	BehindSince time.Time
 	// NotBefore is set for a mart that is behind because of at_most_every, its own or that of a mart upstream.
 	// The first merge or sweep from then on builds it.
@@ -72,12 +72,23 @@ type Blocker struct {
 	Since  time.Time `json:"since,omitzero"`
 }
 
-// String describes the failure in one line, without its samples.
+// String describes the failure in one line.
 func (f FailedCheck) String() string {
 	if f.Error != "" {
 		return fmt.Sprintf("check %s of %s could not run: %s", f.Check, f.Of, f.Error)
 	}
-	return fmt.Sprintf("check %s of %s found %s", f.Check, f.Of, phrase.Counted(f.Rows, "row"))
+	return fmt.Sprintf("check %s of %s found %s", f.Check, f.Of, f.Found())
+}
+
+// Found describes the failing rows, such as "2 rows".
+func (f FailedCheck) Found() string {
+	switch {
+	case f.Unpublished:
+		return "rows in a new build, which is not published"
+	case f.Rows == 0:
+		return "rows"
+	}
+	return phrase.Counted(f.Rows, "row")
 }
 
 // ChecksOf returns the failed checks of a source or mart.
@@ -150,8 +161,16 @@ func (s *progress) applies(node *Node, task Task) bool {
 
 // due reports whether the task has not been tried with what there is now.
 func (s *progress) due(node *Node, task Task) bool {
-	last := s.last(node, task)
-	return s.applies(node, task) && (last == nil || s.outdated(node, task, *last) != "")
+	switch last, record := s.last(node, task), s.state[node.Name]; {
+	case !s.applies(node, task):
+		return false
+	case last == nil || s.outdated(node, task, *last) != "":
+		return true
+	case task == CheckTask:
+		return record.Checked.Recheck
+	default:
+		return record.Failure != nil && record.Failure.Gates != nil && s.outdated(node, CheckTask, *record.Failure.Gates) != ""
+	}
 }
 
 // lag fills in how far the mart is behind. The statuses of the marts before it are known.
@@ -172,6 +191,9 @@ func (s *progress) lag(ctx context.Context, from sources, node *Node, current *M
 	current.Behind = s.outdated(node, BuildTask, built.Attempt)
 	if built.Day.IsValid() && s.today.After(built.Day) && node.Mart.Kind == config.SnapshotMart {
 		lacks(built.Day.AddDays(1).In(s.config.Timezone.Location()))
+	}
+	if built.expired(s.now) {
+		lacks(built.Expires)
 	}
 	for _, name := range s.changed(node, BuildTask, built.Attempt) {
 		if input := known[name].Built; input != nil {

@@ -13,6 +13,11 @@ import (
 
 func graphOf(t *testing.T, marts string, files map[string]string) *Graph {
 	t.Helper()
+	return graphWith(t, "{s: {columns: [{name: id, type: INT64}]}}", marts, files)
+}
+
+func graphWith(t *testing.T, sources, marts string, files map[string]string) *Graph {
+	t.Helper()
 	dir := t.TempDir()
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
@@ -21,7 +26,7 @@ func graphOf(t *testing.T, marts string, files map[string]string) *Graph {
 	}
 	cfg, err := config.Parse(filepath.Join(dir, "freshet.yaml"), []byte(`
 project: p
-sources: {s: {columns: [{name: id, type: INT64}]}}
+sources: `+sources+`
 declarations: {d: other.ref.d}
 marts: `+marts), config.Options{Getenv: os.Getenv, Sandbox: true})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,6 +34,21 @@ func (c Client) CheckReplaceable(ctx context.Context, id schema.TableID, remedy 
 		return finding.Error{Code: HasRowPolicies, Remedy: remedy, Cause: fmt.Sprintf("%s has row access policies, which replacing the table would drop", id)}
 	}
 	return nil
+}
+
+// TaggedColumns names the columns that have a policy tag, on themselves or on a member.
+func TaggedColumns(table *bigquery.TableMetadata) []string {
+	var names []string
+	for _, field := range table.Schema {
+		if isTagged(field) {
+			names = append(names, field.Name)
+		}
+	}
+	return names
+}
+
+func isTagged(field *bigquery.FieldSchema) bool {
+	return field.PolicyTags != nil && len(field.PolicyTags.Names) > 0 || slices.ContainsFunc(field.Schema, isTagged)
 }
 
 // StartedLabel holds the time, in Unix milliseconds, at which Freshet created a table that gathers

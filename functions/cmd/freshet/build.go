@@ -4,12 +4,15 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 type buildOptions struct {
@@ -109,10 +112,29 @@ func (a *app) build(ctx context.Context, s *session, names []string, options bui
 		a.printBuild(report)
 	}
 	a.explainMarts(report)
+	a.revealFailures(ctx, s, report)
 	if err == nil && !ok {
 		return errReported
 	}
 	return err
+}
+
+// revealFailures shows what the stored messages leave out, to someone who may read the jobs.
+func (a *app) revealFailures(ctx context.Context, s *session, report watching.MartReport) {
+	reveal := func(jobID, shown string) {
+		if jobID == "" {
+			return
+		}
+		if failure := warehouse.New(s.Env).FailureOf(ctx, jobID); failure != nil && !strings.Contains(shown, private.Reveal(failure)) {
+			a.notef("job %s: %s", jobID, private.Reveal(failure))
+		}
+	}
+	for _, check := range report.FailedChecks {
+		reveal(check.JobID, check.Error)
+	}
+	for _, m := range report.Marts {
+		reveal(m.JobID, m.Reason)
+	}
 }
 
 func (a *app) printBuild(report watching.MartReport) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/freshet-data/freshet/functions/internal/watching"
@@ -50,12 +51,15 @@ func (a *app) explainMarts(r watching.MartReport) {
 			severity = "warning"
 		}
 		a.notef("%s: %s", severity, check)
-		for _, sample := range check.Samples {
-			a.notef("  %s", sample)
+		for _, place := range check.Places {
+			a.notef("  %s", place)
 		}
-		if more := check.Rows - int64(len(check.Samples)); more > 0 {
+		if more := check.Rows - int64(len(check.Places)); more > 0 && len(check.Places) > 0 {
 			a.notef("  and %s more", count(more))
 		}
+	}
+	if slices.ContainsFunc(r.FailedChecks, func(check mart.FailedCheck) bool { return check.Error == "" }) {
+		a.notef("`freshet status` gives the query that shows a check's rows")
 	}
 	for _, m := range r.Marts {
 		switch m.Result {

@@ -95,7 +95,7 @@ func runsOf(node *mart.Node, runs map[string]float64) (total float64) {
 	if every := node.Mart.AtMostEvery.Std(); every > 0 {
 		total = min(total, 24/every.Hours())
 	}
-	if node.Mart.Kind == config.SnapshotMart {
+	if node.Daily(mart.BuildTask) {
 		total = max(total, 1)
 	}
 	return total
@@ -133,7 +133,7 @@ func (e estimator) mart(node *mart.Node, runs float64) Line {
 	case node.Mart.Kind == config.ScriptMart:
 		line.Reads, sql = "whatever its script does", ""
 	case node.Mart.Kind == config.PartitionedMart && len(whole) < len(node.Inputs):
-		line.Reads, line.Grows, tables = "the changed days", e.anyGrows(whole), tables+1
+		line.Reads, line.Grows, tables = changedDays, e.anyGrows(whole), tables+1
 		if len(whole) > 0 {
 			line.Reads += fmt.Sprintf("; all days when %s changes", strings.Join(whole, " or "))
 		}
@@ -144,8 +144,21 @@ func (e estimator) mart(node *mart.Node, runs float64) Line {
 			line.Reads = "whatever its conditions let through" // BigQuery does not prune by a subquery.
 		}
 	}
+	for _, source := range node.Guarded {
+		for _, check := range source.Checks {
+			if !check.Stops() {
+				continue
+			}
+			tables++ // The build runs it again.
+			if line.Reads == changedDays && !(check.ByDay(source) && node.GuardedByDay(source)) {
+				line.Reads, line.Grows = changedDays+", and all of "+source.Name+" for "+check.Title, e.anyGrows([]string{source.Name})
+			}
+		}
+	}
 	return e.priced(line, sql, tables)
 }
+
+const changedDays = "the changed days"
 
 // unfiltered names the inputs whose routine change has the mart built whole.
 func (e estimator) unfiltered(node *mart.Node) []string {
@@ -162,7 +175,7 @@ func (e estimator) anyGrows(names []string) bool {
 }
 
 func (e estimator) check(node *mart.Node, check mart.Check, runs float64) Line {
-	line := Line{Name: node.Name, Check: check.Title, RunsADay: runs, Reads: "the changed days"}
+	line := Line{Name: node.Name, Check: check.Title, RunsADay: runs, Reads: changedDays}
 	tables := 1
 	switch {
 	case check.Template != nil:

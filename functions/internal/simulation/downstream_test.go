@@ -16,8 +16,8 @@ const downstream = `
 marts:
   whole: {sql: rows.sql}
   viewed: {kind: view, sql: rows.sql}
-  ids: {kind: incremental, key: [id], sql: ids.sql}
-  daily: {kind: snapshot, sql: count.sql}
+  ids: {kind: incremental, key: [id], sql: ids.sql, checks: [{unique: [id]}]}
+  daily: {kind: snapshot, sql: count.sql, checks: [{not_null: [n]}]}
   scripted: {kind: script, sql: script.sql}
 backups:
   lake_copy: {from: lake, to: {dataset: lake_kept}, overwrite: true}
@@ -26,7 +26,7 @@ backups:
 
 const dayByDay = `    checks: [{accepted_values: {column: id, values: ["0", "1"]}, on_failure: warn}]
 marts:
-  ids_by_day: {kind: partitioned, partition_by: day, sql: ids_by_day.sql}
+  ids_by_day: {kind: partitioned, partition_by: day, sql: ids_by_day.sql, checks: [{unique: [day, id]}]}
   sums_by_day: {kind: partitioned, partition_by: day, sql: sums_by_day.sql}
 `
 

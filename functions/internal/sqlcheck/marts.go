@@ -3,10 +3,8 @@
 package sqlcheck
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -63,6 +61,7 @@ func analyzeMarts(cfg *config.Config, graph *mart.Graph, sound []*mart.Node) (pr
 			m.columns[node] = node.Source.CompanionColumns(config.HistoryTable, node.Source.LakeColumns(nil))
 		case node.Kind == mart.SourceNode:
 			m.columns[node] = node.Source.LakeColumns(nil)
+		case node.Implied:
 		case node.Kind == mart.DeclarationNode:
 			m.columns[node] = cfg.Declarations[node.Name].Columns.Fields
 		case len(node.Query.Problems) == 0:
@@ -82,15 +81,10 @@ func (m *martAnalysis) mart(node *mart.Node) {
 		sql = query.Outline()
 	}
 	result, sound := m.analyze(node, sql, query.At)
-	for _, input := range m.read {
-		if input != node && !slices.Contains(node.Inputs, input.Name) {
-			m.warn(query.At(1, fmt.Sprintf("%s is named directly, so its changes do not rebuild this mart; write ${ref(%q)}", input.Table, input.Name)))
-			break
-		}
-	}
-	if sound && node.Mart.Kind == config.PartitionedMart && len(node.Filtered) == 0 {
-		m.warn(query.At(1, "every build is a whole one; put a ${changed()} of each input's partition column in the SELECT that has its ref, "+
-			"and return that column, or its DATE(), as "+node.Mart.PartitionBy+": "+m.partitioning(node)))
+	if sound && node.Whole != nil {
+		whole := *node.Whole
+		whole.Message = "every build is a whole one, because " + whole.Message
+		m.warn(whole)
 	}
 	switch {
 	case !sound:
@@ -122,14 +116,6 @@ func (m *martAnalysis) mart(node *mart.Node) {
 	}
 }
 
-func (m *martAnalysis) partitioning(node *mart.Node) string {
-	var inputs []string
-	for _, name := range node.Inputs {
-		inputs = append(inputs, name+" is partitioned by "+cmp.Or(m.graph.Node(name).PartitionColumn(), "nothing"))
-	}
-	return strings.Join(inputs, ", and ")
-}
-
 func (m *martAnalysis) check(node *mart.Node, check mart.Check) {
 	if check.Template == nil {
 		m.analyze(node, check.SQL(node), func(_ int, message string) config.Problem {
@@ -147,7 +133,7 @@ func (m *martAnalysis) analyze(node *mart.Node, sql string, at func(line int, me
 	const unchecked = "only the syntax is checked, here and downstream, because "
 	if unknown, ok := errors.AsType[unknownTable](err); ok {
 		switch input := unknown.node; {
-		case input == nil:
+		case input == nil || input.Implied:
 			m.warn(at(1, unchecked+unknown.path+" is not in the configuration; add it to declarations with its columns, and use ref()"))
 		case input.Kind == mart.DeclarationNode:
 			m.warn(at(1, unchecked+"the columns of "+input.Name+" are unknown; list them under "+input.Key()+".columns"))

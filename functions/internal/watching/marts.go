@@ -31,6 +31,8 @@ type BuiltMart struct {
 	Result MartResult      `json:"result"`
 	Rows   *int64          `json:"rows,omitempty"`
 	Reason string          `json:"reason,omitempty"`
+	// JobID names the job of a build that failed.
+	JobID string `json:"job_id,omitempty"`
 }
 
 // MartReport is what one command did to the marts, and what is wrong with those that it concerns.
@@ -70,7 +72,7 @@ func NewMartReport(status mart.Status, lastStep int64, shown []*mart.Node) MartR
 		case !failed && blocker != nil && blocker.Cause != mart.NoLakeTable:
 			m.Result, m.Reason = MartSkipped, blocker.Reason
 		case current.Failure != nil:
-			m.Result, m.Reason = MartFailed, current.Failure.Message
+			m.Result, m.Reason, m.JobID = MartFailed, current.Failure.Message, current.Failure.JobID
 		case blocker != nil:
 			m.Result, m.Reason = MartWaiting, blocker.Reason
 		case current.Behind == "":

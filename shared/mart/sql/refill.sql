@@ -1,8 +1,4 @@
-BEGIN TRANSACTION;
-
 TRUNCATE TABLE {{.Table}};
 
 INSERT INTO {{.Table}} ({{list .Columns}})
-{{.Query}};
-
-COMMIT TRANSACTION
+{{.Query}}

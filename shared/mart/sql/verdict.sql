@@ -1,6 +1,10 @@
-SELECT COUNT(*) AS found, ARRAY_AGG(sample ORDER BY sample LIMIT 5) AS samples
-{{- if .Partition}}, ARRAY_AGG(DISTINCT day LIMIT {{.MaxDays}}) AS days{{end}}
-FROM (SELECT SUBSTR(TO_JSON_STRING(_failing), 1, 500) AS sample
-{{- with .Partition}}, IFNULL(CAST(CAST(_failing.{{.}} AS DATE) AS STRING), '') AS day{{end}} FROM (
+SELECT COUNT(*) AS found
+{{- if .Located}},
+  ARRAY_AGG(CONCAT(_source_file, ', line ', CAST(_source_line AS STRING)) IGNORE NULLS ORDER BY _source_file, _source_line LIMIT 5) AS places
+{{- end}}
+{{- with .Partition}},
+  ARRAY_AGG(DISTINCT IFNULL(CAST(CAST(_failing.{{.}} AS DATE) AS STRING), '') LIMIT {{$.MaxDays}}) AS days
+{{- end}}
+FROM (
 {{.Query}}
-) AS _failing)
+) AS _failing

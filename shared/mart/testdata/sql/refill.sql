@@ -1,8 +1,4 @@
-BEGIN TRANSACTION;
-
 TRUNCATE TABLE `p.mart.m`;
 
 INSERT INTO `p.mart.m` (`id`, `score`)
-SELECT 1 AS id, 0.5 AS score;
-
-COMMIT TRANSACTION
+SELECT 1 AS id, 0.5 AS score

@@ -1,0 +1,149 @@
+package mart
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// This file puts the stop checks inside a build's transaction, as gates. Those of the sources see the very
+// rows that the query reads, and the mart's own see its new rows before any reader can.
+
+// gate is a check that fails the build's job. The job's error tells which, so whoever finishes the step can know.
+type gate struct {
+	Verdict FailedCheck `json:"verdict"`
+	Error   string      `json:"error"`
+	// Days is nil if the gate reads the whole table.
+	Days *schema.Partitions `json:"days,omitempty"`
+}
+
+// Stops reports whether the check keeps rows from being published.
+func (c Check) Stops() bool { return c.OnFailure == config.Stop }
+
+func (n *Node) stops() bool { return slices.ContainsFunc(n.Checks, Check.Stops) }
+
+// gated reports whether the mart's builds run any check.
+func (n *Node) gated() bool { return n.stops() || len(n.Guarded) > 0 }
+
+// GuardedByDay reports whether a partial build of the mart checks only its own days of a source.
+func (n *Node) GuardedByDay(source *Node) bool { return slices.Contains(n.byDay, source) }
+
+// checkedSources returns the sources with stop checks that are among the named nodes, or under a view that is.
+// Any other mart changes only between builds, and has passed its own gates.
+func (g *Graph) checkedSources(names []string) []*Node {
+	var sources []*Node
+	for _, input := range slices.Backward(g.Nodes) {
+		if !slices.Contains(names, input.Name) {
+			continue
+		} else if input.Is(config.ViewMart) {
+			names = slices.Concat(names, input.Inputs)
+		} else if input.Kind == SourceNode && input.stops() {
+			sources = append(sources, input)
+		}
+	}
+	slices.Reverse(sources)
+	return sources
+}
+
+// placeGates finds the sources that a mart's builds check, and refuses a mart that no gate can protect.
+func (g *Graph) placeGates(node *Node) {
+	if node.Is(config.ViewMart) {
+		if node.stops() {
+			node.Query.fail(0, "a view shows each change at once, so no check can stop it; set kind: table, or on_failure: warn on its checks")
+		}
+		return
+	}
+	node.Guarded = g.checkedSources(node.Inputs)
+	readWhole := g.checkedSources(node.unfiltered())
+	node.byDay = slices.DeleteFunc(slices.Clone(node.Guarded), func(source *Node) bool { return slices.Contains(readWhole, source) })
+	if node.Is(config.ScriptMart) && node.gated() {
+		node.mustFitTransaction()
+	}
+}
+
+// gatesOf returns the statements that check a node's rows, and notes them for the step.
+func (p *planner) gatesOf(node *Node, rows string, days *schema.Partitions) []string {
+	var statements []string
+	for i, check := range node.Checks {
+		if !check.Stops() {
+			continue
+		}
+		g := gate{
+			Verdict: FailedCheck{Of: node.Name, Check: check.Title, OnFailure: check.OnFailure},
+			Error:   fmt.Sprintf("nothing is published, because %s.checks[%d] found rows", node.Key(), i),
+		}
+		if check.ByDay(node) {
+			g.Days = days
+		}
+		p.gates = append(p.gates, g)
+		statements = append(statements, render("gate.sql", gateStatement{Query: check.over(node, rows, days), Error: g.Error}))
+	}
+	return statements
+}
+
+// sourceGates must share a transaction with the statement that reads the sources.
+func (p *planner) sourceGates() []string {
+	var statements []string
+	for _, source := range p.node.Guarded {
+		var days *schema.Partitions
+		if p.node.GuardedByDay(source) {
+			days = p.days
+		}
+		statements = append(statements, p.gatesOf(source, source.Table.SQL(), days)...)
+	}
+	return statements
+}
+
+// ownGates check the mart's table, or the rows that are about to become it.
+func (p *planner) ownGates(rows string) []string { return p.gatesOf(p.node, rows, p.days) }
+
+// closedGate returns the gate that failed a job, or nil.
+func closedGate(gates []gate, fault *warehouse.JobError) *gate {
+	for _, g := range gates {
+		if fault != nil && strings.Contains(fault.Message, g.Error) {
+			return &g
+		}
+	}
+	return nil
+}
+
+// withClosedGate returns a source's inspection after a build found rows that it had not. Running
+// the checks again counts them, or finds that they are gone.
+func (i *inspection) withClosedGate(g gate, at time.Time) *inspection {
+	var next inspection
+	if i != nil {
+		next = *i
+	}
+	g.Verdict.Since = at
+	next.Recheck, next.FailingDays = true, map[string]schema.Partitions{}
+	next.Failed = append(slices.Clip(next.Failed), g.Verdict)
+	if i != nil {
+		maps.Copy(next.FailingDays, i.FailingDays)
+	}
+	if g.Days != nil {
+		next.FailingDays[g.Verdict.Check] = *g.Days
+	}
+	return &next
+}
+
+// passedBefore reports whether the mart's table, as it stands, is known to pass the stop checks of an attempt.
+func (s *progress) passedBefore(node *Node, checks Attempt) bool {
+	checked := s.state[node.Name].Checked
+	return checked != nil && checked.Recipe == checks.Recipe && checked.Inputs[node.Name] == s.version(node.Name) &&
+		!slices.ContainsFunc(checked.Failed, func(f FailedCheck) bool { return f.OnFailure == config.Stop })
+}
+
+// gatesCover reports whether the last build's gates have done the work of the stop checks of an attempt.
+func (r record) gatesCover(checks Attempt, now time.Time) bool {
+	if r.Built == nil || r.Built.Passed == nil {
+		return false
+	}
+	passed := r.Built.Passed
+	return passed.Recipe == checks.Recipe && maps.Equal(passed.Inputs, checks.Inputs) && !passed.expired(now)
+}

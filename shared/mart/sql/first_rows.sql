@@ -1,0 +1,1 @@
+SELECT {{if .Day.IsValid}}DATE '{{.Day}}' AS extract_date, {{end}}* FROM {{.Table}}

@@ -1,0 +1,3 @@
+SELECT IF(COUNT(*) > 0, ERROR({{text .Error}}), TRUE) AS passed FROM (
+{{.Query}}
+)

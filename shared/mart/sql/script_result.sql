@@ -1,0 +1,2 @@
+CREATE TEMP TABLE _freshet_result {{with .Columns}}{{.}} {{end}}AS
+{{.Query}}

@@ -1,0 +1,5 @@
+BEGIN TRANSACTION;
+{{range .}}
+{{.}};
+{{end}}
+COMMIT TRANSACTION

@@ -1,0 +1,3 @@
+ALTER TABLE `p.mart.m`
+DROP COLUMN IF EXISTS `id`,
+DROP COLUMN IF EXISTS `score`

@@ -1,0 +1,4 @@
+CREATE TEMP TABLE _freshet_empty (
+  `id` INT64,
+  `score` FLOAT64
+)

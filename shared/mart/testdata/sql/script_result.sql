@@ -1,0 +1,2 @@
+CREATE TEMP TABLE _freshet_result (id INT64) AS
+SELECT 1
