@@ -32,6 +32,7 @@ sources:
     layout: flat
     columns: [{name: day, type: DATE}, {name: id, type: INT64, description: Receipt}]
     key: [day, id]
+    null_keys: match
     partition_by: day
     cluster_by: [id]
 backups:
