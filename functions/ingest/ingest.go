@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 )
 
@@ -37,80 +38,94 @@ func Run(ctx context.Context, env *cloud.Env, finalized event.Finalized) error {
 }
 
 func receive(ctx context.Context, in intake.Intake, file landing.File) error {
-	waits := false
+	var found progress
 	var err error
 	switch file.Verdict {
 	case landing.Misplaced:
 		err = in.Note(ctx, ledger.Misplaced, file.Object, file.Reason)
 	case landing.Admitted:
-		waits, err = admit(ctx, in, file)
-		if waits && err == nil {
+		found, err = admit(ctx, in, file)
+		if found.waits && err == nil {
 			// The marker is written before this look, so either it or the completing object's event wakes Merge.
 			var completion landing.Completion
 			completion, err = in.Landing.Completion(ctx, in.Source, file.Name)
-			waits = completion.Awaited(file.Name) == ""
+			found.waits = completion.Awaited(file.Name) == ""
 		}
 	}
-	if (waits || file.Completes) && err == nil {
+	if (found.waits || file.Completes) && err == nil {
 		err = event.Trigger{Source: in.Source.Name}.Publish(ctx, in.Env)
 	}
 	if err == nil && ctx.Err() == nil {
-		refreshSourceTable(ctx, in, file, waits)
+		refreshSourceTable(ctx, in, file, found)
 	}
 	return err
 }
 
-// admit reports whether the generation now waits for Merge.
-func admit(ctx context.Context, in intake.Intake, file landing.File) (bool, error) {
+// progress is how far a generation has come.
+type progress struct {
+	// known says that it has been screened, and waits that Merge has yet to take it.
+	known, waits bool
+	misread      screen.Misreading
+	// state is nil unless it had to be read.
+	state *ledger.State
+}
+
+// admit screens the generation, unless that has been done.
+func admit(ctx context.Context, in intake.Intake, file landing.File) (progress, error) {
 	// The event is only a hint: the upload time that ranks rows comes from the bucket, as in a sweep.
 	object, exists, err := in.Landing.Stat(ctx, file.Name, file.Generation)
 	if err != nil {
-		return false, err
+		return progress{}, err
 	} else if exists {
 		file.Object = object
 	}
-	if waits, known, err := progress(ctx, in, file); known || err != nil {
-		return waits, err
+	found, err := progressOf(ctx, in, file)
+	if found.known || err != nil {
+		return found, err
 	}
 	if exists {
-		switch _, err := in.Take(ctx, file, 0); {
+		switch screened, err := in.Take(ctx, file, 0); {
 		case errors.Is(err, intake.ErrOversize):
-			return false, nil
+			return found, nil
 		case !errors.Is(err, intake.ErrGone):
-			return true, err
+			return progress{known: true, waits: true, misread: screened.Misread, state: found.state}, err
 		}
 	}
-	return false, in.NoteMissed(ctx, file.Object)
+	return found, in.NoteMissed(ctx, file.Object)
 }
 
-// progress looks for the generation among the pending, then among the done: the order in which it moves.
-func progress(ctx context.Context, in intake.Intake, file landing.File) (waits, known bool, err error) {
-	_, waits, err = in.Book.Marked(ctx, ledger.MarkerOf(file))
+// progressOf looks for the generation among the pending, then among the done: the order in which it moves.
+func progressOf(ctx context.Context, in intake.Intake, file landing.File) (progress, error) {
+	marked, waits, err := in.Book.Marked(ctx, ledger.MarkerOf(file))
 	if waits || err != nil {
-		return waits, waits, err
+		return progress{known: waits, waits: waits, misread: marked.Misread}, err
 	}
 	state, err := in.Book.State(ctx)
 	if err != nil {
-		return false, false, err
+		return progress{}, err
 	}
 	record, err := in.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
-	_, known = record.Version(file.Generation)
+	version, known := record.Version(file.Generation)
 	if known {
 		in.Env.Log.Info("repeated event: the generation is done", "object", file.Name, "generation", file.Generation)
 	}
-	return false, known, err
+	return progress{known: known, misread: version.Misreading(), state: &state}, err
 }
 
 // refreshTime is short because Google's client waits out a rate limit for as long as it is allowed.
 const refreshTime = 20 * time.Second
 
 // refreshSourceTable never fails the event: the lake does not depend on it, and the sweep makes it good.
-func refreshSourceTable(ctx context.Context, in intake.Intake, file landing.File, mergeFollows bool) {
+func refreshSourceTable(ctx context.Context, in intake.Intake, file landing.File, found progress) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTime)
 	defer cancel()
 	controls, err := ledger.ReadControls(ctx, in.Env)
 	if err == nil && !controls.IsPaused(in.Source.Name) {
-		err = sourcetable.New(in.Env, in.Source).Notice(ctx, []landing.File{file}, mergeFollows)
+		table := sourcetable.New(in.Env, in.Source)
+		if found.state != nil {
+			table = table.Knowing(*found.state)
+		}
+		err = table.Notice(ctx, []sourcetable.File{{File: file, Misread: found.misread}}, found.waits)
 	}
 	if err != nil {
 		in.Env.Log.Warn("the Source table is left for the next merge or sweep", "object", file.Name, "error", err.Error())

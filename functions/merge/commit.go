@@ -178,14 +178,23 @@ func (w writer) logOutcome(outcome ledger.Outcome) {
 
 // cleanUp removes the markers and copies of a committed batch. If this instance dies first, a later plan or sweep does.
 func (w writer) cleanUp(ctx context.Context, batch ledger.Batch) error {
-	if err := w.book.Unmark(ctx, batch.Files); err != nil || len(batch.Files) == 0 {
+	if err := w.book.Unmark(ctx, batch.Files); err != nil {
 		return err
 	}
-	files := make([]landing.File, len(batch.Files))
-	for i, file := range batch.Files {
-		files[i] = landing.File{Object: file.Object, Placement: landing.Placement{Verdict: landing.Admitted, Day: file.Day}}
+	var files []sourcetable.File
+	for _, records := range batch.Edits {
+		for name, record := range records {
+			if newest := record.Newest(); newest.Batch == batch.Number && newest.Status != ledger.Adopted && !record.Deleted {
+				file := landing.File{Object: newest.Object(name), Placement: landing.Placement{Verdict: landing.Admitted}}
+				files = append(files, sourcetable.File{File: file, Misread: newest.Misreading()})
+			}
+		}
 	}
-	w.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error { return table.Notice(ctx, files, false) })
+	if len(files)+len(batch.Files) > 0 {
+		w.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error {
+			return table.Knowing(batch.After).Notice(ctx, files, false)
+		})
+	}
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sourcetable"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -70,6 +71,8 @@ func compose(batch *ledger.Batch, cfg *config.Config, source *config.Source, cop
 		c.resolveEarlier(key.name, work.lakeShards[key.shard].Records[key.name], batch.Edits[key.shard][key.name])
 	}
 
+	batch.Notes = append(batch.Notes, sourceTableRemarks(source, columns, batch)...)
+
 	// Rows go first: until its error records have committed too, a file is not done.
 	batch.Jobs = append(c.rowJobs(batch.Before.Target(source), columns), c.errorJobs()...)
 	if source.Where != "" && len(c.loaded) > 0 {
@@ -90,6 +93,19 @@ func remarks(cfg *config.Config, source *config.Source, files []ledger.Screened)
 			"if that is a mistake, take it back with `freshet retract`", files[i].Name))
 	}
 	return remarks
+}
+
+// sourceTableRemarks names the first thing that the Source table leaves out of files that load without a fault.
+func sourceTableRemarks(source *config.Source, columns schema.Schema, batch *ledger.Batch) []string {
+	for _, file := range batch.Files {
+		if file.Rejected > 0 || file.Misread.BadRows > 0 || file.Misread.IsZero() {
+			continue
+		}
+		if remark := sourcetable.Remark(source, columns, batch.After.Misread, file); remark != "" {
+			return []string{remark}
+		}
+	}
+	return nil
 }
 
 // object accounts for all of one object's pending generations.
@@ -195,7 +211,7 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Status: cmp.Or(file.Passed, ledger.Merged), Batch: c.batch.Number,
 		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
-		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Discounted: c.discounted[file.ID()],
+		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Discounted: c.discounted[file.ID()], Misread: new(file.Misread),
 	}
 	if file.Dismissed {
 		version.OpenErrors = 0
@@ -205,7 +221,7 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 		version.Discounted = earlier.Discounted // Reading it again makes it no repeat.
 	}
 	if file.Partial {
-		version.Reload, version.Reading = earlier.Reload, earlier.Reading
+		version.Reload, version.Reading, version.Misread = earlier.Reload, earlier.Reading, earlier.Misread
 	}
 	if all := earlier.Partitions.Union(file.Partitions); c.rules.Keyed && all.Len() <= keptPartitions && (earlier.Rows == 0 || earlier.Partitions.Len() > 0) {
 		version.Partitions = all
@@ -289,6 +305,7 @@ func edit(batch *ledger.Batch, key recordKey, before, after ledger.Record) {
 	}
 	count(before, -1)
 	count(after, +1)
+	batch.After.Misread = batch.After.Misread.Replace(before, after)
 	batch.Edits.Set(key.shard, key.name, after)
 	if slices.ContainsFunc(after.Versions, awaitsReload) {
 		if i, listed := slices.BinarySearch(batch.After.Reloads, key.shard); !listed {

@@ -53,29 +53,33 @@ func (s sweeper) sweep(ctx context.Context, extent extent, cursor string) (strin
 	if err != nil {
 		return cursor, err
 	}
-	listings, fault := s.mergeNew(ctx, extent, &cursor, notes)
+	state, err := s.book.State(ctx)
+	if err != nil {
+		return cursor, err
+	}
+	listings, fault := s.mergeNew(ctx, state, extent, &cursor, notes)
 	if fault == nil {
 		var givenUp bool
 		givenUp, fault = s.rebuilder.finish(ctx)
 		if givenUp {
 			// What came meanwhile goes to the lake table after all, unless the new settings stop the source.
-			if _, err := s.mergeNew(ctx, wholeBucket, &cursor, notes); cloud.Transient(err) {
+			state, err = s.book.State(ctx)
+			if err == nil {
+				_, err = s.mergeNew(ctx, state, wholeBucket, &cursor, notes)
+			}
+			if cloud.Transient(err) {
 				fault = err
 			}
 		}
 	}
 	if !cloud.Transient(fault) && len(listings) > 0 {
-		fault = cmp.Or(s.cleanUp(ctx, listings, notes), fault)
+		fault = cmp.Or(s.cleanUp(ctx, state, listings, notes), fault)
 	}
 	return cursor, fault
 }
 
 // mergeNew lists the bucket and merges what is new. It moves the cursor past what it has covered.
-func (s sweeper) mergeNew(ctx context.Context, extent extent, cursor *string, notes []ledger.Note) (landing.Listings, error) {
-	state, err := s.book.State(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (s sweeper) mergeNew(ctx context.Context, state ledger.State, extent extent, cursor *string, notes []ledger.Note) (landing.Listings, error) {
 	var listings landing.Listings
 	var fault error
 	// cover screens the new files of some listings, and returns their number.
@@ -124,13 +128,15 @@ func (s sweeper) mergeNew(ctx context.Context, extent extent, cursor *string, no
 	return listings, cmp.Or(s.planner.drain(ctx, backlogOnly), fault)
 }
 
-func (s sweeper) cleanUp(ctx context.Context, listings landing.Listings, notes []ledger.Note) error {
+func (s sweeper) cleanUp(ctx context.Context, state ledger.State, listings landing.Listings, notes []ledger.Note) error {
 	controls, err := s.writer.controls(ctx)
 	if err != nil {
 		return err
 	}
 	if !controls.IsPaused(s.source.Name) {
-		s.writer.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error { return table.Refresh(ctx, listings...) })
+		s.writer.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error {
+			return table.Knowing(state).Refresh(ctx, listings...)
+		})
 	}
 	return errors.Join(s.reviseNotes(ctx, listings, notes), s.planner.discardAbandoned(ctx, listings), s.removeOrphans(ctx), s.rebuilder.dropDiscarded(ctx))
 }

@@ -134,6 +134,7 @@ const (
 	RowsFiltered      finding.Code = "rows_filtered"
 	RestoredColumns   finding.Code = "restored_columns"
 	ValuesStillStored finding.Code = "values_still_stored"
+	SourceLeavesOut   finding.Code = "source_table_leaves_out"
 	Rebuilding        finding.Code = "rebuilding"
 )
 

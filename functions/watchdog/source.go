@@ -21,7 +21,7 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 		return row
 	}
 	plan, err := within(ctx, func(ctx context.Context) (sourcetable.Plan, error) {
-		return c.sourceTable(e.Source).Plan(ctx, e.mergedFolders()...)
+		return c.sourceTable(e.Source).Knowing(e.state).Plan(ctx, e.mergedFolders()...)
 	})
 	arrived := e.state.Arrivals.At
 	switch {
@@ -48,10 +48,43 @@ func (c *checker) judgeSource(ctx context.Context, e *evidence) Row {
 		}, c.Config.Schedules.Sweep.Std()+c.secondRun())
 	case len(e.waiting()) > 0:
 		row.setFresh(table.String()+" covers the merged folders", arrived)
+	case len(plan.Files)+len(plan.Columns) > 0 || plan.Full:
+		row.setFresh(table.String()+" shows a part of what is in the bucket", arrived)
+	case e.state.Misread.Odd > 0:
+		row.setFresh(table.String()+" is in step with the recent folders, and leaves out any older file that BigQuery would misread", arrived)
 	default:
 		row.setFresh(table.String()+" is in step with the bucket", arrived)
 	}
+	c.noteOmissions(&row, table.String(), plan)
 	return row
+}
+
+func (c *checker) noteOmissions(row *Row, table string, plan sourcetable.Plan) {
+	var parts []string
+	var next string
+	if n := len(plan.Columns); n > 0 {
+		parts = append(parts, fmt.Sprintf("column %s%s, because %s", plan.Columns[0].Name, andOthers(n), plan.Columns[0].Why))
+	}
+	if n := len(plan.Files); n > 0 {
+		newest := plan.Files[n-1]
+		parts, next = append(parts, fmt.Sprintf("file %q%s, because %s", newest.Name, andOthers(n), newest.Why)), c.trace(newest.Name)
+	}
+	if plan.Full {
+		parts = append(parts, "its oldest days, because BigQuery allows it no more URIs")
+	}
+	if len(parts) > 0 {
+		row.note(finding.Finding{
+			Code: SourceLeavesOut, Next: next,
+			Message: fmt.Sprintf("%s leaves out %s. The lake is not affected, so query that", table, strings.Join(parts, "; and ")),
+		})
+	}
+}
+
+func andOthers(total int) string {
+	if total == 1 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", total-1)
 }
 
 // mergedFolders splits the recent listing around the folders with waiting files. The table is

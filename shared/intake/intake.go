@@ -228,6 +228,7 @@ const refusedLines = 1
 
 func refused(file ledger.Screened, reason private.Text) ledger.Screened {
 	file.Summary = screen.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []private.Text{private.Sprintf("refused: %s", reason)}}
+	file.Misread.File = screen.IsRefused
 	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason.String(), "", "", 0
 	return file
 }

@@ -48,7 +48,7 @@ type Screened struct {
 // Superseded returns the file as one that was replaced before its turn. Nothing of it is loaded or reported.
 func (s Screened) Superseded() Screened {
 	s.VoidCopies = slices.Concat(s.VoidCopies, s.CopyNames())
-	s.Summary, s.Refusal, s.RowsCopy, s.RejectsCopy, s.CopyBytes = screen.Summary{Rows: s.Rows}, "", "", "", 0
+	s.Summary, s.Refusal, s.RowsCopy, s.RejectsCopy, s.CopyBytes = screen.Summary{Rows: s.Rows, Misread: s.Misread}, "", "", "", 0
 	s.Passed = Superseded
 	return s
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
@@ -53,6 +54,8 @@ type Version struct {
 	Discounted string `json:"discounted,omitempty"`
 	// Reload is set until it has been merged again.
 	Reload Reload `json:"reload,omitempty"`
+	// Misread is what the Source table must leave out. It is nil if the screen has not judged that.
+	Misread *screen.Misreading `json:"misread,omitempty"`
 	// Was is the status of a retracted generation before that, if it had one.
 	Was Status `json:"was,omitempty"`
 }
@@ -102,6 +105,9 @@ func (r Record) Current() (Version, bool) {
 
 // With returns the record with a version added or replaced.
 func (r Record) With(version Version) Record {
+	if version.Status == Retracted {
+		version.Misread = &screen.Misreading{File: screen.IsRetracted}
+	}
 	versions := slices.DeleteFunc(slices.Clone(r.Versions), func(v Version) bool { return v.Generation == version.Generation })
 	r.Versions = append(versions, version)
 	slices.SortFunc(r.Versions, func(a, b Version) int { return a.Object("").Compare(b.Object("")) })

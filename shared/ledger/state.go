@@ -74,6 +74,9 @@ type State struct {
 	// Absence names the declared columns that the newest file lacks.
 	Absence Absence `json:"absence,omitzero"`
 
+	// Misread decides which columns the Source table has.
+	Misread MisreadCounts `json:"misread,omitzero"`
+
 	// Changed is the last batch that changed the lake table's rows.
 	Changed   int64     `json:"changed,omitempty"`
 	ChangedAt time.Time `json:"changed_at,omitzero"`

@@ -36,22 +36,30 @@ type shardSummary struct {
 	Tally
 	// Branches holds a digest for each branch, since a listing in order of name has only some of a day's.
 	Branches map[uint32]uint64 `json:"branches,omitempty"`
+	// Misread has the files that BigQuery's own reader would get wrong, unless they are too many.
+	Misread     []misreadGroup `json:"misread,omitempty"`
+	ManyMisread bool           `json:"many_misread,omitempty"`
 }
 
 // maxBranches keeps a summary within the 8 KiB of an object's metadata. A shard with more is simply read.
 const maxBranches = 200
+
+// maxSummaryBytes leaves room in those 8 KiB for other metadata.
+const maxSummaryBytes = 7500
 
 func branchKey(branch string) uint32 { return uint32(digest(branch, 0)) }
 
 // Summary puts the shard's tally where a listing shows it.
 func (s Shard) Summary() string {
 	summary := shardSummary{Branches: map[uint32]uint64{}}
-	for name, record := range s.Records {
+	for _, name := range slices.Sorted(maps.Keys(s.Records)) {
+		record := s.Records[name]
 		if record.Deleted || len(record.Versions) == 0 {
 			continue
 		}
 		current, _ := record.Current()
-		newest := digest(name, record.Versions[len(record.Versions)-1].Generation)
+		newest := digest(name, record.Newest().Generation)
+		summary.addMisread(newest, record.Newest().Misreading())
 		summary.Digest += newest
 		summary.Files++
 		summary.Rows += current.Rows
@@ -65,7 +73,11 @@ func (s Shard) Summary() string {
 	if len(summary.Branches) > maxBranches {
 		summary.Branches = nil
 	}
-	text, _ := json.Marshal(summary) // Numbers always encode.
+	text, _ := json.Marshal(summary) // Numbers and strings always encode.
+	if len(text) > maxSummaryBytes {
+		summary.Misread, summary.ManyMisread = nil, true
+		text, _ = json.Marshal(summary)
+	}
 	return string(text)
 }
 

@@ -26,6 +26,8 @@ type splitter struct {
 	// openNulls are the null markers that would otherwise open a quote, such as Cloud SQL's "N.
 	openNulls [][]byte
 	cells     []cell
+	// padsQuotes says that a cell has had spaces outside its quotes.
+	padsQuotes bool
 	// unquoted holds the text of quoted and escaped cells.
 	unquoted []byte
 	// parts holds the lines of the record being read, and size their length.
@@ -138,7 +140,9 @@ func (s *splitter) readCell(text []byte) ([]byte, error) {
 		return trimmed[len(marker):], nil
 	case quoted && s.quotes:
 		after, err := s.readQuoted(inside)
-		return s.trimPadding(after), err
+		rest := s.trimPadding(after)
+		s.padsQuotes = s.padsQuotes || len(trimmed) != len(text) || len(rest) != len(after)
+		return rest, err
 	case s.escapes:
 		return s.readEscaped(text)
 	}

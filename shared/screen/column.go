@@ -28,6 +28,9 @@ type column struct {
 	// at is where that value starts in the row.
 	at    int
 	units *unitEvidence
+	// rawType is its type in the Source table, if that differs. oddity is why that table would misread it.
+	rawType schema.Type
+	oddity  Oddity
 }
 
 type record struct {

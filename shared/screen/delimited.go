@@ -15,6 +15,7 @@ import (
 type delimitedFormat struct{}
 
 func (delimitedFormat) read(p *pass, file part) error {
+	p.noteStart(file)
 	input, err := p.openLines(file)
 	if err != nil {
 		return err
@@ -85,6 +86,9 @@ func (p *pass) delimitedRows(s *splitter, h header) error {
 			}
 			r.line, r.err = s.split(r.line)
 			if r.err == nil && s.empty(r.line) {
+				if len(r.text) > 0 {
+					p.misreadFile(OddLines)
+				}
 				continue
 			}
 			r.cells = s.cells
@@ -94,6 +98,10 @@ func (p *pass) delimitedRows(s *splitter, h header) error {
 			if err := take(&r); err != nil {
 				return err
 			}
+		}
+		p.noteText(s.input.charset)
+		if s.padsQuotes {
+			p.misreadFile(PaddedQuotes)
 		}
 		return s.input.err()
 	})
@@ -108,7 +116,7 @@ func (p *pass) delimitedRow(r *cutRecord, s *splitter, h header, isLast func(lin
 	case r.err != nil:
 		p.addFault(p.quotingFault(s, r.line, r.err))
 	case p.checkShape(s, h):
-		p.cells(s, h)
+		p.cells(s, h, r.raw)
 	}
 	if p.sample != nil {
 		p.sample.seeRecord(s.cells, len(p.row.faults) > 0)
@@ -196,13 +204,17 @@ func cellCountFault(s *splitter, h header, jagged bool) fault {
 	return fault{Message: private.Sprintf("expected %d cells and found %d; %s", len(h.headings), len(s.cells), advice), fix: fix}
 }
 
-func (p *pass) cells(s *splitter, h header) {
+func (p *pass) cells(s *splitter, h header, record []byte) {
 	p.stamp++
 	p.root.opened = true
 	for _, filled := range h.filled {
 		p.see(filled.column, p.stamp)
 		for _, position := range filled.cells {
-			if text, present := p.cellText(s, h, position, filled.Type); present {
+			text, present := p.cellText(s, h, position, filled.Type)
+			if position < len(s.cells) {
+				filled.noteCell(s.cells[position], text, record)
+			}
+			if present {
 				p.open(filled.column, p.stamp)
 				p.scalar(filled.column, value{text: text, plain: filled.verbatim == plainText && plainLength(text) == len(text)})
 				p.row.out = append(p.row.out, ',')

@@ -49,6 +49,7 @@ func (p *pass) readHeader(s *splitter) (header, error) {
 			showLine(record))
 	}
 	h.delimiter = string(s.delimiter)
+	p.noteHeader(h, record.number, s.cells)
 	p.header, p.heading = string(record.text), h
 	return h, p.checkHeader(h, record.number)
 }

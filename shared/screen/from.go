@@ -89,7 +89,7 @@ func (p *pass) mappedMembers(r *record, stamp uint64) {
 			if node.twice {
 				p.fail(field.path, "the record has the field that fills this column twice; write it once")
 			}
-			if node.text != nil && !p.jsonNull(&c) {
+			if node.text != nil && !p.nullFor(&c, field) {
 				p.open(field, stamp)
 				p.jsonValue(&c, field)
 				p.row.out = append(p.row.out, ',')

@@ -14,6 +14,7 @@ func (ndjsonFormat) reread(p *pass, payload Payload) error {
 }
 
 func (ndjsonFormat) read(p *pass, file part) error {
+	p.noteStart(file)
 	text, err := openText(file, p.Source.Encoding)
 	if err != nil {
 		return err
@@ -25,19 +26,25 @@ func (ndjsonFormat) read(p *pass, file part) error {
 	case p.Source.Stated.Format:
 		return refuse("it is %s, and format: ndjson needs one object per line; set format: json", layout)
 	default:
+		p.misreadFile(NotOneToALine)
 		return p.jsonValues(text)
 	}
 	input := newLines(text, p.Source.Encoding)
 	return p.screenRecords(jsonRows, func(take rowFunc) error {
 		var r cutRecord
 		for input.read(&r.line) {
-			if r.blank() {
+			blank := r.blank()
+			if blank && len(r.text) > 0 || r.ending == "\r" {
+				p.misreadFile(OddLines)
+			}
+			if blank {
 				continue
 			}
 			if err := take(&r); err != nil {
 				return err
 			}
 		}
+		p.noteText(input.charset)
 		return input.err()
 	})
 }

@@ -94,7 +94,7 @@ func (p *pass) member(c *cursor, field *column, stamp uint64) {
 	case field.single && (isDigit(first) || first == '"' && len(p.values.nullMarkers) == 0): // Nearly every value.
 		p.open(field, stamp)
 		p.scalar(field, c.scalar())
-	case p.jsonNull(c):
+	case p.nullFor(c, field):
 		return
 	default:
 		p.open(field, stamp)
@@ -113,6 +113,7 @@ func (p *pass) looseMembers(loose []looseMember, r *record, stamp uint64) {
 		}
 	}
 	for _, m := range needed {
+		m.column.misread(OtherName)
 		p.member(&m.value, m.column, stamp)
 	}
 }
@@ -146,6 +147,16 @@ func (p *pass) jsonNull(c *cursor) bool {
 	}
 	c.at = start
 	return false
+}
+
+// nullFor is jsonNull for the value of a column.
+func (p *pass) nullFor(c *cursor, field *column) bool {
+	quoted := c.peek() == '"'
+	isNull := p.jsonNull(c)
+	if isNull && quoted {
+		field.misread(Cleaned)
+	}
+	return isNull
 }
 
 func (p *pass) jsonValue(c *cursor, field *column) {

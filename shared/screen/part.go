@@ -74,7 +74,9 @@ var decompressors = map[string]func(io.Reader) (io.ReadCloser, error){
 func (p *pass) eachPart(content Content, read func(part) error) error {
 	file := newPart(p.Object.Name, content)
 	file.stored = io.NewSectionReader(content, 0, p.Object.Size)
-	if found, _ := identify(file.head()); found.name == zipFile {
+	found, _ := identify(file.head())
+	p.noteCompression(found.name)
+	if found.name == zipFile {
 		return p.eachMember(file.stored, read)
 	}
 	return p.decompress(file, read)

@@ -104,6 +104,7 @@ func (p *pass) scalar(c *column, v value) {
 		p.fail(c.path, "%s %v", show(v.text), err)
 		return
 	}
+	p.noteValue(c, v.text, out[len(p.row.out):])
 	p.row.out = out
 }
 

@@ -81,6 +81,8 @@ type Summary struct {
 	Padded string `json:"padded,omitempty"`
 	// Reasons explains the first rejected rows.
 	Reasons []private.Text `json:"reasons,omitempty"`
+	// Misread is what the Source table must leave out.
+	Misread Misreading `json:"misread,omitzero"`
 	// Discovered types the unknown fields, under `unknown_fields: add`.
 	Discovered schema.Schema `json:"-"`
 }
@@ -217,6 +219,12 @@ type pass struct {
 	isWorker       bool
 	screenedInline int
 
+	// oddity is why BigQuery's own reader cannot read the file. readerDateLayout is the date format that it is given.
+	oddity           Oddity
+	readerDateLayout string
+	// rebases says that the file's old dates are in another calendar.
+	rebases bool
+
 	// sample and onReject are set for Propose.
 	sample   *sample
 	onReject func([]fault)
@@ -228,6 +236,7 @@ func newPass(j Job) *pass {
 		columns: j.Source.FileColumns(j.Added),
 		rows:    bufio.NewWriterSize(j.Rows, 64<<10), rejects: bufio.NewWriterSize(j.Rejects, 64<<10),
 		days: map[[10]byte]struct{}{}, unknown: map[string]struct{}{}, judgesShare: true,
+		readerDateLayout: toGoLayout.Replace(ReaderDateFormat(j.Source.DateFormat)),
 	}
 	p.root = compile(p.columns, nil)
 	p.neededByDeletes = j.Source.NeededByDeletes()
@@ -240,7 +249,7 @@ func newPass(j Job) *pass {
 		}
 	}
 	p.root.walk(func(_ *record, c *column) bool {
-		c.key, c.verbatim = withRoom(c.key), p.values.verbatimOf(c)
+		c.key, c.verbatim, c.rawType = withRoom(c.key), p.values.verbatimOf(c), RawType(j.Source.Reading, c.Field)
 		return true
 	})
 	if j.Source.UnknownFields == config.Add {
@@ -275,7 +284,7 @@ func (p *pass) reread(payload Payload) error { return formats[p.Source.Format].r
 func (p *pass) finish(err error) (Summary, error) {
 	s := &p.summary
 	s.Unknown = slices.Sorted(maps.Keys(p.unknown))
-	s.Absent = p.absentColumns()
+	s.Absent, s.Misread = p.absentColumns(), p.misreading()
 	if p.discovered != nil {
 		s.Discovered = p.discovered.fields(0)
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,6 +38,8 @@ type charset struct {
 	decoder *encoding.Decoder
 	// Of the records that were decoded, asUTF8 counts those beyond ASCII that are also valid UTF-8, and other the rest.
 	asUTF8, other int
+	// sawBOM, recoded and beyondLatin1 say that a line had a BOM, differs from its UTF-8, or has a byte that Latin-1 lacks.
+	sawBOM, recoded, beyondLatin1 bool
 }
 
 func newCharset(name string) charset {
@@ -52,11 +55,15 @@ func (c *charset) decode(l *line) {
 	if c.legacy == nil {
 		// Files joined with cat carry a BOM in the middle.
 		l.text, l.garbled = bytes.TrimPrefix(l.raw, utf8BOM), !utf8.Valid(l.raw)
+		c.sawBOM = c.sawBOM || len(l.text) != len(l.raw)
 		return
 	}
 	c.count(l.raw)
 	text, err := c.decoder.Bytes(l.raw)
 	l.text, l.garbled = text, err != nil || bytes.ContainsRune(text, utf8.RuneError) || bytes.HasPrefix(l.raw, utf8BOM)
+	if !c.beyondLatin1 && !bytes.Equal(text, l.raw) {
+		c.recoded, c.beyondLatin1 = true, slices.ContainsFunc(l.raw, func(b byte) bool { return b >= 0x80 && b < 0xa0 })
+	}
 }
 
 // stream decodes a whole file, for a format that cannot be cut into records before that.

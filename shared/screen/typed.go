@@ -50,6 +50,7 @@ func (typedFormat) reread(p *pass, payload Payload) error {
 func (f typedFormat) read(p *pass, file part) error {
 	head := file.head()
 	if len(head) == 0 {
+		p.misreadFile(NoBytes)
 		return file.err()
 	}
 	if found, known := identify(head); known && found.name != f.signature {
@@ -68,6 +69,10 @@ func (f typedFormat) read(p *pass, file part) error {
 	}
 	if err := p.checkTypedDates(rows); err != nil {
 		return err
+	}
+	if parquet, isParquet := rows.(*parquetjson.Reader); isParquet { // Avro has no Source table.
+		p.noteTypes(parquet.Columns())
+		p.rebases = parquet.Rebases()
 	}
 	return p.screenRecords(jsonRows, func(take rowFunc) error { return f.cut(p, rows, take) })
 }

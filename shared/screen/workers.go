@@ -147,6 +147,7 @@ func (w *workers) newChunk() *chunk {
 	job.Rows, job.Rejects = &c.out, nil
 	c.pass = newPass(job)
 	c.pass.isWorker, c.pass.discovered, c.pass.linesBefore = true, nil, w.main.linesBefore
+	c.pass.rebases = w.main.rebases
 	_ = c.pass.readPath() // The main pass has read the same.
 	c.row = w.screenWith(c.pass)
 	return c
@@ -227,6 +228,7 @@ func (p *pass) learnColumns(r, worker *record) {
 			p.stamp++ // It is no record's stamp.
 			c.seen = p.stamp
 		}
+		c.misread(theirs.oddity)
 		c.units.learnFrom(theirs.units)
 		if c.members != nil {
 			p.learnColumns(c.members, theirs.members)

@@ -7,6 +7,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/screen"
 )
 
 func (t Table) bucketURI() string { return "gs://" + t.landing.Config.Bucket + "/" }
@@ -50,7 +51,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 		return external
 	}
 	external.IgnoreUnknownValues, external.MaxBadRecords = true, source.SourceBadRecords
-	external.DateFormat = dateFormat(source.DateFormat)
+	external.DateFormat = screen.ReaderDateFormat(source.DateFormat)
 	if zone := source.TimestampZone.Location().String(); zone != "UTC" {
 		external.TimeZone = zone
 	}
@@ -60,7 +61,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 	if source.Format.Delimited() {
 		csv := &bigquery.CSVOptions{
 			FieldDelimiter: source.Delimiter, AllowQuotedNewlines: true, AllowJaggedRows: true, ForceZeroQuote: !source.HasQuotes(),
-			SkipLeadingRows: int64(source.SkipLines), Encoding: bigQueryEncodings[source.Encoding],
+			SkipLeadingRows: int64(source.SkipLines), Encoding: bigQueryEncodings[source.Encoding], PreserveASCIIControlCharacters: true,
 		}
 		if len(source.NullMarkers) > 0 {
 			csv.NullMarkers = append([]string{""}, source.NullMarkers...)
@@ -83,7 +84,7 @@ func reader(external *bigquery.ExternalDataConfig) string {
 		text += fmt.Sprintln(strings.TrimSuffix(prefix, "/"))
 	}
 	if csv, ok := external.Options.(*bigquery.CSVOptions); ok {
-		text += fmt.Sprintln(csv.FieldDelimiter, csv.SkipLeadingRows, csv.ForceZeroQuote, csv.NullMarkers,
+		text += fmt.Sprintln(csv.FieldDelimiter, csv.SkipLeadingRows, csv.ForceZeroQuote, csv.NullMarkers, csv.PreserveASCIIControlCharacters,
 			strings.TrimPrefix(string(csv.Encoding), string(bigquery.UTF_8)), csv.SourceColumnMatch == bigquery.SourceColumnMatchName)
 	}
 	return text

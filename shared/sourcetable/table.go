@@ -20,11 +20,18 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // Table is one source's external table.
-type Table struct{ *parts }
+type Table struct {
+	*parts
+	// state is nil unless the caller has it.
+	state *ledger.State
+	// writing says that a plan is to be carried out.
+	writing bool
+}
 
 type parts struct {
 	now       func() time.Time
@@ -37,7 +44,7 @@ type parts struct {
 
 // New returns the source's table.
 func New(env *cloud.Env, source *config.Source) Table {
-	return Table{&parts{env.Now, env.Log, source, ledger.Open(env, source.Name), landing.Open(env.Config, env.Storage), warehouse.New(env)}}
+	return Table{parts: &parts{env.Now, env.Log, source, ledger.Open(env, source.Name), landing.Open(env.Config, env.Storage), warehouse.New(env)}}
 }
 
 // Plan is what would bring the table in step.
@@ -50,11 +57,14 @@ type Plan struct {
 	Missing bool
 	// None says why the source has no such table, if it cannot have one.
 	None string
+	// Files are those of the listings that the table leaves out, and Columns the ones that it lacks for being misread.
+	Files, Columns []Omission
+	// Full says that it has as many URIs as BigQuery allows, so that the oldest days are left out.
+	Full bool
 
 	stored  *bigquery.TableMetadata
-	added   schema.Schema
+	chosen  selection
 	uris    patterns
-	gzip    bool
 	replace bool
 }
 
@@ -68,41 +78,46 @@ func (t Table) Plan(ctx context.Context, listings ...landing.Listing) (Plan, err
 	return t.plan(ctx, stored, listings)
 }
 
+func isForeign(stored *bigquery.TableMetadata) bool {
+	return stored != nil && (!warehouse.Managed(stored) || stored.ExternalDataConfig == nil)
+}
+
 func (t Table) plan(ctx context.Context, stored *bigquery.TableMetadata, listings []landing.Listing) (Plan, error) {
-	if stored != nil && (!warehouse.Managed(stored) || stored.ExternalDataConfig == nil) {
+	if isForeign(stored) {
 		return Plan{Foreign: true}, nil
 	}
-	added, err := t.book.Added(ctx)
+	chosen, state, err := t.selection(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	p := Plan{stored: stored, added: added, gzip: isGzip(stored), replace: stored == nil}
-	p.None, err = t.whyNone(ctx, p, listings)
-	if p.None != "" && stored != nil {
-		p.Changes = []string{"remove the table, as " + p.None}
+	p := Plan{None: t.unreadable(chosen), Columns: chosen.omitted, stored: stored, chosen: chosen, replace: stored == nil}
+	if p.None != "" {
+		if stored != nil {
+			p.Changes = []string{"remove the table, as " + p.None}
+		}
+		return p, nil
 	}
-	if err != nil || p.None != "" {
-		return p, err
-	}
-	if stored != nil {
-		p.compareDefinition(t)
+	p.chosen.gzip = isGzip(stored)
+	if p.chosen.misread, err = t.misreadings(ctx, state, listings); err != nil {
+		return Plan{}, err
 	}
 	current := t.patternsOf(stored)
-	p.uris = t.revise(current, listings, p.gzip)
+	if stored != nil {
+		p.compareDefinition(t)
+	} else if hasNoneToRead(p.chosen, state, listings) {
+		p.None, p.Files = noneToRead, p.chosen.leftOut(listings, nil)
+		return p, nil
+	}
+	p.uris = t.revise(current, listings, p.chosen)
 	if p.replace || len(p.uris) == 0 {
-		everything, err := t.landing.List(ctx, t.source, landing.Span{}, 0)
-		if err != nil {
+		if err := p.chooseAnew(ctx, t, state); err != nil {
 			return Plan{}, err
 		}
-		// A table has one compression, so that of the newest file decides.
-		for _, file := range everything.Files {
-			if isCandidate(file) {
-				p.gzip = gzipped(file.Name)
-			}
-		}
-		p.uris, p.replace = t.revise(nil, []landing.Listing{everything}, p.gzip), true
 	}
+	p.Files, p.Full = p.chosen.leftOut(listings, p.uris), len(p.uris) == maxURIs
 	switch {
+	case stored == nil && len(p.uris) == 0 && len(p.Files) > 0:
+		p.None = noneToRead
 	case stored == nil && len(p.uris) > 0:
 		p.Missing, p.Changes = true, []string{"create the table"}
 	case stored != nil && len(p.uris) == 0:
@@ -113,24 +128,43 @@ func (t Table) plan(ctx context.Context, stored *bigquery.TableMetadata, listing
 	return p, nil
 }
 
-func (t Table) whyNone(ctx context.Context, p Plan, listings []landing.Listing) (string, error) {
-	hasCandidate := func(listing landing.Listing) bool { return slices.ContainsFunc(listing.Files, isCandidate) }
-	if reason := t.unreadable(p.added); reason != "" || p.stored != nil || slices.ContainsFunc(listings, hasCandidate) {
-		return reason, nil
+const noneToRead = "BigQuery's own reader can read none of its files"
+
+// hasNoneToRead lets the ledger speak for the files that are not listed, which spares each sweep a listing of them all.
+func hasNoneToRead(chosen selection, state ledger.State, listings landing.Listings) bool {
+	counts := state.Misread
+	unreadable := counts.Whole
+	if chosen.source.SourceBadRecords == 0 {
+		unreadable += counts.Bad
 	}
-	// The newest file speaks for the rest, which spares each sweep a listing of them all.
-	state, err := t.book.State(ctx)
-	if err != nil || !otherwiseCompressed(state.Arrivals.File) {
-		return "", err
+	return !slices.ContainsFunc(listings.All().Files, chosen.isCandidate) &&
+		(counts.Judged > 0 && unreadable == counts.Judged || counts.Judged == 0 && otherwiseCompressed(state.Arrivals.File))
+}
+
+// chooseAnew picks the URIs from the whole bucket.
+func (p *Plan) chooseAnew(ctx context.Context, t Table, state ledger.State) error {
+	everything, err := t.landing.List(ctx, t.source, landing.Span{}, 0)
+	if err != nil {
+		return err
 	}
-	return "BigQuery's reader takes no compression but gzip", nil
+	if p.chosen.misread, err = t.misreadings(ctx, state, landing.Listings{everything}); err != nil {
+		return err
+	}
+	// A table has one compression, so that of the newest file decides.
+	for _, file := range everything.Files {
+		if p.chosen.isCandidate(file) {
+			p.chosen.gzip = p.chosen.gzipped(file.Name)
+		}
+	}
+	p.uris, p.replace = t.revise(nil, []landing.Listing{everything}, p.chosen), true
+	return nil
 }
 
 func (p *Plan) compareDefinition(t Table) {
-	if reader(p.stored.ExternalDataConfig) != reader(t.definition(nil, p.gzip)) {
+	if reader(p.stored.ExternalDataConfig) != reader(t.definition(nil, p.chosen.gzip)) {
 		p.Changes, p.replace = append(p.Changes, "change how its files are read"), true
 	}
-	have, want := schema.FromBigQuery(p.stored.Schema), t.columns(p.added)
+	have, want := schema.FromBigQuery(p.stored.Schema), t.columns(p.chosen)
 	_, changes := schema.Evolve(have, want)
 	for _, change := range changes {
 		if change.Kind != schema.Describe {
@@ -169,26 +203,39 @@ func (t Table) Refresh(ctx context.Context, listings ...landing.Listing) error {
 // quietTime keeps a burst of events within BigQuery's five table updates in ten seconds.
 const quietTime = 10 * time.Second
 
+// File is an object, with what the screen has found in it.
+type File struct {
+	landing.File
+	Misread screen.Misreading
+}
+
 // Notice refreshes the table for new objects, if it has to. When mergeFollows, a table that
 // has just been written is left for Merge, which covers a whole batch with one update.
-func (t Table) Notice(ctx context.Context, files []landing.File, mergeFollows bool) error {
+func (t Table) Notice(ctx context.Context, files []File, mergeFollows bool) error {
 	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
-	if err != nil || stored != nil && mergeFollows && t.now().Sub(stored.LastModifiedTime).Abs() < quietTime {
+	if err != nil || isForeign(stored) || stored != nil && mergeFollows && t.now().Sub(stored.LastModifiedTime).Abs() < quietTime {
 		return err
 	}
+	chosen, _, err := t.selection(ctx)
+	if err != nil {
+		return err
+	}
+	chosen.gzip, chosen.misread = isGzip(stored), map[string]screen.Misreading{}
 	current := t.patternsOf(stored)
 	var folders []string
 	for _, file := range files {
-		if stored == nil && isCandidate(file) || current.cover(file.Name) != readable(file, isGzip(stored)) {
+		chosen.misread[file.Name] = file.Misread
+		if stored == nil && chosen.isCandidate(file.File) || current.cover(file.Name) != chosen.reads(file.File) {
 			folders = append(folders, landing.Place(t.landing.Config, t.source, file.Name).Folder)
 		}
 	}
-	if len(folders) == 0 {
-		if stored == nil {
+	switch none := t.unreadable(chosen) != ""; {
+	case stored == nil && (none || len(folders) == 0):
+		return nil
+	case len(folders) == 0 && !none:
+		p := Plan{stored: stored, chosen: chosen}
+		if p.compareDefinition(t); len(p.Changes) == 0 {
 			return nil
-		}
-		if plan, err := t.plan(ctx, stored, nil); err != nil || len(plan.Changes) == 0 {
-			return err
 		}
 	}
 	var spans []landing.Span
@@ -204,6 +251,7 @@ func (t Table) Notice(ctx context.Context, files []landing.File, mergeFollows bo
 // refresh reads the table before the bucket, so that its ETag keeps a stale listing from being
 // written. It starts over when another instance wrote first.
 func (t Table) refresh(ctx context.Context, spans []landing.Span) error {
+	t.state, t.writing = nil, true
 	for attempt := 1; ; attempt++ {
 		stored, err := t.warehouse.Table(ctx, t.source.SourceID)
 		listings := make([]landing.Listing, len(spans))
@@ -243,7 +291,7 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 		p.uris = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.uris, t.patternsOf(stored)))))
 	}
 
-	described, changes := schema.Evolve(schema.FromBigQuery(stored.Schema), t.columns(p.added))
+	described, changes := schema.Evolve(schema.FromBigQuery(stored.Schema), t.columns(p.chosen))
 	if i := slices.IndexFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Add }); i >= 0 {
 		return fmt.Errorf("table %s was created without its column %s; the next sweep will make it again", id, changes[i].Column)
 	}
@@ -261,8 +309,8 @@ func (t Table) apply(ctx context.Context, p Plan) error {
 // replace drops the old table only once BigQuery has accepted the new definition under another name.
 func (t Table) replace(ctx context.Context, p Plan) (*bigquery.TableMetadata, error) {
 	// The schema goes inside the definition: at the table's level, the Hive key can be lost.
-	table := bigquery.TableMetadata{Description: t.source.Description, ExternalDataConfig: t.definition(p.uris, p.gzip)}
-	table.ExternalDataConfig.Schema = t.fileColumns(p.added).BigQuery()
+	table := bigquery.TableMetadata{Description: t.source.Description, ExternalDataConfig: t.definition(p.uris, p.chosen.gzip)}
+	table.ExternalDataConfig.Schema = t.fileColumns(p.chosen).BigQuery()
 	id := t.source.SourceID
 	if p.stored == nil {
 		return t.warehouse.Create(ctx, id, table)

@@ -29,27 +29,15 @@ func (ps patterns) cover(name string) bool {
 	return slices.ContainsFunc(ps, func(pattern string) bool { return matches(pattern, name) })
 }
 
-func gzipped(name string) bool { return strings.HasSuffix(name, ".gz") }
-
 func otherwiseCompressed(name string) bool {
 	return slices.Contains([]string{".zst", ".zstd", ".bz2", ".zip"}, strings.ToLower(path.Ext(name)))
 }
 
-// isCandidate reports whether BigQuery could read the file. It cannot address a name with a doubled slash.
-func isCandidate(file landing.File) bool {
-	return file.Verdict == landing.Admitted && !otherwiseCompressed(file.Name) && !strings.Contains(file.Name, "//")
-}
-
-// readable reports whether a table with the given compression should read the file.
-func readable(file landing.File, gzip bool) bool {
-	return isCandidate(file) && gzipped(file.Name) == gzip
-}
-
 // folderPatterns selects a folder's readable files and nothing else, with one wildcard if it can.
-func folderPatterns(folder string, files []landing.File, gzip bool) patterns {
+func folderPatterns(folder string, files []landing.File, chosen selection) patterns {
 	var wanted, others []string
 	for _, file := range files {
-		if readable(file, gzip) {
+		if chosen.reads(file) {
 			wanted = append(wanted, file.Name)
 		} else {
 			others = append(others, file.Name)
@@ -83,7 +71,7 @@ func commonPrefix(a, b string) string {
 
 // revise replaces the patterns of the listed spans with what the listings call for.
 // Past BigQuery's limit, the oldest folders are left out.
-func (t Table) revise(current patterns, listings []landing.Listing, gzip bool) patterns {
+func (t Table) revise(current patterns, listings []landing.Listing, chosen selection) patterns {
 	revised := slices.Clone(current)
 	for _, listing := range listings {
 		revised = slices.DeleteFunc(revised, listing.Span.Has)
@@ -92,7 +80,7 @@ func (t Table) revise(current patterns, listings []landing.Listing, gzip bool) p
 			folders[file.Folder] = append(folders[file.Folder], file)
 		}
 		for folder, files := range folders {
-			revised = append(revised, folderPatterns(folder, files, gzip)...)
+			revised = append(revised, folderPatterns(folder, files, chosen)...)
 		}
 	}
 	slices.Sort(revised)

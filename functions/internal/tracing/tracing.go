@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/sourcetable"
 )
 
 // Object traces the named object through each source.
@@ -138,6 +139,15 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 		}
 		if v.Reload != "" {
 			step.Reasons = append(step.Reasons, "it waits to be merged again")
+		}
+		if v.Generation == file.Generation && v.Stands() {
+			omission, err := sourcetable.New(env, source).Knowing(state).Explain(ctx, file.Name, v.Misreading())
+			if err != nil {
+				return nil, err
+			}
+			if omission != "" {
+				step.Reasons = append(step.Reasons, omission)
+			}
 		}
 		if record.Deleted {
 			step.Reasons = append(step.Reasons, "its rows left the mirror when it was deleted")

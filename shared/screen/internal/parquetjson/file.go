@@ -171,3 +171,6 @@ func (r *Reader) nextGroup() error {
 	}
 	return nil
 }
+
+// Rebases reports whether old dates may be read in another calendar than the format specifies.
+func (r *Reader) Rebases() bool { return r.options.Calendars != typed.Calendars{} }
