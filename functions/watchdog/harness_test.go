@@ -77,8 +77,10 @@ func watch(t testing.TB, configuration string, options pipelinetest.Options) *wa
 	t.Cleanup(receiver.Close)
 	w.webhook = receiver.URL + "/secret-token"
 	options.Variables = map[string]string{notify.URLVariable: w.webhook}
-	options.Files = map[string]string{
-		"totals.sql": `SELECT COUNT(*) AS n, MAX(id) AS top FROM ${ref("feed")}`, "report.sql": `SELECT n FROM ${ref("totals")}`,
+	if options.Files == nil {
+		options.Files = map[string]string{
+			"totals.sql": `SELECT COUNT(*) AS n, MAX(id) AS top FROM ${ref("feed")}`, "report.sql": `SELECT n FROM ${ref("totals")}`,
+		}
 	}
 	w.Pipeline = pipelinetest.New(t, configuration, options)
 	return w

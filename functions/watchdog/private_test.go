@@ -87,6 +87,7 @@ func TestValuesThatAreNoLongerKeptAreReportedUntilARebuild(t *testing.T) {
 	w := watch(t, feed, pipelinetest.Options{})
 	w.deliver()
 	w.Configure(strings.Replace(feed, "type: TIMESTAMP", "type: TIMESTAMP, store: false", 1))
+	w.Sweep()
 	w.expectFinding(w.expectStates(), lake, watchdog.ValuesStillStored, "earlier values of seen")
 	w.expectAlerts("opened lake feed values_still_stored")
 	w.Must(merge.New(w.Env(), w.Env().Config.Sources["feed"]).Rebuild(t.Context(), false))

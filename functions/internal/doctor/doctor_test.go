@@ -38,7 +38,7 @@ work_bucket: work
 timezone: Asia/Tokyo
 schedules: {backup: 24h, watchdog: 2h}
 sources:
-  clicks: {prefix: clicks/, topic: clicks, columns: [{name: id, type: INT64}]}
+  clicks: {prefix: clicks/, topic: clicks, mode: append, columns: [{name: id, type: INT64}]}
 declarations: {names: reference.names}
 backups:
   copy: {from: lake, to: {dataset: kept, location: EU}}

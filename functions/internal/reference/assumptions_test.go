@@ -134,7 +134,7 @@ func rebuildSwap(s *stage) {
 func topicFiles(s *stage) {
 	topic := "freshet-test-" + s.id + "-sales"
 	// Two sources that share a topic and a prefix share the files.
-	s.deploy(daily + "    topic: " + topic + "\n  ids: {prefix: sales/, topic: " + topic + ", columns: [{name: id, type: INT64}]}\n")
+	s.deploy(daily + "    topic: " + topic + "\n  ids: {prefix: sales/, topic: " + topic + ", mode: append, columns: [{name: id, type: INT64}]}\n")
 	messages := []*pubsubpb.PubsubMessage{{Data: []byte(sale("10", 1, "a"))}, {Data: []byte(sale("10", 2, "b"))}}
 	published := s.env().Now().UTC()
 	_, err := s.env().PubSub.Publish(s.Context(), &pubsubpb.PublishRequest{Topic: s.env().Config.TopicName(topic), Messages: messages})

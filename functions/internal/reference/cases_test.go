@@ -33,7 +33,7 @@ var cases = map[string]func(*stage){
 	},
 	"D schema drift from messages": func(s *stage) {
 		topic := "freshet-test-" + s.id + "-events"
-		schemaDrift(s, "topic: "+topic, func(record string) { s.publish(topic, record) })
+		schemaDrift(s, "topic: "+topic+", mode: append", func(record string) { s.publish(topic, record) })
 	},
 	"E dataset copy": datasetCopy,
 

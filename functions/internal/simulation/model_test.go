@@ -181,7 +181,7 @@ func (u upload) content() string {
 			text.WriteString(`{"id":1,"day":null,"version":9,"value":1}` + "\n")
 			continue
 		} else if r.bad { // A bad day passes the screen where the day is computed.
-			text.WriteString([]string{`{"id":"bad"}`, `{"id":1,"day":"bad","version":9,"value":1}`}[r.value%2] + "\n")
+			text.WriteString([]string{`{"id":"bad","day":null,"version":9}`, `{"id":1,"day":"bad","version":9,"value":1}`}[r.value%2] + "\n")
 			continue
 		}
 		rest := fmt.Sprintf(`"name":"n","value":%d`, r.value)
