@@ -41,6 +41,9 @@ func (a *account) rebuilt(rows int64, files reread) {
 
 // built records a build of a mart.
 func (a *account) built(kind config.MartKind, build mart.Build) {
+	if build.RowsBefore != nil {
+		a.counted(*build.RowsBefore)
+	}
 	if build.Rows == nil {
 		return
 	}

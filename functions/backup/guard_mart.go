@@ -67,7 +67,9 @@ func (g *guard) openMartAccount(m *config.Mart, end mart.LogEnd, table *bigquery
 	if table != nil {
 		a.Created = table.CreationTime.UTC()
 	}
-	a.built(m.Kind, end.Built[m.Name])
+	last := end.Built[m.Name]
+	last.RowsBefore = nil // The copy may be newer than that count.
+	a.built(m.Kind, last)
 	a.Earlier = 0 // One build does not show how many of a snapshot's rows are of its last day.
 	return a
 }

@@ -224,10 +224,10 @@ func TestWhichLossesOfAMartStopACopy(t *testing.T) {
 			wait(day), sweep, copies("m", 20), put(firstFile, ids(1, 1)), wait(day), sweep, copies("m", 12),
 		}},
 		"a snapshot's earlier day": {"kind: snapshot", query, []step{
-			deleteMost, lostNine, wait(day), sweep, lostNine, sql("CREATE OR REPLACE TABLE lake.m COPY kept.m"), copies("m", 10),
+			deleteMost, wait(day), sweep, lostNine, sql("CREATE OR REPLACE TABLE lake.m COPY kept.m"), copies("m", 10),
 		}},
 		"an incremental mart": {"kind: incremental, key: [id]", query, []step{
-			deleteMost, put(firstFile, ids(1, 1)), put(firstFile, ids(11, 50)), lostNine, allow, copies("m", 41),
+			deleteMost, put(firstFile, ids(11, 50)), lostNine, allow, copies("m", 41),
 		}},
 		"a table that is built again": {"kind: table", query, []step{deleteMost, lostNine, put(firstFile, ids(1, 2)), copies("m", 2)}},
 		"a script's table": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS " + query + " WHERE id <= 10", []step{

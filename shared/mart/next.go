@@ -204,6 +204,9 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 	next.Days, next.Partial, next.Gates, next.Cluster = p.days, p.days != nil, p.gates, p.cluster
 	// A build without a day to write runs no gate, and so shows nothing new.
 	next.Conclusive = node.stops() && len(p.gates) > 0 && (p.days == nil || s.passedBefore(node, *next.OwnGates))
+	if p.stored != nil {
+		next.RowsBefore = new(int64(p.stored.NumRows))
+	}
 	if err == nil && p.stored == nil {
 		err = b.warehouse.EnsureDataset(ctx, node.Table)
 	}

@@ -45,6 +45,8 @@ type Attempt struct {
 	Inputs map[string]version `json:"inputs,omitempty"`
 	// Partial says that a build was to write only some days.
 	Partial bool `json:"partial,omitempty"`
+	// RowsBefore is the size of the table as a build found it, by which Backup sees rows deleted by hand.
+	RowsBefore *int64 `json:"rows_before,omitempty"`
 }
 
 // Build is a mart's good build.
