@@ -193,3 +193,17 @@ func TestGatedMartSurvivesADeathAtEachCall(t *testing.T) {
 		reached = calls.Load() >= n
 	}
 }
+
+func TestAViewsStopCheckHoldsTheMartsThatReadIt(t *testing.T) {
+	t.Parallel()
+	r := newMartRig(t, "marts: {v: {kind: view, sql: v.sql, checks: [{not_null: [amount]}]}, m: {sql: m.sql}}", map[string]string{
+		"v.sql": `SELECT id, amount FROM ${ref("sales")}`, "m.sql": `SELECT id, amount FROM ${ref("v")}`,
+	})
+	r.sell("1", "5")
+	r.sell("2", "null")
+	r.Expect("SELECT * FROM mart.m", "1 5")
+	r.sell("2", "7")
+	r.Expect("SELECT * FROM mart.m ORDER BY id", "1 5", "2 7")
+	r.wantSound("v")
+	r.wantSound("m")
+}

@@ -34,7 +34,7 @@ func TestAnAddedFieldTakesTheTypeOfAStoredColumn(t *testing.T) {
 	p.Put(second, rows("2 2026/1/2 b", "3 never b"))
 	wantFault(t, p, "")
 	p.Expect("SELECT id, day FROM lake.s ORDER BY id", "1 2026-01-01", "2 2026-01-02")
-	p.Expect("SELECT line FROM lake.s_error_records", "1")
+	p.Expect("SELECT line FROM lake.s_error_records", "2")
 }
 
 func TestAnyObjectNameKeepsItsEvent(t *testing.T) {
@@ -81,5 +81,5 @@ func TestAReplayDoesNotFoldAFileWithoutItsKey(t *testing.T) {
 	p.Configure(pipeline("key: id"))
 	p.Must(merger(p).Replay(t.Context(), false))
 	p.Expect(lake)
-	p.Expect("SELECT COUNTIF(resolved_at IS NULL) FROM lake.s_error_records", "2")
+	p.Expect(openErrors, first+" NULL")
 }

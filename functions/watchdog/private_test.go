@@ -2,7 +2,9 @@ package watchdog_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -60,8 +62,13 @@ marts:
 	documents, err := work.List(t.Context(), store.Query{})
 	w.Must(err)
 	for _, each := range documents {
-		document, _, err := store.Read[json.RawMessage](t.Context(), work, each.Name)
+		if strings.Contains(each.Name, "/copies/") { // Those are the rows themselves, on their way to the tables.
+			continue
+		}
+		reader, err := work.Object(each.Name).NewReader(t.Context())
 		w.Must(err)
+		document, err := io.ReadAll(reader)
+		w.Must(errors.Join(err, reader.Close()))
 		outputs[each.Name] = string(document) + each.Summary
 	}
 	for name, output := range outputs {

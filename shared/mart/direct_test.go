@@ -42,7 +42,6 @@ func TestAResultExpiresAtTheMidnightThatItReads(t *testing.T) {
 
 func TestAMartThatNoGateCanProtectIsRefused(t *testing.T) {
 	for _, c := range [][3]string{
-		{"view", "SELECT 1 AS id", "no check can stop it"},
 		{"script", "CREATE OR REPLACE TABLE SELF AS SELECT 1 AS id; DELETE SELF WHERE id = 2", ""},
 		{"script", "CREATE OR REPLACE TABLE SELF AS SELECT * FROM SELF", "cannot stand in one"},
 		{"script", "CREATE OR REPLACE TABLE other.t AS SELECT 1 AS id", "cannot stand in one"},

@@ -34,16 +34,18 @@ func (n *Node) gated() bool { return n.stops() || len(n.Guarded) > 0 }
 // GuardedByDay reports whether a partial build of the mart checks only its own days of a source.
 func (n *Node) GuardedByDay(source *Node) bool { return slices.Contains(n.byDay, source) }
 
-// checkedSources returns the sources with stop checks that are among the named nodes, or under a view that is.
+// checkedSources returns the sources and views with stop checks that are among the named nodes, or under a view that is.
 // Any other mart changes only between builds, and has passed its own gates.
 func (g *Graph) checkedSources(names []string) []*Node {
 	var sources []*Node
 	for _, input := range slices.Backward(g.Nodes) {
 		if !slices.Contains(names, input.Name) {
 			continue
-		} else if input.Is(config.ViewMart) {
+		}
+		if input.Is(config.ViewMart) {
 			names = slices.Concat(names, input.Inputs)
-		} else if input.Kind == SourceNode && input.stops() {
+		}
+		if (input.Kind == SourceNode || input.Is(config.ViewMart)) && input.stops() {
 			sources = append(sources, input)
 		}
 	}
@@ -53,10 +55,7 @@ func (g *Graph) checkedSources(names []string) []*Node {
 
 // placeGates finds the sources that a mart's builds check, and refuses a mart that no gate can protect.
 func (g *Graph) placeGates(node *Node) {
-	if node.Is(config.ViewMart) {
-		if node.stops() {
-			node.Query.fail(0, "a view shows each change at once, so no check can stop it; set kind: table, or on_failure: warn on its checks")
-		}
+	if node.Is(config.ViewMart) { // It stores nothing to hold back. Its checks are gates of the marts that read it.
 		return
 	}
 	node.Guarded = g.checkedSources(node.Inputs)

@@ -10,7 +10,6 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/private"
 )
@@ -94,8 +93,8 @@ var constantError = regexp.MustCompile(`\bERROR\((?:"((?:\\.|[^\\"])+)"|'([^\\'"
 // not take, and Google promises no wording. So the message is passed on only where no row can be in it.
 func (c Client) failureOf(ctx context.Context, job Job, id string, failure *bigquery.Error) *JobError {
 	message, certain := publicMessage(job.SQL, id, failure)
-	if !certain { // A dry run reads no row, so a fault that it finds is one of the statement.
-		if _, err := c.dryRun(ctx, job); err != nil && !cloud.Transient(err) {
+	if !certain { // A dry run reads no row, so the part of the message that it gives too is about the statement.
+		if _, err := c.dryRun(ctx, job); err != nil && strings.Contains(failure.Message, err.Error()) {
 			message = err.Error()
 		}
 	}
