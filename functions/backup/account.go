@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
 )
 
@@ -22,7 +23,9 @@ func (a *account) wrote(gained, refilled int64) {
 
 // counted records the table's true size. Rows that someone added by hand make up for earlier losses only.
 func (a *account) counted(rows int64) {
+	a.OneDay = a.OneDay && rows <= a.Rows+a.Missing
 	a.setMissing(a.Missing + a.Rows - rows - a.Refilled)
+	a.Short = max(0, a.Short-max(0, rows-a.Rows))
 	a.Rows, a.Refilled, a.Earlier = rows, 0, max(0, a.Earlier-max(0, a.Rows-rows))
 }
 
@@ -30,6 +33,7 @@ func (a *account) counted(rows int64) {
 func (a *account) replaced(rows, copied int64) {
 	a.counted(rows)
 	a.setMissing(min(a.Missing, copied-rows))
+	a.Short = min(a.Short, max(0, copied-rows))
 }
 
 // rebuilt records the size of a table that a rebuild has filled from the landed files.
@@ -39,8 +43,8 @@ func (a *account) rebuilt(rows int64, files reread) {
 	a.Rows, a.Refilled, a.Untracked = rows, 0, a.Missing
 }
 
-// built records a build of a mart.
-func (a *account) built(kind config.MartKind, build mart.Build) {
+// built records a build of a mart, whose copy has that many rows.
+func (a *account) built(kind config.MartKind, build mart.Build, origin string, copied int64) {
 	if build.RowsBefore != nil {
 		a.counted(*build.RowsBefore)
 	}
@@ -48,10 +52,18 @@ func (a *account) built(kind config.MartKind, build mart.Build) {
 		return
 	}
 	rows := *build.Rows
+	if kind.Accumulates() && origin == a.Origin {
+		// The last build wrote the same rows, so any that this one adds had been deleted.
+		a.setMissing(a.Missing - max(0, rows-a.Rows))
+	}
 	switch {
 	case kind == config.SnapshotMart:
 		if build.Day != a.Day {
-			a.Day, a.Earlier = build.Day, a.Rows
+			a.OneDay = !a.Day.IsValid() && a.Rows == 0
+			a.Day, a.Earlier, a.Short = build.Day, a.Rows, max(a.Short, copied-a.Rows)
+		}
+		if a.OneDay {
+			a.setMissing(0)
 		}
 		a.setMissing(a.Missing + max(0, a.Earlier-rows))
 		a.Earlier = min(a.Earlier, rows)
@@ -60,8 +72,11 @@ func (a *account) built(kind config.MartKind, build mart.Build) {
 	case recomputes(kind) && !build.Partial:
 		a.setMissing(0)
 	}
-	a.Rows = rows
+	a.Rows, a.Origin, a.Starved = rows, origin, a.Starved && a.Short > 0
 }
+
+// shrunk reports whether a mart has fewer rows than its copy, leaving aside the days that a snapshot has added.
+func (a *account) shrunk(copied int64) bool { return a.Rows < copied || a.Short > 0 }
 
 // recomputes reports whether a whole build gives a mart all its rows again.
 func recomputes(kind config.MartKind) bool { return !kind.Accumulates() && kind != config.ScriptMart }
@@ -69,8 +84,24 @@ func recomputes(kind config.MartKind) bool { return !kind.Accumulates() && kind 
 // forgive lets go of every loss so far.
 func (a *account) forgive() {
 	a.setMissing(0)
-	a.Turnover = backuplog.Turnover{}
+	a.Turnover, a.Cut, a.Short, a.Starved = backuplog.Turnover{}, 0, 0, false
 }
+
+// settle starts afresh for a new copy. Files that have just come to a mirror may still replace some that are yet to leave.
+func (a *account) settle() {
+	t := a.Turnover
+	if unused := t.Arrived - t.Gone; unused > 0 {
+		t.Spare = [2]backuplog.Spare{t.Spare[1], {Rows: unused, At: t.ArrivedAt, FirstBatch: t.FirstBatch, LastBatch: a.Through}}
+	}
+	a.forgive()
+	a.Turnover.Spare = t.Spare
+}
+
+// cut records how many fewer rows some files have than those that they replaced. A negative number makes up for earlier cuts.
+func (a *account) cut(rows int64) { a.Cut = max(0, a.Cut+rows) }
+
+// cutDown reports whether smaller files have made a table collapse. Rows whose removal was asked for do not count.
+func (a *account) cutDown(copied int64) bool { return collapsed(a.Rows, min(copied, a.Rows+a.Cut)) }
 
 func (a *account) setMissing(rows int64) {
 	a.Missing = max(0, rows)
@@ -86,6 +117,8 @@ type movement struct {
 	gone, returned int64
 	// arrived counts the other rows that the table has gained.
 	arrived int64
+	// left lists the generations that have left.
+	left []ledger.Version
 }
 
 // moved records a batch of a mirror.
@@ -100,7 +133,30 @@ func (a *account) moved(at time.Time, m movement) {
 	back := min(m.returned, t.Gone)
 	t.Gone -= back
 	if arrived := m.arrived + m.returned - back; arrived > 0 && (t.Gone == 0 || at.Sub(t.GoneAt) <= replacementTime) {
+		if t.Arrived <= t.Gone || t.FirstBatch == 0 {
+			t.FirstBatch = a.Through
+		}
 		t.Arrived, t.ArrivedAt = t.Arrived+arrived, at
+	}
+	if m.gone > 0 {
+		a.useSpare(at, m.left)
+	}
+}
+
+// useSpare lets files that came shortly before a copy take the place of those that have now left.
+func (a *account) useSpare(at time.Time, left []ledger.Version) {
+	t := &a.Turnover
+	for i := range t.Spare {
+		spare := &t.Spare[i]
+		for _, file := range left {
+			if spare.FirstBatch <= file.Batch && file.Batch <= spare.LastBatch {
+				spare.Rows = max(0, spare.Rows-file.Rows) // A file does not replace itself.
+			}
+		}
+		if at.Sub(spare.At) <= replacementTime {
+			used := min(spare.Rows, max(0, t.Gone-t.Arrived))
+			spare.Rows, t.Arrived = spare.Rows-used, t.Arrived+used
+		}
 	}
 }
 

@@ -36,11 +36,19 @@ type batch struct {
 	entry ledger.Batch
 	// files is set for a swap.
 	files reread
+	// accepted says that the table holds a snapshot which someone let through.
+	accepted bool
 }
 
 func (b batch) rules() config.ModeRules { return b.State.Shape.Mode.Rules() }
 
 func (b batch) swapped() bool { return b.Kind == ledger.SwapBatch && b.State.Rebuild == nil }
+
+// appliedSnapshot reports whether a snapshot took the place of all the lake table's rows.
+func (b batch) appliedSnapshot() bool {
+	wroteRows := func(job warehouse.Result) bool { return job.Task == string(ledger.MergeBatch) && job.Error == nil }
+	return b.rules().Snapshots && b.State.Rebuild == nil && slices.ContainsFunc(b.Jobs, wroteRows)
+}
 
 // gained is the net number of rows that the batch added to a table, or to the one that a rebuild fills in its place.
 func (b batch) gained(r role) (rows int64) {
@@ -60,7 +68,8 @@ func (b batch) needsEntry(lake *account) bool {
 	case b.State.Rebuild != nil:
 		return b.gained(errorsRole) > 0
 	}
-	return len(b.State.Reloads) > 0 || lake.Adopted || b.rules().FollowsDeletions && (b.Totals().Deleted > 0 || lake.Turnover.Gone > 0)
+	return len(b.State.Reloads) > 0 || lake.Adopted || b.appliedSnapshot() ||
+		b.rules().FollowsDeletions && (b.Totals().Deleted > 0 || lake.Turnover.Gone > 0)
 }
 
 // enter adds the batch to a table's account.
@@ -88,6 +97,9 @@ func (b batch) enterSwap(a *account, r role) {
 	if r == lakeRole && b.State.Rows != nil {
 		a.rebuilt(*b.State.Rows, b.files)
 		a.Created, a.Logged = b.State.Created, a.Rows
+		if !b.accepted {
+			a.cut(b.files.cutRows)
+		}
 	} else {
 		a.rebuilt(a.Staged, reread{goneRows: b.files.goneRows})
 	}
@@ -119,15 +131,20 @@ func (b batch) enterInLake(a *account, kept tableCopy) {
 		a.Logged = *rows
 	}
 
-	wroteRows := func(job warehouse.Result) bool { return job.Task == string(ledger.MergeBatch) && job.Error == nil }
 	switch {
-	case b.Kind != ledger.MergeBatch:
-	case b.rules().Snapshots && slices.ContainsFunc(b.Jobs, wroteRows):
-		a.forgive() // The new snapshot would have replaced the lost rows too.
+	case b.Kind != ledger.MergeBatch || b.rules().Keyed:
+	case b.appliedSnapshot() && (b.accepted || b.entry.Before.Snapshot.Withdrawn):
+		a.forgive()
+	case b.appliedSnapshot():
+		a.cut(a.Missing - gained) // The new snapshot would have replaced the lost rows too.
+		a.setMissing(0)
 	case b.rules().FollowsDeletions:
 		m := b.movement()
 		m.arrived = max(0, gained+m.gone-m.returned-refilled)
 		a.moved(b.Time, m)
+		a.cut(m.returned + refilled - gained - m.gone)
+	default:
+		a.cut(refilled - gained)
 	}
 }
 
@@ -163,7 +180,7 @@ func (b batch) movement() (m movement) {
 		for name, record := range records {
 			for _, generation := range b.entry.PartialEdits[shard][name].Holds {
 				if version, _ := record.Version(generation); record.Deleted {
-					m.gone += version.Rows
+					m.gone, m.left = m.gone+version.Rows, append(m.left, version)
 				}
 			}
 		}
@@ -177,7 +194,7 @@ func (b batch) movement() (m movement) {
 	}
 	// A batch that failed, or that repeats one, has changed fewer rows than its files have.
 	totals := b.Totals()
-	return movement{gone: min(m.gone, totals.Deleted), returned: min(m.returned, totals.Inserted)}
+	return movement{gone: min(m.gone, totals.Deleted), returned: min(m.returned, totals.Inserted), left: m.left}
 }
 
 // reread compares the files of a rebuilt table with those of the table that it replaced.
@@ -186,6 +203,8 @@ type reread struct {
 	goneRows int64
 	// newRows is the most that the rebuilt table has from files which the old one lacked.
 	newRows int64
+	// cutRows is how many fewer rows its files have than the earlier generations or snapshot that the old table held.
+	cutRows int64
 }
 
 // countless stands for rows that no ledger has counted. Sums of it do not overflow.
@@ -195,16 +214,20 @@ const countless = math.MaxInt64 / 4
 func compareLedgers(swap batch, oldShards, newShards ledger.Shards) (files reread) {
 	lake, rules := swap.entry.Before.Lake(), swap.rules()
 	if rules.Snapshots && swap.State.Snapshot.Day.After(lake.Snapshot.Day) {
-		return reread{}
+		return reread{cutRows: lake.Snapshot.Rows - swap.State.Snapshot.Rows}
 	}
 	old, rebuilt := byName(oldShards), byName(newShards)
 	uncounted := lake.AdoptedRows
 	for name, record := range old {
-		_, loaded := rebuilt[name].Current()
+		current, loaded := rebuilt[name].Current()
 		for _, v := range record.Versions {
 			again, _ := rebuilt[name].Version(v.Generation)
 			held := v.Status == ledger.Adopted || v.Status == ledger.Merged && (rules.Keyed || slices.Contains(record.Holds, v.Generation))
-			if held && again.Status != ledger.Merged && again.Status != ledger.Retracted && (rules.Keyed || !loaded) {
+			switch {
+			case !held || again.Status == ledger.Merged || again.Status == ledger.Retracted:
+			case loaded && !rules.Keyed:
+				files.cutRows += v.Rows - current.Rows
+			default:
 				files.goneRows += v.Rows
 				uncounted = uncounted || v.Status == ledger.Adopted
 			}

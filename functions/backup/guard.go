@@ -53,11 +53,26 @@ func (c *copier) guardCopies(ctx context.Context, s *setup) error {
 		c.log.Warn("a loss of rows is allowed", "subject", d.table.String(), "loss", d.Cause)
 		c.allowed = append(c.allowed, d.Cause)
 	}
+	copying := wanted && !s.blocked && s.unsettled == ""
 	for name, a := range g.accounts {
-		nothingToKeep := copies[name].Rows == 0 && c.record.Active == nil
-		if nothingToKeep || c.request.AllowLoss || wanted && !s.blocked && s.unsettled == "" {
+		switch {
+		case copies[name].Rows == 0 && c.record.Active == nil:
 			a.forgive()
+		case c.request.AllowLoss || copying:
+			a.settle()
 		}
+	}
+	for id, feeder := range g.feeders {
+		// A loss stays on record while copies go on, since a mart may be built from the table only later.
+		switch a := feeder.account; {
+		case a.Baseline == 0:
+			a.forgive()
+			a.Baseline = a.Rows
+		case c.request.AllowLoss || copying && feeder.sound:
+			a.settle()
+			a.Baseline = a.Rows
+		}
+		g.accounts[feederKey(id)] = feeder.account
 	}
 	return c.storeAccounts(ctx, g.accounts)
 }
@@ -79,7 +94,8 @@ func (c *copier) shrunkDuring(ctx context.Context, claim *backuplog.Claim, copie
 		err = g.checkOtherTables(ctx)
 	}
 	return slices.DeleteFunc(smaller, func(name string) bool {
-		return !slices.ContainsFunc(slices.Concat(g.doubts, g.deferred), func(d doubt) bool { return d.table.Table == name })
+		_, inDoubt := g.doubtOf(sourceOf(c.config, c.backup).table(name))
+		return !inDoubt
 	}), err
 }
 
@@ -107,6 +123,10 @@ type guard struct {
 	copies map[string]backuplog.TableState
 	// accounts holds those of Freshet's own tables, by name.
 	accounts map[string]*account
+	// stored holds them as the last call left them.
+	stored map[string]backuplog.Account
+	// feeders holds the tables in other datasets that the marts are made from.
+	feeders map[schema.TableID]feeder
 	// deferred holds the doubts that may pass before a copy is due.
 	doubts, deferred []doubt
 	// unsettled says why some table cannot be judged now, if one cannot.
@@ -114,13 +134,25 @@ type guard struct {
 }
 
 func (c *copier) newGuard(copies map[string]backuplog.TableState) *guard {
-	return &guard{copier: c, copies: copies, accounts: map[string]*account{}}
+	return &guard{copier: c, copies: copies, accounts: map[string]*account{}, stored: c.record.Accounts, feeders: map[schema.TableID]feeder{}}
+}
+
+// doubtOf returns the first doubt about a table, deferred or not.
+func (g *guard) doubtOf(id schema.TableID) (doubt, bool) {
+	for _, d := range slices.Concat(g.doubts, g.deferred) {
+		if d.table == id {
+			return d, true
+		}
+	}
+	return doubt{}, false
 }
 
 // doubt is a reason to keep a table's copy.
 type doubt struct {
 	finding.Error
-	table schema.TableID
+	// repair is the part of the remedy that brings the rows back, if the doubt is allowable.
+	repair finding.Remedy
+	table  schema.TableID
 	// allowable says that --allow-data-loss answers it.
 	allowable bool
 	// tableMissing says that the copy can be put back under the table's name.
@@ -148,7 +180,7 @@ const logPage = 500
 func (g *guard) checkOwnTables(ctx context.Context) error {
 	for _, source := range g.config.SourceList() {
 		if g.covers(source.LakeID) {
-			if err := g.checkSource(ctx, source); err != nil {
+			if err := g.checkSource(ctx, source, rolesOf(source)); err != nil {
 				return err
 			}
 		}
@@ -163,7 +195,8 @@ func (g *guard) checkOtherTables(ctx context.Context) error {
 	for name, kept := range g.copies {
 		id := sourceOf(g.config, g.backup).table(name)
 		scripted := slices.ContainsFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
-		if (g.accounts[name] == nil || scripted) && kept.Rows > 0 && !isStaging(g.config, name) {
+		// A script may rightly empty a small table, and its account shows what was deleted by hand.
+		if (g.accounts[name] == nil || scripted && kept.Rows >= leastToHalve) && kept.Rows > 0 && !isStaging(g.config, name) {
 			ids = append(ids, id)
 		}
 	}
@@ -252,14 +285,18 @@ func (g *guard) judge(id schema.TableID, table *bigquery.TableMetadata, repair f
 	case a.vanished(kept.rows):
 		g.deferred = append(g.deferred, g.loss(id, fmt.Sprintf("has lost %s whose files have left the bucket", phrase.Counted(a.Turnover.Gone, "row")),
 			finding.Remedy{Text: "put the files back"}))
+	case a.cutDown(kept.rows):
+		g.deferred = append(g.deferred, g.loss(id, fmt.Sprintf("has gone from %s to %d, as smaller files replaced its own", phrase.Counted(kept.rows, "row"), a.Rows),
+			finding.Remedy{Text: "upload the whole files again"}))
 	}
 }
 
 // loss is a doubt that the user may answer by allowing it.
 func (g *guard) loss(id schema.TableID, what string, repair finding.Remedy) doubt {
-	repair.Text += "; if the loss is meant, run {other}"
-	repair.Other = finding.NewCommand("backup", g.backup.Name, "--allow-data-loss")
-	return doubt{table: id, allowable: true, Error: finding.Error{Cause: fmt.Sprintf("table %s %s", id, what), Remedy: repair}}
+	remedy := repair
+	remedy.Text += "; if the loss is meant, run {other}"
+	remedy.Other = finding.NewCommand("backup", g.backup.Name, "--allow-data-loss")
+	return doubt{table: id, allowable: true, repair: repair, Error: finding.Error{Cause: fmt.Sprintf("table %s %s", id, what), Remedy: remedy}}
 }
 
 func (g *guard) finding(d doubt) finding.Finding {

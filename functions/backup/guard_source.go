@@ -21,9 +21,9 @@ import (
 // Merge counts the lake table just before each batch. For this long, that count will do while the batch runs.
 const countHolds = 5 * time.Minute
 
-// checkSource holds a lake table, its error table and its companions against the source's log.
-func (g *guard) checkSource(ctx context.Context, source *config.Source) error {
-	book, roles := g.book(source.Name), rolesOf(source)
+// checkSource holds some of a source's tables, of which the lake table is one, against its log.
+func (g *guard) checkSource(ctx context.Context, source *config.Source, roles map[schema.TableID]role) error {
+	book := g.book(source.Name)
 	head, err := book.Log.Head(ctx)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func writes(open *ledger.Batch, r role) bool {
 
 // openAccount returns a table's stored account. Without one, it starts from the table's copy, at the batch before that was made.
 func (g *guard) openAccount(ctx context.Context, book ledger.Book, head ledger.Head, id schema.TableID, r role, table *bigquery.TableMetadata) (*account, error) {
-	if stored, found := g.record.Accounts[id.Table]; found && stored.Through <= ended(head) {
+	if stored, found := g.stored[id.Table]; found && stored.Through <= ended(head) {
 		return new(account(stored)), nil
 	}
 	kept := g.copyOf(id)
@@ -174,6 +174,11 @@ func readBatch(ctx context.Context, book ledger.Book, outcome ledger.Outcome, la
 	b.Outcome = outcome
 	if b.needsEntry(lake) {
 		b.entry, err = book.Log.Entry(ctx, b.Number)
+	}
+	if err == nil && (b.appliedSnapshot() || b.swapped() && b.rules().Snapshots) {
+		var accepted ledger.HeldSnapshot
+		accepted, err = book.Accepted(ctx)
+		b.accepted = accepted.Day == b.State.Snapshot.Day && accepted.Digest == b.State.Snapshot.Digest
 	}
 	if err != nil || !b.swapped() {
 		return b, err

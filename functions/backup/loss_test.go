@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/sandbox/transfer"
 )
 
@@ -27,6 +28,7 @@ func feed(settings string) string {
 const (
 	firstFile  = "dt=2026-10-01/a"
 	secondFile = "dt=2026-10-02/b"
+	thirdFile  = "dt=2026-10-03/c"
 )
 
 // ids returns the rows from one id to another.
@@ -54,6 +56,16 @@ func rebuild(allowLoss bool) step {
 }
 
 func adopt(f *fixture) { f.Must(f.merger().Adopt(f.t.Context(), civil.Date{})) }
+
+func accept(f *fixture) { f.Must(f.merger().Accept(f.t.Context())) }
+
+func build(marts ...string) step {
+	return func(f *fixture) {
+		builder := mart.NewBuilder(f.Env(), mart.OnDemand)
+		builder.Wanted = marts
+		f.Must(builder.Run(f.t.Context()))
+	}
+}
 
 func reload(f *fixture) {
 	f.Must(f.merger().Reload(f.t.Context(), civil.Date{Year: 2026, Month: 10, Day: 1}, civil.Date{Year: 2026, Month: 10, Day: 2}))
@@ -87,7 +99,7 @@ func keeps(table string, rows int, because string) step {
 	return func(f *fixture) {
 		jobs := f.Jobs()
 		result := f.now()
-		f.expect(result, backup.Blocked, "source_in_doubt lake."+table)
+		f.expect(result, backup.Blocked, "source_in_doubt "+f.Env().Config.Backups["main"].From+"."+table)
 		f.expectText(result.Findings[0].Message+result.Findings[0].Next, because, "`freshet backup main --allow-data-loss`")
 		if ran := f.Jobs() - jobs; ran > 1 {
 			f.t.Errorf("the call ran %d jobs, and only the audit needs one", ran)
@@ -191,6 +203,17 @@ func TestWhichLossesStopACopy(t *testing.T) {
 		"one of a mirror's files": {"mode: mirror", []step{
 			put(secondFile, ids(11, 12)), copies("s", 12), remove(secondFile), sweep, keeps("s", 12, "2 rows whose files have left"), allow, copies("s", 10),
 		}},
+		"a mirror's file, replaced before a copy": {"mode: mirror", []step{
+			put(secondFile, ids(11, 20)), copies("s", 20), wait(12 * time.Hour), copies("s", 20), remove(firstFile), sweep, copies("s", 10),
+		}},
+		"a mirror's file, replaced too long before": {"mode: mirror", []step{
+			put(secondFile, ids(11, 20)), copies("s", 20), wait(20 * time.Hour), put(thirdFile, ids(21, 21)), copies("s", 21),
+			wait(5 * time.Hour), remove(firstFile), sweep, keeps("s", 21, "10 rows whose files have left"),
+		}},
+		"two of a mirror's files, replaced by one": {"mode: mirror", []step{
+			put(secondFile, ids(11, 20)), copies("s", 20), wait(2 * day), put(thirdFile, ids(21, 30)), copies("s", 30),
+			remove(firstFile), sweep, copies("s", 20), remove(secondFile), sweep, keeps("s", 20, "10 rows whose files have left"),
+		}},
 		"a mirror rebuilt without its files": {"mode: mirror", []step{remove(firstFile), rebuild(false), keeps("s", 10, "has lost 10 rows")}},
 
 		"a history": {history, []step{sql("DELETE lake.s_history WHERE id > 1"), put(secondFile, ids(11, 50)), keeps("s_history", 10, "has lost 9 rows")}},
@@ -213,6 +236,69 @@ func TestWhichLossesStopACopy(t *testing.T) {
 	}
 }
 
+func TestASourceThatIsCutDownStopsACopy(t *testing.T) {
+	cutToOne, one := keeps("s", 40, "has gone from 40 rows to 1,"), ids(1, 1)
+	for name, test := range map[string]struct {
+		settings string
+		story    []step
+	}{
+		"an overwritten file":       {"mode: append", []step{put(firstFile, one), cutToOne, put(firstFile, ids(1, 30)), copies("s", 30)}},
+		"in steps":                  {"mode: append", []step{put(firstFile, ids(1, 25)), put(firstFile, one), cutToOne}},
+		"by a rebuild":              {"mode: append", []step{func(f *fixture) { f.PutQuietly(firstFile, one) }, rebuild(false), cutToOne}},
+		"a mirror's file":           {"mode: mirror", []step{put(firstFile, one), cutToOne, allow, copies("s", 1)}},
+		"a snapshot":                {"mode: latest", []step{put(secondFile, one), cutToOne, put(thirdFile, ids(1, 30)), copies("s", 30)}},
+		"a snapshot after a delete": {"mode: latest", []step{sql("TRUNCATE TABLE lake.s"), put(secondFile, one), cutToOne}},
+		"an accepted snapshot": {"mode: latest, min_snapshot_share: 0.5", []step{
+			put(secondFile, ids(1, 2)), accept, put(thirdFile, one), copies("s", 1),
+		}},
+		"a retracted snapshot": {"mode: latest", []step{retract(firstFile), sweep, copies("s", 0)}},
+		"a retraction and a small cut": {"mode: append", []step{
+			put(secondFile, ids(1, 2)), put(secondFile, one), retract(firstFile), copies("s", 1),
+		}},
+		"delete_when": {"key: [id], delete_when: op = 'd'", []step{put(secondFile, strings.ReplaceAll(ids(2, 40), "}", `,"op":"d"}`)), copies("s", 1)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t, feed(test.settings), transfer.Options{})
+			f.tell(append([]step{put(firstFile, ids(1, 40)), copies("s", 40)}, test.story...))
+		})
+	}
+}
+
+// Only the marts' dataset is copied, and m reads its source through a view.
+func TestAMartThatShrankWithItsSourceStopsACopy(t *testing.T) {
+	deleteMost, shrunk := sql("DELETE lake.s WHERE id > 1"), keeps("m", 40, "has shrunk while table lake.s has lost")
+	for name, test := range map[string]struct {
+		mode, kind string
+		story      []step
+	}{
+		"a mirror's file":     {"mirror", "table", []step{remove(firstFile), sweep, shrunk, put(firstFile, ids(1, 40)), copies("m", 40)}},
+		"a snapshot":          {"mirror", "snapshot", []step{remove(firstFile), sweep, shrunk, put(firstFile, ids(1, 40)), copies("m", 40)}},
+		"deleted by hand":     {"append", "table", []step{deleteMost, sweep, shrunk, allow, retract(firstFile), sweep, copies("m", 0)}},
+		"built after a copy":  {"append", "table", []step{deleteMost, copies("m", 40), sweep, shrunk}},
+		"before the upgrade":  {"append", "table", []step{wait(time.Hour), deleteMost, sweep, withoutAccounts, shrunk}},
+		"a source cut down":   {"append", "table", []step{put(firstFile, ids(1, 1)), keeps("m", 40, "lake.s has gone from 40 rows to 1,")}},
+		"a sound source":      {"append", "table", []step{put(firstFile, ids(100, 139)), copies("m", 0)}},
+		"repaired, not built": {"append", "table", []step{deleteMost, sweep, shrunk, reload, keeps("m", 40, "`freshet build m`"), sweep, copies("m", 40)}},
+		"a snapshot's past day": {"mirror", "snapshot", []step{
+			remove(firstFile), sweep, shrunk, wait(day), put(firstFile, ids(1, 40)), keeps("m", 40, "has a past day"),
+			sql("INSERT mart.m SELECT * FROM kept.m"), copies("m", 80),
+		}},
+		"an incremental mart built again": {"append", "incremental, key: [id]", []step{
+			sql("DELETE mart.m WHERE id > 1"), keeps("m", 40, "has lost 39 rows"), build("v", "m"), copies("m", 40),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			configuration := feed("mode: " + test.mode)
+			f := start(t, configuration, transfer.Options{})
+			f.WriteFile("v.sql", `SELECT id FROM ${ref("s")}`)
+			f.WriteFile("m.sql", `SELECT id FROM ${ref("v")} WHERE id < 100`)
+			f.Configure(strings.Replace(configuration, "from: lake", "from: mart", 1) +
+				"marts:\n  v: {sql: v.sql, kind: view}\n  m: {sql: m.sql, kind: " + test.kind + "}\n")
+			f.tell(append([]step{put(firstFile, ids(1, 40)), copies("m", 40)}, test.story...))
+		})
+	}
+}
+
 func TestWhichLossesOfAMartStopACopy(t *testing.T) {
 	deleteMost, lostNine := sql("DELETE lake.m WHERE id > 1"), keeps("m", 10, "has lost 9 rows")
 	const query = `SELECT id FROM ${ref("s")}`
@@ -229,9 +315,17 @@ func TestWhichLossesOfAMartStopACopy(t *testing.T) {
 		"an incremental mart": {"kind: incremental, key: [id]", query, []step{
 			deleteMost, put(firstFile, ids(11, 50)), lostNine, allow, copies("m", 41),
 		}},
+		"a snapshot built again":                 {"kind: snapshot", query, []step{deleteMost, lostNine, build("m"), copies("m", 10)}},
+		"an incremental mart built again":        {"kind: incremental, key: [id]", query, []step{deleteMost, build("m"), copies("m", 10)}},
+		"a snapshot's only day, from a new file": {"kind: snapshot", query, []step{deleteMost, lostNine, put(firstFile, ids(1, 8)), copies("m", 8)}},
+		"a snapshot's earlier day, and a build": {"kind: snapshot", query, []step{
+			wait(day), sweep, copies("m", 20), deleteMost, build("m"), keeps("m", 20, "has lost 9 rows"),
+		}},
 		"a table that is built again": {"kind: table", query, []step{deleteMost, lostNine, put(firstFile, ids(1, 2)), copies("m", 2)}},
-		"a script's table": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS " + query + " WHERE id <= 10", []step{
-			put(firstFile, ids(1, 8)), copies("m", 8), put(firstFile, ids(11, 12)), keeps("m", 8, "has 0 rows"),
+		"a script's table": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS " + query + " WHERE id <= 30", []step{
+			sql("TRUNCATE TABLE lake.m"), keeps("m", 10, "has lost 10 rows"), allow,
+			put(firstFile, ids(1, 8)), copies("m", 8), put(firstFile, ids(31, 32)), copies("m", 0),
+			put(firstFile, ids(1, 30)), copies("m", 30), put(firstFile, ids(31, 60)), keeps("m", 30, "has 0 rows"),
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,10 +28,22 @@ type Account struct {
 	// Staged counts the rows that a rebuild has put into the table that will replace a companion.
 	Staged   int64    `json:"staged,omitempty"`
 	Turnover Turnover `json:"turnover,omitzero"`
+	// Cut counts the rows that went because a smaller file or snapshot took the place of theirs.
+	Cut int64 `json:"cut,omitempty"`
+	// Baseline stands in for the copy of a table that only feeds the copied marts. It is its size when they were last copied.
+	Baseline int64 `json:"baseline,omitempty"`
 
 	// Day is the last day that a snapshot mart wrote, and Earlier counts its rows of other days.
 	Day     civil.Date `json:"day,omitzero"`
 	Earlier int64      `json:"earlier,omitempty"`
+	// OneDay says that it is known never to have had rows of another day.
+	OneDay bool `json:"one_day,omitempty"`
+	// Short is how many fewer rows than its copy a snapshot mart had when a day ended.
+	Short int64 `json:"short,omitempty"`
+	// Starved says that a mart shrank while a source of it lacked rows, and that no build has made up for that.
+	Starved bool `json:"starved,omitempty"`
+	// Origin is a digest of all that a mart's last build was made from.
+	Origin string `json:"origin,omitempty"`
 }
 
 // Turnover counts the rows of the files that have left a mirror since its last copy, and those that came in their place.
@@ -40,4 +52,17 @@ type Turnover struct {
 	GoneAt    time.Time `json:"gone_at,omitzero"`
 	Arrived   int64     `json:"arrived,omitempty"`
 	ArrivedAt time.Time `json:"arrived_at,omitzero"`
+	// FirstBatch brought the first of the rows that have arrived.
+	FirstBatch int64 `json:"first_batch,omitempty"`
+	// Spare is what the last two copies left over, oldest first. A day has no more scheduled copies.
+	Spare [2]Spare `json:"spare,omitzero"`
+}
+
+// Spare counts rows that came to a mirror before a copy, and have not yet taken the place of any.
+type Spare struct {
+	Rows int64 `json:"rows,omitempty"`
+	// At is when the last of them came, in one of the batches from FirstBatch to LastBatch.
+	At         time.Time `json:"at,omitzero"`
+	FirstBatch int64     `json:"first_batch,omitempty"`
+	LastBatch  int64     `json:"last_batch,omitempty"`
 }

@@ -28,6 +28,7 @@ type Record struct {
 	// Preflight has what the latest call found before copying: the set-up, ownership and the budget.
 	Preflight []finding.Finding `json:"standing,omitempty"`
 	// Accounts follow the rows of Freshet's own tables, by name, while overwrite is on.
+	// Those in other datasets, which feed the copied marts, go by their full names.
 	Accounts map[string]Account `json:"accounts,omitempty"`
 }
 
