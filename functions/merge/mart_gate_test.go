@@ -207,3 +207,55 @@ func TestAViewsStopCheckHoldsTheMartsThatReadIt(t *testing.T) {
 	r.wantSound("v")
 	r.wantSound("m")
 }
+
+func TestASourcesStopCheckHoldsTheMartsThatReadItsHistory(t *testing.T) {
+	t.Parallel()
+	r := newMartRig(t, "    history: true\n    checks: [{not_null: [amount]}]\nmarts: {m: {sql: m.sql}}", map[string]string{
+		"m.sql": `SELECT id, amount FROM ${ref("sales_history")} WHERE _valid_to IS NULL`,
+	})
+	r.sell("1", "5")
+	r.sell("2", "null")
+	r.Expect(amounts, "5")
+	if blocker := r.standing("m").Blocker; blocker == nil || blocker.Name != "sales" {
+		t.Errorf("the mart is blocked by %+v", blocker)
+	}
+	r.sell("2", "7")
+	r.wantSound("m")
+	r.Expect(amounts, "5", "7")
+}
+
+func TestOrdinaryScriptsRunBehindASourcesStopCheck(t *testing.T) {
+	t.Parallel()
+	const (
+		create = "CREATE TABLE IF NOT EXISTS SELF (id INT64, amount INT64); "
+		refill = "TRUNCATE TABLE SELF; INSERT SELF SELECT id, amount FROM "
+	)
+	scripts := map[string]string{
+		"declares": `DECLARE a, b INT64 DEFAULT (SELECT MAX(id) FROM SALES); DECLARE c DEFAULT b + 1;
+			CREATE OR REPLACE TABLE SELF AS SELECT id, amount FROM SALES WHERE id < c`,
+		"empty":     "CREATE TABLE IF NOT EXISTS SELF AS SELECT id, amount FROM SALES WHERE FALSE; " + refill + "SALES",
+		"temporary": "CREATE TEMP TABLE t AS SELECT * FROM SALES; " + create + refill + "t",
+		"block": create + `BEGIN DECLARE seen INT64 DEFAULT (SELECT IFNULL(MAX(id), 0) FROM SELF);
+			BEGIN TRANSACTION; INSERT SELF SELECT id, amount FROM SALES WHERE id > seen; COMMIT TRANSACTION; END`,
+	}
+	settings, files := "    checks: [{not_null: [amount]}]\nmarts:\n", map[string]string{}
+	for name, sql := range scripts {
+		settings += fmt.Sprintf("  %s: {kind: script, sql: %[1]s.sql}\n", name)
+		files[name+".sql"] = strings.NewReplacer("SELF", "${self()}", "SALES", `${ref("sales")}`).Replace(sql)
+	}
+	r := newMartRig(t, settings, files)
+	r.sell("1", "5")
+	r.sell("2", "7")
+	for name := range scripts {
+		r.wantSound(name)
+		r.Expect("SELECT amount FROM mart."+name+" ORDER BY id", "5", "7")
+	}
+}
+
+func TestAFailedBuildNamesTheCheckThatMayNotHaveRun(t *testing.T) {
+	t.Parallel()
+	r := newMartRig(t, `marts: {m: {sql: m.sql, checks: [{not_null: [amount]}, {name: ratio, query: "SELECT 1 FROM ${self()} WHERE 1 / amount > 1"}]}}`,
+		map[string]string{"m.sql": totalSQL})
+	r.sell("1", "0")
+	r.wantFailure("m", "in the mart's SQL or in check ratio of m, which")
+}

@@ -97,3 +97,26 @@ func TestTaggedMartIsNeverReplacedAndTheWayOutWorks(t *testing.T) {
 		t.Error("taking the table over dropped its tag")
 	}
 }
+
+func TestRenamingATaggedColumnOfKeptRowsIsRefused(t *testing.T) {
+	for _, kind := range []string{"snapshot", "incremental, key: [id]"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			marts := "marts: {m: {sql: m.sql, kind: " + kind + "}}"
+			r := newMartRig(t, marts, map[string]string{"m.sql": `SELECT id, amount FROM ${ref("sales")}`})
+			r.sell("1", "10")
+			r.tagAmount()
+			r.deploy(marts, "m.sql", `SELECT id FROM ${ref("sales")}`)
+			r.wantSound("m")
+			r.deploy(marts, "m.sql", `SELECT id, amount AS paid FROM ${ref("sales")}`)
+			r.wantFailure("m", "no longer returns amount, and may have its values in paid")
+			r.Query("ALTER TABLE mart.m RENAME COLUMN amount TO paid")
+			r.Sweep()
+			r.wantSound("m")
+			r.Expect("SELECT paid FROM mart.m", "10")
+			if tagged := warehouse.TaggedColumns(r.table("m")); !slices.Equal(tagged, []string{"paid"}) {
+				t.Errorf("the tagged columns are %v", tagged)
+			}
+		})
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -14,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/sqltext"
 )
 
 // withMarts adds a row for each mart to those of the sources, and gives the lakes their failed checks.
@@ -158,16 +158,8 @@ func (c *checker) failedCheck(node *mart.Node, failed mart.FailedCheck) finding.
 	}
 	found.Message = fmt.Sprintf("check %s found %s; after fixing the data, run `%s`", failed.Check, failed.Found(), build)
 	found.Statement = node.FailingRows(failed, c.Config.Today(c.now))
-	query := found.Statement
-	isBuiltIn := slices.ContainsFunc(node.Checks, func(each mart.Check) bool { return each.Title == failed.Check && each.Template == nil })
-	switch {
-	case query == "":
-		return found
-	case isBuiltIn && !failed.Unpublished:
-		query = strings.ReplaceAll(query, "\n", " ")
-	case strings.HasPrefix(query, "-"): // A leading comment would be read as a flag.
-		query = " " + query
+	if found.Statement != "" {
+		found.Next = c.command("query", sqltext.OneLine(found.Statement))
 	}
-	found.Next = c.command("query", query)
 	return found
 }

@@ -96,6 +96,9 @@ func (p *planner) evolve(s statement) error {
 		return err
 	}
 	all := p.addColumns(stored)
+	if err := p.checkRenamed(all[len(stored):]); err != nil {
+		return err
+	}
 	if p.sameLayout() || p.recluster() {
 		p.describeTable(s)
 		return nil

@@ -85,7 +85,11 @@ func failureOf(open step, result warehouse.Result, closed *gate, earlier *Failur
 		failure.Message = fmt.Sprintf("its new rows fail check %s, so its table stays as it was; fix the data, the SQL or the check", closed.Verdict.Check)
 	default:
 		failure.Transient, failure.JobID = result.Error.Transient(), result.JobID
-		failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message), Remedy: remedy(open.Node, result.Error)}
+		cause := fmt.Sprintf("job %s failed: %s", result.JobID, result.Error.Message)
+		if !failure.Transient {
+			cause += suspects(open.Gates)
+		}
+		failure.Detail = finding.Error{Code: warehouse.JobFailed, Cause: cause, Remedy: remedy(open.Node, result.Error)}
 		failure.Message = failure.Detail.Error()
 	}
 	return failure

@@ -45,6 +45,32 @@ func (g *Graph) findDirectNames(t *Template, owner *Node, configured []*Node) {
 	}
 }
 
+// cutDirectCycles leaves out the directly named tables that would make a cycle. Those of checks go first,
+// because a mart that loses an input is no longer built after it.
+func (g *Graph) cutDirectCycles(nodes []*Node) {
+	cut := func(t *Template, owner *Node) {
+		if t == nil {
+			return
+		}
+		t.holes = slices.DeleteFunc(slices.Clone(t.holes), func(h hole) bool {
+			if !h.direct || h.name == "" {
+				return false
+			}
+			input := g.byName[h.name]
+			writer := g.writerOf(input)
+			return g.leadsTo(input, owner) || writer != nil && writer != owner && g.leadsTo(writer, owner)
+		})
+	}
+	for _, node := range nodes {
+		for _, check := range node.Checks {
+			cut(check.Template, node)
+		}
+	}
+	for _, node := range nodes {
+		cut(node.Query, node)
+	}
+}
+
 // isArrayPath reports whether a path starts with a name of the query's own, as that in `FROM orders AS o, o.items` does.
 func (t *Template) isArrayPath(path sqltext.TableUse, uses []sqltext.TableUse) bool {
 	first, _, _ := strings.Cut(path.Path, ".")

@@ -41,6 +41,10 @@ type Node struct {
 	Checks []Check
 	// Guarded lists the sources whose stop checks each build runs again, and byDay those of them that it reads only by day.
 	Guarded, byDay []*Node
+	// awaited lists the sources with stop checks whose history a mart reads. They hold it up as an input would.
+	awaited []*Node
+	// readsChangeHistory says that a mart's query cannot run in a transaction.
+	readsChangeHistory bool
 
 	// Mart and Query are set for a mart, and Source for a source.
 	Mart   *config.Mart
@@ -103,6 +107,10 @@ func NewGraph(cfg *config.Config) *Graph {
 			g.findDirectNames(t, node, nodes)
 			t.findClockReads(cfg.Timezone.Location())
 		}
+	}
+	g.cutDirectCycles(nodes)
+	for _, node := range nodes {
+		g.awaitSourcesOfHistories(node)
 	}
 	for _, node := range nodes {
 		g.place(node, nil)
@@ -184,6 +192,9 @@ func (g *Graph) place(node *Node, path []string) {
 		return
 	}
 	path = append(slices.Clip(path), node.Name)
+	for _, source := range node.awaited {
+		g.place(source, path)
+	}
 	if node.Query != nil {
 		node.Inputs = g.resolve(node.Query, node, path)
 		if node.Mart.Kind == config.PartitionedMart && len(node.Query.filters) > 0 {
@@ -228,6 +239,27 @@ func (g *Graph) resolve(t *Template, owner *Node, path []string) []string {
 	return sortedSet(inputs)
 }
 
+// leadsTo reports whether a node is the goal or must come after it. It reads the templates, so it works before any node is placed.
+func (g *Graph) leadsTo(start, goal *Node) bool {
+	found := []*Node{start}
+	for i := 0; i < len(found); i++ {
+		next := slices.Clone(found[i].awaited)
+		for _, t := range found[i].templates() {
+			for _, h := range t.holes {
+				if input := g.byName[h.name]; input != nil {
+					next = append(next, input, g.writerOf(input))
+				}
+			}
+		}
+		for _, node := range next {
+			if node != nil && !slices.Contains(found, node) {
+				found = append(found, node)
+			}
+		}
+	}
+	return slices.Contains(found, goal)
+}
+
 func sortedSet(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
@@ -256,7 +288,7 @@ func (g *Graph) Upstream(names ...string) []*Node {
 	var nodes []*Node
 	for _, node := range slices.Backward(g.Nodes) {
 		if slices.Contains(names, node.Name) {
-			nodes, names = append(nodes, node), slices.Concat(names, node.Inputs, node.CheckInputs)
+			nodes, names = append(nodes, node), slices.Concat(names, node.needs(), node.CheckInputs)
 		}
 	}
 	slices.Reverse(nodes)

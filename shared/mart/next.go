@@ -34,7 +34,7 @@ func (b *Builder) next(ctx context.Context, s *progress) (*step, error) {
 	held := map[string]bool{}
 	for _, node := range b.scope() {
 		held[node.Name] = s.blocker(node) != nil || b.trigger != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
-			slices.ContainsFunc(node.Inputs, func(name string) bool { return held[name] })
+			slices.ContainsFunc(node.needs(), func(name string) bool { return held[name] })
 		for _, task := range []Task{BuildTask, CheckTask} {
 			w, limit := work{node.Name, task}, 1
 			if task == CheckTask {

@@ -229,7 +229,7 @@ func (p *planner) replaceView() {
 
 func (p *planner) replaceTable() {
 	s := p.replacement()
-	if p.suitsQuery() {
+	if p.suitsQuery() && !p.node.readsChangeHistory {
 		p.refill(s)
 		return
 	}

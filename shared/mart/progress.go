@@ -252,10 +252,10 @@ func (s *progress) blocker(node *Node) *Blocker {
 	if node.Kind == MartNode && node.stops() {
 		waiting = s.missingLake(node.CheckInputs)
 	}
-	needed := node.Inputs
+	needed := node.needs()
 	for _, upstream := range slices.Backward(s.graph.Nodes) {
 		if slices.Contains(needed, upstream.Name) {
-			needed = slices.Concat(needed, upstream.Inputs)
+			needed = slices.Concat(needed, upstream.needs())
 			if found := s.obstacle(upstream); found != nil && (waiting == nil || found.Cause != NoLakeTable) {
 				waiting = found
 			}

@@ -57,6 +57,9 @@ func (n *Node) firstRows(result string, today civil.Date) string {
 // definedTable is a script's CREATE OR REPLACE TABLE, in the user's own words. Its clauses start with any list of columns.
 type definedTable struct{ Table, Columns, Clauses, Query string }
 
+// assignment gives a script's variable its default, in the user's own words.
+type assignment struct{ Variable, Value string }
+
 // gateStatement fails with the error if the query returns a row.
 type gateStatement struct{ Query, Error string }
 

@@ -21,6 +21,7 @@ func TestTemplates(t *testing.T) {
 	rendered["gate.sql"] = render("gate.sql", gateStatement{build.Query, "check 1 found rows"})
 	defined := definedTable{build.Table, "(id INT64)", "(id INT64) CLUSTER BY id", "SELECT 1"}
 	rendered["script_result.sql"], rendered["script_table.sql"] = render("script_result.sql", defined), render("script_table.sql", defined)
+	rendered["set.sql"] = render("set.sql", assignment{"n", "(SELECT 1)"})
 	rendered["transaction.sql"] = render("transaction.sql", []string{"SELECT 1", "SELECT 2"})
 	days := &schema.Partitions{Starts: []civil.Date{build.Day}, Null: true}
 	partial := statement{Table: build.Table, Query: build.Query, Columns: []sqltext.Column{columns[0], {Name: "day", Type: schema.Date}}}

@@ -32,6 +32,20 @@ func (p *planner) cannotAlter(change string) error {
 	})
 }
 
+// checkRenamed refuses new columns while the query lacks a tagged one, whose values they may hold.
+func (p *planner) checkRenamed(added schema.Schema) error {
+	for _, tagged := range warehouse.TaggedColumns(p.stored) {
+		if len(added) > 0 && p.wanted.Index(tagged) < 0 {
+			names := strings.Join(added.Names(), ", ")
+			return p.wouldLoseTags(fmt.Sprintf("the query no longer returns %s, and may have its values in %s", tagged, names), finding.Remedy{
+				Text:  "with ALTER TABLE, rename that column or, if the values are others, add what is new; then run {other}",
+				Other: finding.NewCommand("build", p.node.Name),
+			})
+		}
+	}
+	return nil
+}
+
 // dropLeftover removes what a swap left behind before the table got its tags.
 func (p *planner) dropLeftover(ctx context.Context) error {
 	staging := p.node.Mart.StagingID()

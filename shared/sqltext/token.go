@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -142,4 +143,29 @@ func quoted(text string) int {
 		}
 	}
 	return 0
+}
+
+// OneLine returns the same SQL without comments and line breaks, so that it can be pasted from a message.
+func OneLine(sql string) string {
+	var line strings.Builder
+	tokens := Tokenize(sql)
+	for i, t := range tokens {
+		if i > 0 && tokens[i-1].To < t.From {
+			line.WriteByte(' ')
+		}
+		line.WriteString(escapeLineBreaks(t.Text))
+	}
+	return line.String()
+}
+
+// escapeLineBreaks rewrites a string in triple quotes. A raw one has no escapes, so it becomes an ordinary one.
+func escapeLineBreaks(token string) string {
+	quote := strings.IndexAny(token, `'"`)
+	if quote < 0 || !strings.Contains(token, "\n") {
+		return token
+	}
+	if prefix := strings.ToLower(token[:quote]); prefix == "r" || prefix == "rb" || prefix == "br" {
+		return strings.Trim(prefix, "r") + strconv.Quote(token[quote+3:len(token)-3])
+	}
+	return strings.ReplaceAll(token, "\n", `\n`)
 }

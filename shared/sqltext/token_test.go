@@ -65,3 +65,14 @@ func TestTables(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLine(t *testing.T) {
+	for sql, want := range map[string]string{
+		"-- a\nSELECT a>=1, '--  x' # b\n\tFROM/**/p-1.t\n": "SELECT a>=1, '--  x' FROM p-1.t",
+		"'''a\nb''' r'''\\d\nx'''":                          `'''a\nb''' "\\d\nx"`,
+	} {
+		if got := OneLine(sql); got != want {
+			t.Errorf("%q gives %s, want %s", sql, got, want)
+		}
+	}
+}

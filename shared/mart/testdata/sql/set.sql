@@ -1,0 +1,1 @@
+SET n = (SELECT 1)
