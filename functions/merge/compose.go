@@ -115,8 +115,8 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 	for _, file := range files {
 		record = record.With(c.version(before, file))
 		c.note(file)
-		if !c.rules.Keyed && !c.rules.Snapshots && file.Rows > 0 && file.Passed == "" && file.Replay == 0 {
-			refuseEmptyOverwrites(record, file.Object)
+		if !c.rules.Keyed && !c.rules.Snapshots && file.Passed == "" && file.Replay == 0 {
+			refuseEmptyOverwrites(record, outline(file))
 		}
 	}
 	current, _ := record.Current()
@@ -160,27 +160,6 @@ func (c *composer) object(key recordKey, before ledger.Record, files []ledger.Sc
 	edit(c.batch, key, before, record)
 }
 
-func isEmpty(v ledger.Version) bool { return v.Status == ledger.Merged && v.Rows == 0 }
-
-// isCorrected reports whether a newer generation has taken the place of the object's, so that its error records no longer apply.
-// One without a good row does not take the place of one that had some.
-func isCorrected(record ledger.Record, object landing.Object) bool {
-	version, _ := record.Version(object.Generation)
-	return slices.ContainsFunc(record.Versions, func(newer ledger.Version) bool {
-		return newer.Stands() && newer.Object(object.Name).Compare(object) > 0 && (!isEmpty(newer) || version.Rows == 0)
-	})
-}
-
-// refuseEmptyOverwrites takes a generation with rows that is merged after later ones without any.
-// Had it come first, those would have been refused, and the order of events must leave no trace.
-func refuseEmptyOverwrites(record ledger.Record, object landing.Object) {
-	for i, v := range record.Versions {
-		if isEmpty(v) && v.Object(object.Name).Compare(object) > 0 {
-			record.Versions[i].Status = ledger.Refused
-		}
-	}
-}
-
 // resolveEarlier resolves the error records of generations that only the lake table's ledger knows,
 // once a rebuild has loaded a newer one.
 func (c *composer) resolveEarlier(name string, lake, rebuilt ledger.Record) {
@@ -211,7 +190,8 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Status: cmp.Or(file.Passed, ledger.Merged), Batch: c.batch.Number,
 		Rows: file.Rows, OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent, Replay: file.Replay,
-		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Discounted: c.discounted[file.ID()], Misread: new(file.Misread),
+		RejectedLines: file.RejectedLines, Reading: ledger.Reading(file.Fingerprint), Fingerprint: file.Fingerprint,
+		Discounted: c.discounted[file.ID()], Misread: new(file.Misread),
 	}
 	if file.Dismissed {
 		version.OpenErrors = 0
@@ -221,7 +201,11 @@ func (c *composer) version(before ledger.Record, file ledger.Screened) ledger.Ve
 		version.Discounted = earlier.Discounted // Reading it again makes it no repeat.
 	}
 	if file.Partial {
-		version.Reload, version.Reading, version.Misread = earlier.Reload, earlier.Reading, earlier.Misread
+		version.Reload, version.Reading, version.Fingerprint = earlier.Reload, earlier.Reading, earlier.Fingerprint
+		version.Misread = earlier.Misread
+		if earlier.Misread != nil && file.Rows > 0 { // Otherwise it only dismisses records.
+			version.Misread = new(earlier.Misread.Replayed(file.Misread))
+		}
 	}
 	if all := earlier.Partitions.Union(file.Partitions); c.rules.Keyed && all.Len() <= keptPartitions && (earlier.Rows == 0 || earlier.Partitions.Len() > 0) {
 		version.Partitions = all

@@ -1,11 +1,17 @@
 package merge_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/civil"
+
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
+	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -54,7 +60,7 @@ func TestARowThatWhereKeepsOutNeedsNoKey(t *testing.T) {
 }
 
 func TestABadValueThatADeleteDoesNotNeedDoesNotStopIt(t *testing.T) {
-	p := start(t, `key: id, order_by: n, partition_by: day, history: true, unknown_fields: reject, delete_when: "op = 'D'", columns: [{name: id, type: INT64},
+	p := start(t, `key: id, order_by: n, partition_by: day, history: true, unknown_fields: reject, delete_when: "op = 'D' OR op = 'day'", columns: [{name: id, type: INT64},
 		{name: n, type: INT64}, {name: v, type: STRING}, {name: size, type: INT64, expr: "CAST(v AS INT64)"}, {name: day, type: DATE},
 		{name: o, type: STRING}, {name: op, type: STRING, expr: "UPPER(o)"}]`)
 	var inserts, deletes strings.Builder
@@ -72,13 +78,22 @@ func TestABadValueThatADeleteDoesNotNeedDoesNotStopIt(t *testing.T) {
 func TestTextThatHoldsNumbersOfUnlikeLengthsDecidesNothing(t *testing.T) {
 	const columns = `format: csv, key: id, columns: [{name: id, type: INT64}, {name: v, type: STRING}, {name: seq, type: STRING}`
 	p := start(t, "order_by: seq, "+columns+"]")
-	p.Put(today+"0", "id,v,seq\n1,old,9999\n2,old,0/FFFFFF\n3,old,bin.000001:99\n4,old,2026-01-01T10:00:00.5\n5,old,9\n6,old,beta\n")
-	for i, refused := range []string{"1,new,10000", "2,new,0/1000000", "3,new,bin.000001:100", "7,old,9\n7,new,10"} {
-		p.Put(fmt.Sprint(today, i+1), "id,v,seq\n"+refused)
+	refused := [][2]string{
+		{"9999", "10000"}, {"0/FFFFFF", "0/1000000"}, {"bin.000001:99", "bin.000001:100"}, {"9FFF", "10000"}, {"0xffff", "0x10000"},
+		{"24bc785e-9a61:999", "24bc785e-9a61:1000"}, {"2026-01-01 9:05:00", "2026-01-01 10:05:00"},
 	}
-	p.Put(today+"fine", "id,v,seq\n4,new,2026-01-01T10:00:00.75\n6,new,gamma\n8,new,10000\n")
-	p.Expect(lake, "1 old", "2 old", "3 old", "4 new", "5 old", "6 new", "8 new")
-	expectReason(t, p, "declare it INT64 or BIGNUMERIC", "NULL", "NULL", "NULL", "NULL")
+	fine := [][2]string{{"2026-01-01T10:00:00", "2026-01-01T10:00:00.75"}, {"1700000000.5", "1700000001.25"}, {"a", "gamma"}, {"8", "9"}}
+	old := "id,v,seq\n"
+	for id, pair := range slices.Concat(refused, fine) {
+		old += fmt.Sprintf("%d,old,%s\n", id, pair[0])
+	}
+	p.Put(today+"old", old)
+	for id, pair := range slices.Concat(refused, fine) {
+		p.Put(fmt.Sprint(today, id), fmt.Sprintf("id,v,seq\n%d,new,%s", id, pair[1]))
+	}
+	p.Put(today+"both", "id,v,seq\n100,old,9\n100,new,10")
+	p.Expect("SELECT v, COUNT(*) FROM lake.s GROUP BY v ORDER BY v", fmt.Sprint("new ", len(fine)), fmt.Sprint("old ", len(refused)))
+	expectReason(t, p, "declare it INT64 or BIGNUMERIC", slices.Repeat([]string{"NULL"}, len(refused)+1)...)
 
 	// The expr that the message gives puts log positions in order.
 	message := p.Query("SELECT JSON_VALUE(errorMessage, '$.errors[0].message') FROM lake.s_error_records")[0]
@@ -213,4 +228,67 @@ func TestAnAddedFieldIsNoLongerLoadedOnceItIsIgnored(t *testing.T) {
 	if _, err := p.TryQuery("SELECT password FROM lake.s"); err == nil {
 		t.Error("the rebuilt table still has the column")
 	}
+}
+
+func TestAValueInTheHistoryStopsWideningBeforeAnyTableChanges(t *testing.T) {
+	const settings = "key: id, history: true, columns: [{name: id, type: INT64}, {name: v, type: INT64}]"
+	p := start(t, settings)
+	p.Put("raw/dt=2026-10-09/a", `{"id":1,"v":9007199254740993}`)
+	p.Put(today+"a", `{"id":1,"v":1}`)
+	p.Configure(pipeline(strings.Replace(settings, "v, type: INT64", "v, type: FLOAT64", 1)))
+	wantError(t, merger(p).Sync(t.Context()), "FLOAT64 would round")
+	p.Configure(pipeline(settings))
+	p.Put(today+"b", `{"id":2,"v":2}`)
+	p.Expect(lake, "1 1", "2 2")
+}
+
+func TestNoRepairDropsStoredRowsThatWouldNowBeRejected(t *testing.T) {
+	const columns, zoneless = ", columns: [{name: id, type: INT64}, {name: v, type: STRING}, {name: at, type: TIMESTAMP}]", `"at":"2026-01-01 10:00:00"}`
+	day := civil.Date{Year: 2026, Month: 10, Day: 10}
+	for settings, repair := range map[string]func(*merge.Merger, context.Context) error{
+		"mode: append": func(m *merge.Merger, ctx context.Context) error { return m.Reload(ctx, day, day, false) },
+		"key: id": func(m *merge.Merger, ctx context.Context) error {
+			return m.Retract(ctx, merge.Retraction{Files: []landing.Object{{Name: today + "b"}}})
+		},
+		"key: [id, v]": func(m *merge.Merger, ctx context.Context) error {
+			return errors.Join(m.Reload(ctx, day, day, false), m.Replay(ctx, true), m.Rebuild(ctx, false))
+		},
+	} {
+		t.Run(settings, func(t *testing.T) {
+			p := start(t, settings+columns)
+			p.Put(today+"a", `{"id":1,"v":"a",`+zoneless+"\n"+`{"id":2,"v":"a","at":null}`)
+			p.Put(today+"b", `{"id":1,"v":"b","at":null}`)
+			const all = "SELECT id, v FROM lake.s ORDER BY id, v"
+			before := p.Query(all)
+			p.Configure("timezone: Asia/Tokyo\n" + pipeline(settings+columns))
+			wantError(t, repair(merger(p), t.Context()), "--allow-data-loss")
+			p.Expect(all, before...)
+		})
+	}
+}
+
+func TestAnErrorPageInJSONReplacesNothingUntilTheRowsAreRetracted(t *testing.T) {
+	p := start(t, "mode: append")
+	good := p.Put(today+"a", rows("1 - a", "2 - b"))
+	p.Put(today+"a", `{"v":503,"error":"Service Unavailable"}`)
+	p.Expect(lake, "1 a", "2 b")
+	expectReason(t, p, fmt.Sprintf("%sa#%d", today, good.Generation), "NULL")
+	p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: []landing.Object{{Name: today + "a", Generation: good.Generation}}}))
+	p.Expect(lake)
+}
+
+func TestTheSourceTableTakesInAFileOnceItsRowsLoad(t *testing.T) {
+	p := start(t, "format: csv, columns: [{name: id, type: INT64}, {name: v, type: INT64}], key: id")
+	p.Put(today+"keyless", "id,v\n1,1\n,2\n")
+	p.Put(today+"marked", "id,v\n2,NA\n3,3\n")
+	p.Put(today+"text", "id,v\n4,x\n5,5\n")
+	p.Sweep()
+	p.Expect("SELECT COUNT(*) FROM source.s", "2")
+	p.Configure(pipeline("format: csv, columns: [{name: id, type: INT64}, {name: v, type: INT64}], key: id, null_markers: NA"))
+	p.Must(merger(p).Replay(t.Context(), false))
+	p.Sweep()
+	p.Expect("SELECT COUNT(*) FROM source.s", "4")
+	p.Configure(pipeline("format: csv, columns: [{name: id, type: INT64}, {name: v, type: STRING}], key: id, null_markers: NA"))
+	p.Must(merger(p).Rebuild(t.Context(), false))
+	p.Expect("SELECT COUNT(*) FROM source.s", "6")
 }

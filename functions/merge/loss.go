@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const wouldLoseRows finding.Code = "would_lose_rows"
@@ -110,8 +111,8 @@ func (r rebuilder) checkLossAtSwap(ctx context.Context, life ledger.Lifecycle) e
 		}
 		return loaded || rules.FollowsDeletions && !known
 	})
-	if err == nil && live != nil && hasProvenance(live) && state.OpenErrors > state.OpenRefusals {
-		err = r.checkNewlyRejected(ctx)
+	if err == nil && live != nil && hasProvenance(live) {
+		err = r.checkNewlyRejected(ctx, state, shards)
 	}
 	if err == nil && live != nil && (!hasProvenance(live) || slices.ContainsFunc(origins, func(o origin) bool { return !o.File.Valid })) {
 		return r.checkAdoptedRows(ctx, state, live)
@@ -120,9 +121,22 @@ func (r rebuilder) checkLossAtSwap(ctx context.Context, life ledger.Lifecycle) e
 }
 
 // checkNewlyRejected looks for stored rows that today's settings, or today's release, would not load again.
-func (r rebuilder) checkNewlyRejected(ctx context.Context) error {
-	statement := tableStatement{Table: r.source.LakeID.SQL(), Errors: r.source.ErrorsID().SQL()}
-	counts, err := query[struct{ Count int64 }](ctx, r.tables, "origins", render("newly_rejected.sql", statement))
+func (r rebuilder) checkNewlyRejected(ctx context.Context, state ledger.State, rebuilt ledger.Shards) error {
+	files := warehouse.List{Name: "files"}
+	for _, shard := range rebuilt {
+		for name, record := range shard.Records {
+			for _, v := range record.Versions {
+				if v.Status == ledger.Merged && v.RowCounts().Rejected > 0 {
+					files.Values = append(files.Values, v.Object(name).ID())
+				}
+			}
+		}
+	}
+	if len(files.Values) == 0 {
+		return nil
+	}
+	statement := tableStatement{Table: r.source.LakeID.SQL(), Staging: state.Rebuild.Staging.SQL(), Errors: r.source.ErrorsID().SQL()}
+	counts, err := query[struct{ Count int64 }](ctx, r.tables, "origins", render("newly_rejected.sql", statement), files)
 	if err != nil || counts[0].Count == 0 {
 		return err
 	}

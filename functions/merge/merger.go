@@ -156,8 +156,8 @@ func (m *Merger) PreviewRetraction(ctx context.Context, request Retraction) (Ret
 }
 
 // Reload merges the files of some days again, and writes their rows anew. Without a day in their names, files go by that of their upload.
-func (m *Merger) Reload(ctx context.Context, first, last civil.Date) error {
-	return m.named(m.parts().planner.reload(ctx, first, last))
+func (m *Merger) Reload(ctx context.Context, first, last civil.Date, allowLoss bool) error {
+	return m.named(m.parts().planner.reload(ctx, first, last, allowLoss))
 }
 
 // Accept applies the snapshot that min_snapshot_share holds.

@@ -12,6 +12,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -62,7 +63,7 @@ func markForReload(batch *ledger.Batch, shards ledger.Shards, why ledger.Reload,
 }
 
 // reload marks the files of some days to be written anew, and merges them.
-func (p planner) reload(ctx context.Context, first, last civil.Date) error {
+func (p planner) reload(ctx context.Context, first, last civil.Date, allowLoss bool) error {
 	err := p.writer.submit(ctx, ledger.ReloadAction, func(head ledger.Head, life ledger.Lifecycle) (*ledger.Batch, error) {
 		shards, err := p.shardsOfDays(ctx, life.State.Epoch, first, last)
 		if err != nil {
@@ -77,6 +78,11 @@ func (p planner) reload(ctx context.Context, first, last civil.Date) error {
 			return nil, cloud.Permanentf("no file from %s to %s has rows that Freshet merged into %s; check the days, or run `freshet sync %s` for files that are new",
 				first, last, p.source.LakeID, p.source.Name)
 		}
+		if !rules.Keyed && !allowLoss { // With a key, a reload takes no row away.
+			if err := p.refuseReloadLoss(ctx, batch, files); err != nil {
+				return nil, err
+			}
+		}
 		batch.Notes = []string{fmt.Sprintf("reload %s, from %s to %s", phrase.Counted(len(files), "file"), first, last)}
 		return batch, nil
 	})
@@ -84,6 +90,19 @@ func (p planner) reload(ctx context.Context, first, last civil.Date) error {
 		return err
 	}
 	return p.drain(ctx, backlogOnly)
+}
+
+func (p planner) refuseReloadLoss(ctx context.Context, batch *ledger.Batch, files []landing.Object) error {
+	present, _, err := p.lookUp(ctx, files) // The rows of a file that is gone stay.
+	if err != nil {
+		return err
+	}
+	unfit, err := p.loadFewer(ctx, batch, present)
+	if err != nil || len(unfit) == 0 {
+		return err
+	}
+	return finding.Error{Code: wouldLoseRows, Cause: fmt.Sprintf("a reload would lose stored rows that are now rejected (%s)", nameFiles(unfit)),
+		Remedy: finding.Remedy{Text: "change the settings that reject them, or add --allow-data-loss to move them to the error table"}}
 }
 
 // shardsOfDays reads all shards of a source without days.

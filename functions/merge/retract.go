@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"cloud.google.com/go/civil"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/parallel"
 )
 
 // Retraction is a request to take files back.
@@ -187,53 +185,6 @@ func (r retractor) previousSnapshot(ctx context.Context, batch *ledger.Batch) ([
 		}
 	}
 	return nil, err
-}
-
-// lookUp sorts generations into those that the bucket has, with their sizes, and those that it has not.
-func (r retractor) lookUp(ctx context.Context, objects []landing.Object) (present, gone []landing.Object, err error) {
-	objects = slices.CompactFunc(slices.SortedFunc(slices.Values(objects), landing.Object.Compare), func(a, b landing.Object) bool { return a.ID() == b.ID() })
-	stored := make([]landing.Object, len(objects))
-	err = parallel.Each(ctx, objects, func(ctx context.Context, i int, object landing.Object) (err error) {
-		stored[i], _, err = r.bucket.Stat(ctx, object.Name, object.Generation)
-		return err
-	})
-	for i, object := range objects {
-		if stored[i].Generation == 0 {
-			gone = append(gone, object)
-		} else {
-			present = append(present, stored[i])
-		}
-	}
-	return present, gone, err
-}
-
-// loadFewer returns the files that the batch has marked, and of which today's settings would load fewer rows than were merged.
-func (r retractor) loadFewer(ctx context.Context, batch *ledger.Batch, objects []landing.Object) ([]landing.Object, error) {
-	added, err := r.book.Added(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var mutex sync.Mutex
-	var unfit []landing.Object
-	reading := ledger.Reading(r.source.Fingerprint())
-	err = eachFile(objects, func(object landing.Object) error {
-		file := r.screener.place(object)
-		version, _ := batch.Edits[file.Shard()][file.Name].Version(file.Generation)
-		if file.Verdict == landing.Admitted && (version.Reading == reading || version.Rows == 0) {
-			return nil
-		} else if file.Verdict == landing.Admitted {
-			screened, err := r.screener.intake.Preview(ctx, file, added)
-			if err != nil || screened.Rows >= version.Rows {
-				return err
-			}
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		unfit = append(unfit, object)
-		return nil
-	})
-	slices.SortFunc(unfit, landing.Object.Compare)
-	return unfit, err
 }
 
 func (r retractor) refuseLoss(state ledger.State, plan retractionPlan, gone, unfit []landing.Object) error {

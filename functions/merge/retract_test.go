@@ -116,12 +116,12 @@ func TestAReloadFillsANewColumnAndRepairsRows(t *testing.T) {
 			p.Sweep()
 			p.Query("DELETE lake.s WHERE id = 3; UPDATE lake.s SET v = 'by hand' WHERE id = 2")
 			day := civil.Date{Year: 2026, Month: 10, Day: 9}
-			p.Must(merger(p).Reload(t.Context(), day, day))
+			p.Must(merger(p).Reload(t.Context(), day, day, false))
 			p.Expect(lake, "1 NULL", "2 b", "3 c")
 			if strings.Contains(settings, "history") {
 				p.Expect(history, "1 NULL 8 NULL", "2 b 9 NULL", "3 c 9 NULL")
 			}
-			wantError(t, merger(p).Reload(t.Context(), day.AddDays(1), day.AddDays(1)), "no file from")
+			wantError(t, merger(p).Reload(t.Context(), day.AddDays(1), day.AddDays(1), false), "no file from")
 		})
 	}
 }
@@ -148,7 +148,7 @@ func TestAReloadLeavesTheLakeAndTheHistoryInAgreement(t *testing.T) {
 	p.Put("raw/dt=2026-10-02/a", `{"id":2,"ts":"2026-10-02 20:00:00Z"}`)
 	p.Query("DELETE lake.s WHERE id = 2")
 	p.Configure(pipeline(settings + ", timestamp_zone: Asia/Tokyo"))
-	p.Must(merger(p).Reload(t.Context(), day, day))
+	p.Must(merger(p).Reload(t.Context(), day, day, false))
 	p.Expect("SELECT id, EXTRACT(HOUR FROM ts) FROM lake.s ORDER BY id", "1 1", "2 20")
 	p.Expect("SELECT id, EXTRACT(HOUR FROM _valid_from), EXTRACT(HOUR FROM _valid_to) FROM lake.s_history ORDER BY 1, 2", "1 1 NULL", "2 3 20", "2 20 NULL")
 }
@@ -173,6 +173,6 @@ func TestAReloadThatSharesItsBatchWithAReplayKeepsItsRows(t *testing.T) {
 	file.Placement = landing.Place(p.Env().Config, m.Source, file.Name)
 	_, err := m.Take(t.Context(), file, 1)
 	p.Must(err)
-	p.Must(m.Reload(t.Context(), day, day))
+	p.Must(m.Reload(t.Context(), day, day, false))
 	p.Expect(lake, "1 a", "2 b")
 }

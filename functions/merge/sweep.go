@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/civil"
+
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
@@ -132,6 +133,11 @@ func (s sweeper) cleanUp(ctx context.Context, state ledger.State, listings landi
 	controls, err := s.writer.controls(ctx)
 	if err != nil {
 		return err
+	}
+	if state.Rebuild != nil { // This sweep may have ended it.
+		if state, err = s.book.State(ctx); err != nil {
+			return err
+		}
 	}
 	if !controls.IsPaused(s.source.Name) {
 		s.writer.refreshSourceTable(ctx, func(ctx context.Context, table sourcetable.Table) error {

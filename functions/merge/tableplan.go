@@ -26,6 +26,8 @@ type tablePlan struct {
 	update      bigquery.TableMetadataToUpdate
 	needsUpdate bool
 	widen       []warehouse.Job
+	// toFloat lists the columns that widen makes FLOAT64.
+	toFloat []sqltext.Column
 	// retyped says that an added field must take the type of a stored column of its name.
 	retyped bool
 	// restored names declared columns that the table once had.
@@ -79,8 +81,8 @@ func (p *tablePlan) evolve(source *config.Source, id schema.TableID, had []strin
 			continue
 		case change.Kind == schema.Widen:
 			statement := tableStatement{Table: id.SQL(), Column: sqltext.Column{Name: change.Column}, Type: change.To}
-			if change.To == string(schema.Float64) { // It goes first, so that its failure leaves every column as it was.
-				p.widen = slices.Insert(p.widen, 0, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("fits_float.sql", statement)})
+			if change.To == string(schema.Float64) {
+				p.toFloat = append(p.toFloat, statement.Column)
 			}
 			p.widen = append(p.widen, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("widen.sql", statement)})
 		case change.Kind == schema.Add && slices.Contains(had, change.Column):
@@ -135,7 +137,7 @@ func (p tablePlan) batch(batch *ledger.Batch, source *config.Source, phase ledge
 		batch.After.Columns = schema.FromBigQuery(p.stored.Schema).Paths()
 		return batch
 	}
-	batch.Jobs, batch.Notes = p.widen, p.changes
+	batch.Jobs, batch.Notes = append(p.floatGuards(source, before), p.widen...), p.changes
 	batch.After.Columns, batch.After.Restored = p.declared.Paths(), union(before.Restored, p.restored)
 	batch.After.Exprs = source.Exprs()
 	batch.After.Unknown = slices.DeleteFunc(source.Undeclared(before.Unknown), func(name string) bool {
@@ -156,4 +158,21 @@ func (p tablePlan) batch(batch *ledger.Batch, source *config.Source, phase ledge
 		return batch
 	}
 	return nil
+}
+
+// floatGuards fail if FLOAT64 would round a value of the table or of a companion. They go first, so that every table then stays as it was.
+func (p tablePlan) floatGuards(source *config.Source, state ledger.State) []warehouse.Job {
+	tables := []schema.TableID{state.Target(source)}
+	for _, companion := range source.Companions() {
+		if slices.Contains(state.Companions, companion) {
+			tables = append(tables, companion.Of(tables[0]))
+		}
+	}
+	var jobs []warehouse.Job
+	for _, column := range p.toFloat {
+		for _, table := range tables {
+			jobs = append(jobs, warehouse.Job{Task: string(ledger.SchemaBatch), SQL: render("fits_float.sql", tableStatement{Table: table.SQL(), Column: column})})
+		}
+	}
+	return jobs
 }

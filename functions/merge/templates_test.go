@@ -66,7 +66,7 @@ func TestTemplates(t *testing.T) {
 	for _, file := range []string{"errors.sql", "open_errors.sql", "payloads.sql", "resolve.sql", "retract_errors.sql"} {
 		rendered[file] = render(file, records)
 	}
-	sqltexttest.Compare(t, sqlFiles, rendered, "batch.sql", "value.sql", "incoming.sql", "insert.sql", "computed.sql", "digits.sql", "groups.sql", "key_fault.sql", "numbered_inputs.sql",
+	sqltexttest.Compare(t, sqlFiles, rendered, "batch.sql", "value.sql", "incoming.sql", "insert.sql", "computed.sql", "digits.sql", "form.sql", "groups.sql", "key_fault.sql", "numbered_inputs.sql",
 		"flagged.sql", "passes.sql", "same_key.sql", "wins.sql", "update.sql", "apply.sql", "of_files.sql", "affected.sql", "tracked.sql",
 		"provenance.sql", "keys.sql", "equal_keys.sql")
 }

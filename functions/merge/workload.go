@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -80,27 +79,8 @@ func (w *workload) unmergeable(source *config.Source, state ledger.State, file l
 		return private.Sprintf("its rows make the MERGE fail (%s); upload a fixed file, or fix its `where`, `delete_when` or `order_by` and run `freshet rebuild %s`", state.Failure.Message, source.Name), true
 	case !source.Mode.Rules().Keyed && current.Status == ledger.Adopted && file.Compare(current.Object(file.Name)) > 0:
 		return private.Sprintf("it overwrites a file whose rows were adopted and cannot be told from the others, so loading it would double them; run `freshet rebuild %s`", source.Name), true
-	case !source.Mode.Rules().Keyed && file.Rows == 0 && !file.Partial && w.overwritesRows(file):
-		reason := "it has no good row, so it does not replace the rows of the file that it overwrote; upload it again, or take those rows back with `freshet retract`"
-		if len(file.Reasons) > 0 {
-			return private.Sprintf("%s. First, %s", reason, file.Reasons[0]), true
-		}
-		return private.Plain(reason), true
+	case !source.Mode.Rules().Keyed && !file.Partial:
+		return w.emptyOverwrite(file)
 	}
 	return private.Text{}, false
-}
-
-// overwritesRows reports whether an earlier generation of the file has rows that are in the table, or on their way there.
-func (w *workload) overwritesRows(file ledger.Screened) bool {
-	isEarlier := func(object landing.Object) bool { return object.Name == file.Name && object.Compare(file.Object) < 0 }
-	for _, record := range []ledger.Record{w.record(file), w.lakeShards[file.Shard()].Records[file.Name]} {
-		for _, v := range record.Versions {
-			if v.Rows > 0 && slices.Contains(record.Holds, v.Generation) && isEarlier(v.Object(file.Name)) {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(w.files, func(other ledger.Screened) bool {
-		return other.Rows > 0 && other.Passed == "" && isEarlier(other.Object)
-	})
 }

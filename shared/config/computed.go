@@ -37,6 +37,12 @@ var identifier = regexp.MustCompile("(\\.)?(?:`([^`]+)`|([A-Za-z_]\\w*))(\\s*\\(
 // namesIn returns, in lower case, the words of some SQL that may be columns.
 func namesIn(sql string) []string {
 	var names []string
+	sql = quotedOrComment.ReplaceAllStringFunc(sql, func(part string) string {
+		if part[0] == '`' {
+			return part
+		}
+		return " "
+	})
 	for _, parts := range identifier.FindAllStringSubmatch(sql, -1) {
 		if parts[1]+parts[4] == "" {
 			names = append(names, strings.ToLower(parts[2]+parts[3]))

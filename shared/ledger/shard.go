@@ -50,6 +50,8 @@ type Version struct {
 	Partitions schema.Partitions `json:"partitions,omitzero"`
 	// Reading is a digest of the settings that its rows were read under.
 	Reading string `json:"reading,omitempty"`
+	// Fingerprint also covers the rules, of the settings and of the release, that decide which rows are rejected.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	// Discounted says why it did not count as a delivery of new data.
 	Discounted string `json:"discounted,omitempty"`
 	// Reload is set until it has been merged again.

@@ -41,7 +41,7 @@ func (delimitedFormat) read(p *pass, file part) error {
 	if err := p.checkTitle(s, h, title); err != nil {
 		return err
 	}
-	p.rowsAbove = rowsAbove{fewestFilled: len(h.headings)}
+	p.fewestFilled = len(h.headings)
 	if err := p.delimitedRows(s, h); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (p *pass) delimitedRows(s *splitter, h header) error {
 			}
 			r.cells = s.cells
 			if p.Source.SkipLastLines > 0 && r.err == nil {
-				p.rowsAbove.see(r.cells)
+				p.fewestFilled = min(p.fewestFilled, filledCells(r.cells))
 			}
 			if err := take(&r); err != nil {
 				return err

@@ -164,11 +164,12 @@ func (p *pass) checkHeader(h header, number int64) error {
 	}
 	for _, c := range p.root.columns {
 		role := p.identity.roleOf(c)
+		otherwise := ", or mark it often_absent: true if NULL is meant"
 		if c.Mode == schema.Required {
-			role = "REQUIRED"
+			role, otherwise = "REQUIRED", ""
 		}
 		if !present[c] && !c.fromPath && role != "" {
-			return refuse("the header on line %d lacks %s, which is %s; add it, or give the column from: with the name as it is written", number, c.Name, role)
+			return refuse("the header on line %d lacks %s, which is %s; add it, or give the column from: with the name as it is written%s", number, c.Name, role, otherwise)
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ func identityOf(source *config.Source, root *record) identity {
 		if emptiable.Index(c.Name) >= 0 && !slices.ContainsFunc(emptiable, schema.Field.Computed) {
 			id.emptiable = append(id.emptiable, c)
 		}
-		if slices.Contains(source.OrderBy, c.Name) && !c.OftenAbsent {
+		if slices.Contains(id.rankInputs, c.Name) && !c.OftenAbsent {
 			id.rank = append(id.rank, c)
 		}
 	}

@@ -37,10 +37,15 @@ func TestARowMustSayWhichKeyItIs(t *testing.T) {
 		{"padding that belongs", "key: a, trim: false", `{"a":"x "}`, ""},
 		{"padding outside the key", "key: a", `{"a":"x y","b":"z "}`, ""},
 		{"order_by renamed midway", "key: a, order_by: n", `{"a":"x","n":1}` + "\n" + `{"a":"x","number":2}`, "line 2: n: the record lacks this order_by field"},
+		{"what order_by is computed from", `key: a, order_by: r, columns: [{name: a, type: STRING}, {name: n, type: INT64}, {name: r, type: INT64, expr: "n + 1"}]`,
+			`{"a":"x","n":1}` + "\n" + `{"a":"x","number":2}`, "line 2: n: the record lacks this order_by field"},
 		{"order_by left out as NULL", "key: a, order_by: n", `{"a":"x","n":1}` + "\n" + `{"a":"y"}`, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			expectReason(t, screenText(t, source(t, columns+tc.settings), tc.content), tc.want)
+			if !strings.Contains(tc.settings, "columns:") {
+				tc.settings = columns + tc.settings
+			}
+			expectReason(t, screenText(t, source(t, tc.settings), tc.content), tc.want)
 		})
 	}
 }

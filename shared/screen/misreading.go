@@ -3,6 +3,7 @@ package screen
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 type Misreading struct {
 	// File is set if leaving columns out would not help.
 	File Oddity `json:"file,omitempty"`
-	// BadRows counts the rows that have a fault.
+	// BadRows counts the rows that cannot be read. One that only lacks its key can.
 	BadRows int64 `json:"bad_rows,omitempty"`
 	// Columns is by the name of the top-level column.
 	Columns map[string]Oddity `json:"columns,omitempty"`
@@ -25,6 +26,16 @@ type Misreading struct {
 
 // IsZero reports whether BigQuery reads the file as the screen does.
 func (m Misreading) IsZero() bool { return m.File == "" && m.BadRows == 0 && len(m.Columns) == 0 }
+
+// Replayed returns a file's misreading once its bad rows have been read again.
+func (m Misreading) Replayed(replay Misreading) Misreading {
+	m.File, m.BadRows = cmp.Or(m.File, replay.File), replay.BadRows
+	if len(replay.Columns) > 0 {
+		maps.Copy(replay.Columns, m.Columns)
+		m.Columns = replay.Columns
+	}
+	return m
+}
 
 // Oddity is a cause of a misreading.
 type Oddity string
@@ -83,7 +94,7 @@ func (p *pass) misreading() Misreading {
 	if p.oddity != "" {
 		return Misreading{File: p.oddity}
 	}
-	m := Misreading{BadRows: p.summary.Rejected + p.summary.Doubts}
+	m := Misreading{BadRows: p.unreadableRows}
 	columns := map[string]Oddity{}
 	p.root.walk(func(_ *record, c *column) bool {
 		if c.oddity != "" {

@@ -96,7 +96,8 @@ func (p *pass) place(c *column, stamp uint64, at int) {
 }
 
 func (p *pass) scalar(c *column, v value) {
-	if n := len(v.text); n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && c.Type == schema.String && p.Source.Trim == nil && p.summary.Padded == "" {
+	if n := len(v.text); n > 0 && (v.text[0] == ' ' || v.text[n-1] == ' ') && c.Type == schema.String && p.Source.Trim == nil && p.summary.Padded == "" &&
+		!slices.Contains(p.identity.notPadded, c) {
 		p.summary.Padded, p.row.hasNews = strings.Join(c.path, "."), true
 	}
 	out, err := p.values.convert(p.row.out, c, v)
@@ -179,6 +180,9 @@ func (p *pass) end(source line) error {
 	}
 	if p.row.known == 0 && p.row.unknown > 0 && len(p.row.faults) == 0 && p.sample == nil {
 		p.fail(nil, "the record has none of the declared columns; declare its fields, reach nested ones with from or records, or check that the file belongs to this source")
+	}
+	if len(p.row.faults) > 0 {
+		p.unreadableRows++
 	}
 	if len(p.row.faults) == 0 || p.row.excuse != "" {
 		p.checkIdentity()

@@ -172,10 +172,12 @@ type pass struct {
 	summary Summary
 	values  valueFormat
 	// columns are those that are read from the file, and root is the same, compiled.
-	columns         schema.Schema
-	root            *record
-	uses            map[string]fieldUse
-	pathValues      []pathValue
+	columns    schema.Schema
+	root       *record
+	uses       map[string]fieldUse
+	pathValues []pathValue
+	// unreadableRows counts those with a fault other than in their identity.
+	unreadableRows  int64
 	identity        identity
 	neededByDeletes []string
 	// readsPartition says that the partition column is among the columns.
@@ -188,11 +190,12 @@ type pass struct {
 	// errorRecord is the part of every error record that names its file.
 	errorRecord errorRecord
 	// header is the first line of a delimited file, and heading what it says.
-	header    string
-	heading   header
-	rowsAbove rowsAbove
-	row       row
-	stamp     uint64
+	header  string
+	heading header
+	// fewestFilled is the least number of cells that a row has filled, in a file with a footer.
+	fewestFilled int
+	row          row
+	stamp        uint64
 
 	// expanded counts the bytes that came out of decompressors.
 	expanded int64

@@ -12,18 +12,6 @@ import (
 // This file keeps skip_lines and skip_last_lines from dropping a row. A file that lacks its title or
 // its footer has rows in their place. It is refused, because it may well be cut off.
 
-// rowsAbove is what the rows of a file have in common, for its last lines to be compared with.
-type rowsAbove struct {
-	fewestFilled int
-	// someStartBlank says that a row had nothing in its first cell.
-	someStartBlank bool
-}
-
-func (a *rowsAbove) see(cells []cell) {
-	a.fewestFilled = min(a.fewestFilled, filledCells(cells))
-	a.someStartBlank = a.someStartBlank || !cells[0].isFilled()
-}
-
 // cellFit is how a cell suits its column.
 type cellFit int
 
@@ -40,24 +28,25 @@ const (
 
 // footerLabel matches the first cell of a line of totals, of a count of rows, or of a mark for the end.
 var footerLabel = regexp.MustCompile(`(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|trailer|footer|eof|end( of \w+)?|` +
-	`(\w+ )?(count|rows|records)\W*\d*|[\d,]+ (rows?|records?|lines?)( \w+)?|[合総小]?計)\W*$`)
+	`((row|record|line|total) )?(count|rows|records)\W*\d*|[\d,]+ (rows?|records?|lines?)( \w+)?|[合総小]?計)\W*$`)
 
-// looksLikeRow judges the cells of a line that has as many as a row may have, and no footer's label.
-func looksLikeRow(cells []cellFit, above rowsAbove) bool {
-	switch first := cells[0]; {
-	case first == typedValue:
-		return true
-	case first == word, first == blankCell && !above.someStartBlank:
+// looksLikeRow judges the cells of a line that has no footer's label. The width is that of the
+// header, and fewestFilled the least number of cells that a row above has filled.
+func looksLikeRow(cells []cellFit, width, fewestFilled int) bool {
+	fitting := len(slices.DeleteFunc(slices.Clone(cells), func(fit cellFit) bool { return fit != anyText && fit != typedValue }))
+	switch {
+	case cells[0] == word:
 		return false
+	case len(cells) != width: // It may be a row that is cut off.
+		return len(cells) > 1 && 2*fitting > fewestFilled
 	}
-	fitting := slices.DeleteFunc(slices.Clone(cells), func(fit cellFit) bool { return fit != anyText && fit != typedValue })
-	return 2*len(fitting) >= above.fewestFilled
+	return cells[0] == typedValue || 2*fitting >= fewestFilled
 }
 
 // fitsOf cuts one line on its own. It returns nil if the line cannot be a row.
 func (p *pass) fitsOf(dialect *splitter, h header, l line) []cellFit {
 	s := newSplitter(newLines(strings.NewReader(""), ""), p.Source.Reading, string(dialect.delimiter))
-	if _, err := s.split(l); err != nil || s.empty(l) || len(s.cells) != len(h.headings) && !p.Source.JaggedRows {
+	if _, err := s.split(l); err != nil || s.empty(l) {
 		return nil
 	}
 	if i := slices.IndexFunc(s.cells, cell.isFilled); i >= 0 && footerLabel.Match(s.cells[i].text) {
@@ -90,7 +79,7 @@ func (p *pass) fitsOf(dialect *splitter, h header, l line) []cellFit {
 // checkTitle takes the lines that were skipped at the start of a file without a header.
 func (p *pass) checkTitle(s *splitter, h header, title []line) error {
 	for _, l := range title {
-		if fits := p.fitsOf(s, h, l); slices.Contains(fits, typedValue) && slices.Max(fits) == typedValue {
+		if fits := p.fitsOf(s, h, l); len(fits) == len(h.headings) && slices.Max(fits) == typedValue {
 			return refuse("%s looks like a row, and skip_lines would drop it; upload the file with its title, or lower skip_lines", showLine(l))
 		}
 	}
@@ -107,7 +96,7 @@ func (p *pass) skipFooter(s *splitter, h header, held []line) error {
 		return nil
 	}
 	for _, l := range held {
-		if fits := p.fitsOf(s, h, l); fits != nil && looksLikeRow(fits, p.rowsAbove) {
+		if fits := p.fitsOf(s, h, l); fits != nil && looksLikeRow(fits, len(h.headings), p.fewestFilled) {
 			return refuse("%s looks like a row and not like the footer of skip_last_lines, so the file may be cut off; upload it whole, "+
 				"or if footers do look like rows, remove skip_last_lines and keep them out with where", showLine(l))
 		}

@@ -17,8 +17,10 @@ USING (
   WHERE (
     v IS NOT NULL
   )
-  QUALIFY IF(COUNT(DISTINCT REGEXP_REPLACE(REGEXP_EXTRACT(`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0'))
-    OVER (PARTITION BY `id`, `day`) > 1,
+  QUALIFY IF(COUNT(DISTINCT IF(REGEXP_CONTAINS(`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0')))
+    OVER (PARTITION BY `id`, `day`, REGEXP_REPLACE(IF(REGEXP_CONTAINS(`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0')), '0+', '0')) > 1,
     ERROR("order_by v is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`v`, '/')[0], 20, '0') || LPAD(SPLIT(`v`, '/')[1], 20, '0')"), TRUE)
   AND ROW_NUMBER() OVER (
     PARTITION BY `id`, `day`
@@ -31,8 +33,14 @@ ON (stored.`day` BETWEEN DATE '2026-03-03' AND DATE '2026-03-03'
   AND (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
   AND (stored.`day` = incoming.`day` OR (stored.`day` IS NULL AND incoming.`day` IS NULL))
 WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
-  WHEN REGEXP_REPLACE(REGEXP_EXTRACT(incoming.`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0')
-    != REGEXP_REPLACE(REGEXP_EXTRACT(stored.`v`, r'^\D*?([[:xdigit:]]+/[[:xdigit:]]+|\d+(?:[-.:/_]\d+)*)$'), r'\w', '0')
+  WHEN IF(REGEXP_CONTAINS(incoming.`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(incoming.`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(incoming.`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0'))
+    != IF(REGEXP_CONTAINS(stored.`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(stored.`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(stored.`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0'))
+    AND REGEXP_REPLACE(IF(REGEXP_CONTAINS(incoming.`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(incoming.`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(incoming.`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0')), '0+', '0')
+    = REGEXP_REPLACE(IF(REGEXP_CONTAINS(stored.`v`, r'^(?:[0-9A-F/]+|0x[[:xdigit:]]+|[[:xdigit:]/]*\d[[:xdigit:]/]*)$'), REGEXP_REPLACE(stored.`v`, r'[[:xdigit:]]', '0'),
+      REGEXP_REPLACE(REGEXP_REPLACE(stored.`v`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0')), '0+', '0')
     THEN ERROR("order_by v is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`v`, '/')[0], 20, '0') || LPAD(SPLIT(`v`, '/')[1], 20, '0')")
   WHEN incoming.`v` IS DISTINCT FROM stored.`v`
     THEN incoming.`v` > stored.`v` OR stored.`v` IS NULL

@@ -117,6 +117,7 @@ func (a *app) printRetraction(p merge.RetractionPreview, undo bool) {
 func (a *app) reloadCommand() *cobra.Command {
 	var from, to string
 	var first, last civil.Date
+	var allowLoss bool
 	command := &cobra.Command{
 		Use:   "reload SOURCE --from DAY --to DAY",
 		Short: "Merge some days' files again",
@@ -134,9 +135,10 @@ declared column, and repairs rows that were changed by hand. Newer versions of a
 			}
 			return nil
 		},
-		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Reload(ctx, first, last) }),
+		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Reload(ctx, first, last, allowLoss) }),
 	}
 	command.Flags().StringVar(&from, "from", "", "first `day` to reload")
 	command.Flags().StringVar(&to, "to", "", "last `day` to reload")
+	command.Flags().BoolVar(&allowLoss, "allow-data-loss", false, "go ahead even if stored rows are now rejected")
 	return command
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-// This file makes up a file for a source that init drafted. It sees only the source, so no value of a sample can get in.
+// This file makes up a file for a source that init drafted. It sees only the source, and none of the rows of the sample.
 
 var madeUpRows = []int{1, 2}
 

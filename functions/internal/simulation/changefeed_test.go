@@ -65,7 +65,7 @@ func (o *operator) changeFeedStep(random *rand.Rand) {
 		}
 	case draw < 44:
 		o.command("reload", faultyCommand(random), func(m *merge.Merger, ctx context.Context) error {
-			return m.Reload(ctx, civil.Date{Year: 2026, Month: 10, Day: 9}, civil.Date{Year: 2100, Month: 1, Day: 1})
+			return m.Reload(ctx, civil.Date{Year: 2026, Month: 10, Day: 9}, civil.Date{Year: 2100, Month: 1, Day: 1}, false)
 		})
 	case draw < 47 && o.pipeline.keyed:
 		o.pipeline.history, o.pipeline.tracksDay = random.IntN(3) > 0, random.IntN(2) == 0

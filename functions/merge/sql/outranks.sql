@@ -2,6 +2,8 @@ CASE -- The first difference decides, and NULL is lowest.
   {{- range .Rank.Texts}}
   WHEN {{range .Above}}incoming.{{.}} IS NOT DISTINCT FROM stored.{{.}} AND {{end}}{{template "digits.sql" (print "incoming." .Column)}}
     != {{template "digits.sql" (print "stored." .Column)}}
+    AND {{template "form.sql" (print "incoming." .Column)}}
+    = {{template "form.sql" (print "stored." .Column)}}
     THEN ERROR({{text .Fault}})
   {{- end}}
   {{- range .Rank}}
