@@ -73,7 +73,7 @@ const (
 )
 
 func TestNewestWinsWhateverTheOrderOfArrival(t *testing.T) {
-	p := start(t, "key: [id, day], partition_by: day")
+	p := start(t, "key: [id, day], null_keys: match, partition_by: day")
 	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-09 first", "1 2026-10-09 new", "- - null-key"))
 	p.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 old", "- - old"))
 	p.Put("raw/dt=2025-09-06/400-days-late", rows("2 2025-09-05 late"))

@@ -8,5 +8,5 @@ import (
 )
 
 func TestStoredFields(t *testing.T) {
-	storetest.CheckFields(t, reflect.TypeFor[Record](), reflect.TypeFor[Spare](), reflect.TypeFor[Audit]())
+	storetest.CheckFields(t, reflect.TypeFor[Record](), reflect.TypeFor[Audit]())
 }

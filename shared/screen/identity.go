@@ -66,7 +66,7 @@ func (id identity) roleOf(c *column) string {
 func (p *pass) checkIdentity() {
 	id, stamp := &p.identity, p.row.stamp
 	fail := func(c *column, message private.Text) {
-		p.addFault(fault{Location: c.Name, Message: message, excuse: p.excuseIfFiltered()})
+		p.addFault(fault{Location: c.Name, Message: message, excuse: p.excuseIfFiltered(), readable: true})
 	}
 	for _, c := range id.notNull {
 		if c.filled != stamp {

@@ -50,6 +50,8 @@ type fault struct {
 	Message   private.Text
 	DebugInfo string
 	excuse    Excuse
+	// readable says that the row only breaks a rule of the source, so that the Source table can read it.
+	readable bool
 	// fix changes the settings as the message advises, where that is safe for Propose to do.
 	fix func(*config.Reading)
 }

@@ -35,6 +35,8 @@ type rowNotes struct {
 	stamp uint64
 	// excuse is the one that all its faults have, if there is one.
 	excuse Excuse
+	// unreadable says that BigQuery's own reader could fail on it too.
+	unreadable bool
 }
 
 const maxFaults = 10
@@ -60,6 +62,7 @@ func (p *pass) fail(path []string, format string, args ...any) {
 }
 
 func (p *pass) addFault(f fault) {
+	p.row.unreadable = p.row.unreadable || !f.readable
 	if len(p.row.faults) == 0 {
 		p.row.excuse = f.excuse
 	} else if f.excuse != p.row.excuse {
@@ -139,7 +142,7 @@ func (p *pass) undeclared(parent []string, name []byte) *inferredType {
 		return nil
 	}
 	if p.Source.UnknownFields == config.Reject {
-		p.addFault(fault{Location: location, Message: private.Plain(noSuchField), excuse: p.excuseAt(location),
+		p.addFault(fault{Location: location, Message: private.Plain(noSuchField), excuse: p.excuseAt(location), readable: true,
 			DebugInfo: "declare it in columns, list it in ignore_fields, or set unknown_fields to ignore or add"})
 		return nil
 	}
@@ -181,14 +184,14 @@ func (p *pass) end(source line) error {
 	if p.row.known == 0 && p.row.unknown > 0 && len(p.row.faults) == 0 && p.sample == nil {
 		p.fail(nil, "the record has none of the declared columns; declare its fields, reach nested ones with from or records, or check that the file belongs to this source")
 	}
-	if len(p.row.faults) > 0 {
-		p.unreadableRows++
-	}
 	if len(p.row.faults) == 0 || p.row.excuse != "" {
 		p.checkIdentity()
 	}
 	if len(p.row.out) > maxCopiedRowBytes {
 		p.fail(nil, "the row takes more than %s once its values are written in full; write smaller rows", humanize.IBytes(maxCopiedRowBytes))
+	}
+	if p.row.unreadable {
+		p.unreadableRows++
 	}
 	switch {
 	case p.handsBack():

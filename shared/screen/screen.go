@@ -176,7 +176,7 @@ type pass struct {
 	root       *record
 	uses       map[string]fieldUse
 	pathValues []pathValue
-	// unreadableRows counts those with a fault other than in their identity.
+	// unreadableRows counts those on which BigQuery's own reader could fail.
 	unreadableRows  int64
 	identity        identity
 	neededByDeletes []string

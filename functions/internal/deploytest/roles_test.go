@@ -173,7 +173,7 @@ func (d *deployment) live() {
 	d.Remove("stock/a.csv")
 	// A mart is replaced, and not just filled again, when its columns differ.
 	d.Query("ALTER TABLE mart.totals ADD COLUMN stray INT64; ALTER TABLE reports.listed ADD COLUMN stray INT64")
-	d.PutQuietly("sales/dt=2026-10-11/lost.ndjson", `{"day":"2026-10-11","id":3,"amount":7}`+"\n")
+	d.PutQuietly("sales/dt=2026-10-09/lost.ndjson", `{"day":"2026-10-11","id":3,"amount":7}`+"\n")
 	d.tick()
 
 	// Merge and an operator each finish what the other began.

@@ -51,7 +51,7 @@ func describe(t reflect.Type, lines map[reflect.Type]string) {
 		return
 	}
 	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Map:
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
 		describe(t.Elem(), lines)
 	case reflect.Struct:
 		lines[t] = t.String() + ":"
