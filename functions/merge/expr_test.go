@@ -101,7 +101,8 @@ func TestAValueThatIsNotStoredIsKeptNowhere(t *testing.T) {
 		{name: hashed, type: STRING, expr: "IF(id = 3, ERROR(email), TO_HEX(MD5(email)))"}]`
 	p := start(t, fmt.Sprintf(settings, ""))
 	row := func(id string) string { return `{"id":` + id + `,"email":"` + secret + `"}` + "\n" }
-	p.Put("raw/dt=2026-10-10/a", row("1")+row(`"none"`)+row("3")+row(`"`+secret+`"`)+"{"+secret)
+	p.Put("raw/dt=2026-10-10/clean", row("1"))
+	p.Put("raw/dt=2026-10-10/a", row(`"none"`)+row("3")+row(`"`+secret+`"`)+"{"+secret)
 	p.Put("raw/dt=2026-10-10/b", row("9"))
 	hashed := fmt.Sprintf("%x", md5.Sum([]byte(secret)))
 	p.Expect("SELECT id, hashed FROM lake.s", "1 "+hashed)
