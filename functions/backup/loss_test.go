@@ -68,7 +68,7 @@ func build(marts ...string) step {
 }
 
 func reload(f *fixture) {
-	f.Must(f.merger().Reload(f.t.Context(), civil.Date{Year: 2026, Month: 10, Day: 1}, civil.Date{Year: 2026, Month: 10, Day: 2}))
+	f.Must(f.merger().Reload(f.t.Context(), civil.Date{Year: 2026, Month: 10, Day: 1}, civil.Date{Year: 2026, Month: 10, Day: 2}, false))
 }
 
 func retract(name string) step {

@@ -122,7 +122,7 @@ func TestAValueThatIsNotStoredIsKeptNowhere(t *testing.T) {
 		p.Must(errors.Join(err, reader.Close()))
 		kept += fmt.Sprintln(attrs.Name, attrs.Metadata, string(content))
 	}
-	if at := strings.Index(kept, secret); at >= 0 || !strings.Contains(kept, "withheld") {
+	if at := strings.Index(kept, secret); at >= 0 || !strings.Contains(kept, "the value is not") {
 		t.Errorf("the value is kept: %s", kept[max(0, at-300):at+50])
 	}
 
