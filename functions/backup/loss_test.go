@@ -71,10 +71,8 @@ func reload(f *fixture) {
 	f.Must(f.merger().Reload(f.t.Context(), civil.Date{Year: 2026, Month: 10, Day: 1}, civil.Date{Year: 2026, Month: 10, Day: 2}, false))
 }
 
-func retract(name string) step {
-	return func(f *fixture) {
-		f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: name}}}))
-	}
+func retractFirst(f *fixture) {
+	f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: firstFile}}}))
 }
 
 // withoutAccounts leaves the record as an earlier release did.
@@ -176,7 +174,7 @@ func TestWhichLossesStopACopy(t *testing.T) {
 		}},
 
 		"delete_when":         {history, []step{put(secondFile, strings.ReplaceAll(ids(1, 10), "}", `,"op":"d"}`)), copies("s", 0)}},
-		"a retraction":        {history, []step{retract(firstFile), copies("s_changes", 0)}},
+		"a retraction":        {history, []step{retractFirst, copies("s_changes", 0)}},
 		"an overwritten file": {"mode: append", []step{put(firstFile, ids(1, 1)), copies("s", 1)}},
 		"a retraction that refills": {keyed, []step{
 			put(secondFile, ids(2, 10)), sql("DELETE lake.s WHERE id = 1"), remove(firstFile), put("dt=2026-10-03/c", ids(2, 10)),
@@ -251,9 +249,9 @@ func TestASourceThatIsCutDownStopsACopy(t *testing.T) {
 		"an accepted snapshot": {"mode: latest, min_snapshot_share: 0.5", []step{
 			put(secondFile, ids(1, 2)), accept, put(thirdFile, one), copies("s", 1),
 		}},
-		"a retracted snapshot": {"mode: latest", []step{retract(firstFile), sweep, copies("s", 0)}},
+		"a retracted snapshot": {"mode: latest", []step{retractFirst, sweep, copies("s", 0)}},
 		"a retraction and a small cut": {"mode: append", []step{
-			put(secondFile, ids(1, 2)), put(secondFile, one), retract(firstFile), copies("s", 1),
+			put(secondFile, ids(1, 2)), put(secondFile, one), retractFirst, copies("s", 1),
 		}},
 		"delete_when": {"key: [id], delete_when: op = 'd'", []step{put(secondFile, strings.ReplaceAll(ids(2, 40), "}", `,"op":"d"}`)), copies("s", 1)}},
 	} {
@@ -273,7 +271,7 @@ func TestAMartThatShrankWithItsSourceStopsACopy(t *testing.T) {
 	}{
 		"a mirror's file":     {"mirror", "table", []step{remove(firstFile), sweep, shrunk, put(firstFile, ids(1, 40)), copies("m", 40)}},
 		"a snapshot":          {"mirror", "snapshot", []step{remove(firstFile), sweep, shrunk, put(firstFile, ids(1, 40)), copies("m", 40)}},
-		"deleted by hand":     {"append", "table", []step{deleteMost, sweep, shrunk, allow, retract(firstFile), sweep, copies("m", 0)}},
+		"deleted by hand":     {"append", "table", []step{deleteMost, sweep, shrunk, allow, retractFirst, sweep, copies("m", 0)}},
 		"built after a copy":  {"append", "table", []step{deleteMost, copies("m", 40), sweep, shrunk}},
 		"before the upgrade":  {"append", "table", []step{wait(time.Hour), deleteMost, sweep, withoutAccounts, shrunk}},
 		"a source cut down":   {"append", "table", []step{put(firstFile, ids(1, 1)), keeps("m", 40, "lake.s has gone from 40 rows to 1,")}},

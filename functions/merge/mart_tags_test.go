@@ -17,7 +17,7 @@ import (
 
 func (r *martRig) tagAmount() {
 	r.t.Helper()
-	table := r.table("m")
+	table := r.table()
 	for _, field := range table.Schema {
 		if field.Name == "amount" {
 			field.PolicyTags = &bigquery.PolicyTagList{Names: []string{"projects/sandbox/locations/us/taxonomies/1/policyTags/2"}}
@@ -61,12 +61,12 @@ func TestMartKeepsItsPolicyTags(t *testing.T) {
 				} else {
 					r.wantFailure("m", c.failure)
 				}
-				if tagged := warehouse.TaggedColumns(r.table("m")); !slices.Equal(tagged, []string{"amount"}) {
+				if tagged := warehouse.TaggedColumns(r.table()); !slices.Equal(tagged, []string{"amount"}) {
 					t.Fatalf("after %q, the tagged columns are %v", c.settings, tagged)
 				}
 				r.Expect(amounts, "10")
 			}
-			table := r.table("m")
+			table := r.table()
 			if hasNote := schema.FromBigQuery(table.Schema).Index("note") >= 0; table.Description != "People" || len(warehouse.ClusterColumns(table)) != 1 || hasNote == (kind == "table") {
 				t.Errorf("the table has the description %q, the clustering %v, and note: %t", table.Description, table.Clustering, hasNote)
 			}
@@ -93,7 +93,7 @@ func TestTaggedMartIsNeverReplacedAndTheWayOutWorks(t *testing.T) {
 	r.Must(builder.Run(t.Context()))
 	r.sell("2", "20")
 	r.Expect(amounts, "10", "20")
-	if len(warehouse.TaggedColumns(r.table("m"))) != 1 {
+	if len(warehouse.TaggedColumns(r.table())) != 1 {
 		t.Error("taking the table over dropped its tag")
 	}
 }
@@ -114,7 +114,7 @@ func TestRenamingATaggedColumnOfKeptRowsIsRefused(t *testing.T) {
 			r.Sweep()
 			r.wantSound("m")
 			r.Expect("SELECT paid FROM mart.m", "10")
-			if tagged := warehouse.TaggedColumns(r.table("m")); !slices.Equal(tagged, []string{"paid"}) {
+			if tagged := warehouse.TaggedColumns(r.table()); !slices.Equal(tagged, []string{"paid"}) {
 				t.Errorf("the tagged columns are %v", tagged)
 			}
 		})

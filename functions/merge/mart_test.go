@@ -90,8 +90,10 @@ func (r *martRig) wantJobs(want int, during func()) {
 	}
 }
 
-func (r *martRig) table(name string) *bigquery.TableMetadata {
+// table returns that of the mart m.
+func (r *martRig) table() *bigquery.TableMetadata {
 	r.t.Helper()
+	const name = "m"
 	table, err := warehouse.New(r.Env()).Table(r.t.Context(), r.Env().Config.Marts[name].ID)
 	r.Must(err)
 	if table == nil {
@@ -110,7 +112,7 @@ func TestMartTableIsDescribedAndChangesLayout(t *testing.T) {
 	check := func(partitioning string, cluster ...string) {
 		t.Helper()
 		r.wantSound("m")
-		table := r.table("m")
+		table := r.table()
 		got := append([]string{table.Description, table.Schema[0].Description, warehouse.PartitioningOf(table)}, warehouse.ClusterColumns(table)...)
 		if diff := cmp.Diff(append([]string{"it's \"so\"\n;--", `a \ b`, partitioning}, cluster...), got); diff != "" {
 			t.Error(diff)
@@ -150,11 +152,11 @@ func TestMartSnapshotNeverLosesEarlierDays(t *testing.T) {
 	const clustered = "marts: {m: {kind: snapshot, sql: m.sql, cluster_by: [n], description: Daily, columns: {n: Count}}}"
 	r.deploy(clustered, "m.sql", `SELECT COUNT(*) AS n FROM ${ref("sales")}`)
 	r.Expect(rows, "2026-10-11 15 NULL", "2026-10-12 NULL 2")
-	if table := r.table("m"); warehouse.PartitioningOf(table) != "extract_date by day" || len(warehouse.ClusterColumns(table)) != 1 {
+	if table := r.table(); warehouse.PartitioningOf(table) != "extract_date by day" || len(warehouse.ClusterColumns(table)) != 1 {
 		t.Errorf("the layout is %q and %v", warehouse.PartitioningOf(table), table.Clustering)
 	}
 	r.deploy(strings.NewReplacer("Daily", "By day", "Count", "Sales").Replace(clustered), "m.sql", `SELECT COUNT(*) AS n FROM ${ref("sales")}`)
-	if table := r.table("m"); table.Description != "By day" || table.Schema[2].Description != "Sales" {
+	if table := r.table(); table.Description != "By day" || table.Schema[2].Description != "Sales" {
 		t.Errorf("the descriptions are %q and %q", table.Description, table.Schema[2].Description)
 	}
 

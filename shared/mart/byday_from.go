@@ -94,9 +94,10 @@ func (p *dayProof) from(s selectClauses, with withClauses) fromItems {
 		items = append(items, p.item(j, with))
 	}
 	for i, item := range items {
-		if item.kind == innerJoin {
+		switch item.kind {
+		case innerJoin:
 			p.narrow(item.on, items[:i+1].required())
-		} else if item.kind == leftJoin {
+		case leftJoin:
 			p.narrow(item.on, items[i:i+1])
 		}
 	}
@@ -128,7 +129,8 @@ func (f fromItems) sharedDay() fromItems {
 	}
 	days := slices.DeleteFunc(slices.Clone(f[0].days), func(day dayColumn) bool {
 		return slices.ContainsFunc(f[1:], func(item *fromItem) bool {
-			return item.kind >= rightJoin && !(item.days.has(day.name) && slices.Contains(item.usingNames(), day.name))
+			sharesDay := item.days.has(day.name) && slices.Contains(item.usingNames(), day.name)
+			return item.kind >= rightJoin && !sharesDay
 		})
 	})
 	return fromItems{{days: days}}

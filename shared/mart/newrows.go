@@ -193,7 +193,7 @@ func (n *newRows) firstCut(s selectClauses) *cutGroup {
 		switch isWindow := rest.At(2).Is("OVER"); {
 		case isWindow && !rest[0].Is("ROW_NUMBER") && !slices.ContainsFunc(s.partitionOf(rest.At(3)), n.isTested):
 			return &cutGroup{rest[0], "add the very expression that it tests to the window's PARTITION BY"}
-		case isTotal(rest) && !groupedByTested && !(rest[0].Is("MAX") && n.isTested(rest[1].Inner)): // The latest time is among the new rows.
+		case isTotal(rest) && !groupedByTested && (!rest[0].Is("MAX") || !n.isTested(rest[1].Inner)): // The latest time is among the new rows.
 			return &cutGroup{rest[0], "group by the very expression that it tests"}
 		}
 	}

@@ -12,13 +12,12 @@ import (
 // This file keeps skip_lines and skip_last_lines from dropping a row. A file that lacks its title or
 // its footer has rows in their place. It is refused, because it may well be cut off.
 
-// cellFit is how a cell suits its column.
+// cellFit is how a cell suits its column. It is zero for a blank one.
 type cellFit int
 
 const (
-	blankCell cellFit = iota
 	// anyText is in a column that takes whatever it gets.
-	anyText
+	anyText cellFit = iota + 1
 	// typedValue is a number, a date or the like, in a column of that type.
 	typedValue
 	// mistyped has digits, and is no value of its column's type. A word has none.

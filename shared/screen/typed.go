@@ -74,10 +74,10 @@ func (f typedFormat) read(p *pass, file part) error {
 		p.noteTypes(parquet.Columns())
 		p.rebases = parquet.Rebases()
 	}
-	return p.screenRecords(jsonRows, func(take rowFunc) error { return f.cut(p, rows, take) })
+	return p.screenRecords(jsonRows, func(take rowFunc) error { return f.cut(rows, take) })
 }
 
-func (f typedFormat) cut(p *pass, rows typed.Reader, take rowFunc) error {
+func (f typedFormat) cut(rows typed.Reader, take rowFunc) error {
 	var r cutRecord
 	for number, size := int64(1), int64(0); ; number++ {
 		text, err := rows.Next()

@@ -150,7 +150,7 @@ func (e estimator) mart(node *mart.Node, runs float64) Line {
 				continue
 			}
 			tables++ // The build runs it again.
-			if line.Reads == changedDays && !(check.ByDay(source) && node.GuardedByDay(source)) {
+			if line.Reads == changedDays && (!check.ByDay(source) || !node.GuardedByDay(source)) {
 				line.Reads, line.Grows = changedDays+", and all of "+source.Name+" for "+check.Title, e.anyGrows([]string{source.Name})
 			}
 		}

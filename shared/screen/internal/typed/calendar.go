@@ -11,9 +11,8 @@ import (
 type Calendar int
 
 const (
-	gregorian Calendar = iota
 	// hybrid is Spark's legacy calendar, which is Julian before October 1582.
-	hybrid
+	hybrid Calendar = iota + 1
 	// doubtful may be hybrid, or is hybrid in a time zone whose old offsets were those of the writer's JVM.
 	doubtful
 )
