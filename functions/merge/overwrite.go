@@ -33,7 +33,7 @@ func (w *workload) emptyOverwrite(file ledger.Screened) (private.Text, bool) {
 	}
 	cause := private.Plain("it has no good row")
 	if file.Rows > 0 {
-		cause = private.Sprintf("it has one record, which lacks %s as an error page would", strings.Join(file.Absent, ", "))
+		cause = private.Sprintf("it has one record, which lacks %s and has undeclared fields, as an error page would", strings.Join(file.Absent, ", "))
 	} else if len(file.Reasons) > 0 {
 		cause = private.Sprintf("it has no good row (%s)", file.Reasons[0])
 	}
@@ -43,13 +43,13 @@ func (w *workload) emptyOverwrite(file ledger.Screened) (private.Text, bool) {
 
 // outline is as much of a file's version as empties needs.
 func outline(file ledger.Screened) ledger.Version {
-	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, Absent: file.Absent}
+	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, Absent: file.Absent, Unknown: file.Unknown}
 }
 
 // empties reports whether a generation is a failed upload over an earlier one with rows. It has
-// no good row, or it has one record in place of several and lacks columns that those had.
+// no good row, or it has one record in place of several with other fields than those had.
 func empties(v, earlier ledger.Version) bool {
-	isErrorPage := v.Rows == 1 && earlier.Rows > 1 && len(v.Absent) > len(earlier.Absent)
+	isErrorPage := v.Rows == 1 && earlier.Rows > 1 && len(v.Absent) > len(earlier.Absent) && len(v.Unknown) > len(earlier.Unknown)
 	return earlier.Rows > 0 && earlier.Object("").Compare(v.Object("")) < 0 && (v.Rows == 0 || isErrorPage)
 }
 

@@ -97,3 +97,10 @@ func TestAValueIsNotItsHeader(t *testing.T) {
 	expectReason(t, screenText(t, source(t, word), "word\nword\n"), "repeats the header")
 	expectReason(t, screenText(t, source(t, word+", header: false"), "Word\na\n"), "is a header")
 }
+
+func TestAFileOfOneEmptyRecordIsRefused(t *testing.T) {
+	s := source(t, "columns: [{name: id, type: INT64}]")
+	expectRefusal(t, screenText(t, s, "{}"), "its only record has no field")
+	expectRows(t, screenText(t, s, `{"id":null}`), "{}")
+	expectRows(t, screenText(t, s, `{"id":1}`+"\n{}"), `{"id":1}`, "{}")
+}

@@ -101,7 +101,7 @@ func (j Job) Run(content Content) (Summary, error) {
 	p := newPass(j)
 	summary, err := p.run(content)
 	if err == nil {
-		err = cmp.Or(p.checkUnits(), p.checkBadShare())
+		err = cmp.Or(p.checkHasFields(), p.checkUnits(), p.checkBadShare())
 	}
 	return summary, err
 }

@@ -2,6 +2,7 @@ package screen
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,14 @@ func (p *pass) absentColumns() []string {
 	})
 	absent := append(keys, others...)
 	return absent[:min(len(absent), keptNames)]
+}
+
+// checkHasFields refuses a file such as {}, which would load a row of NULLs and replace the rows of an earlier upload.
+func (p *pass) checkHasFields() error {
+	if p.summary.Rows != 1 || slices.ContainsFunc(p.root.columns, func(c *column) bool { return c.seen != 0 && !c.fromPath }) {
+		return nil
+	}
+	return refuse("its only record has no field; upload it again, or write a null for a field if a row of NULLs is meant")
 }
 
 func (p *pass) checkUnits() error {
