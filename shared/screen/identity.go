@@ -74,7 +74,7 @@ func (p *pass) checkIdentity() {
 		}
 	}
 	for _, c := range id.notPadded {
-		if text := p.textOf(c); len(bytes.TrimSpace(text)) < len(text) {
+		if text := p.paddedText(c); text != nil {
 			fail(c, private.Sprintf("%s %s", show(text), PaddedKeyMessage))
 		}
 	}
@@ -90,13 +90,20 @@ func (p *pass) checkIdentity() {
 	}
 }
 
-// textOf returns the value that the row has in a STRING column, or nil.
-func (p *pass) textOf(c *column) []byte {
+// paddedText returns the row's value in a STRING column if it has white space around it, and otherwise nil.
+func (p *pass) paddedText(c *column) []byte {
 	if c.filled != p.row.stamp {
 		return nil
 	}
+	inside := p.row.out[c.at+1:]
+	if n := plainLength(inside); n > 0 && inside[n] == '"' && isGraphicASCII(inside[0]) && isGraphicASCII(inside[n-1]) { // Nearly every key.
+		return nil
+	}
 	written := cursor{data: p.row.out, at: c.at}
-	return written.text().text
+	if text := written.text().text; len(bytes.TrimSpace(text)) < len(text) {
+		return text
+	}
+	return nil
 }
 
 // checkIdentityWasSeen refuses a file in which no record after the stamp has a field of the key or of order_by.
