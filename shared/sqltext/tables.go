@@ -38,7 +38,7 @@ func (ts Tokens) tables(isJoin bool) []TableUse {
 		}
 		reads, writes = false, false
 		switch {
-		case t.Is("JOIN"), t.Is("FROM") && !(previous.Is("DISTINCT") && ts.At(i-2).Is("IS", "NOT")):
+		case t.Is("JOIN"), t.Is("FROM") && (!previous.Is("DISTINCT") || !ts.At(i-2).Is("IS", "NOT")):
 			inFrom, reads = true, true
 		case expected && t.IsName():
 		case t.Is(","):
