@@ -22,6 +22,11 @@ const (
 
 func (Layout) choices() []string { return []string{"hive", "flat"} }
 
+// ReadName says what the template makes of an object's whole name.
+func (s *Source) ReadName(name string) pathtemplate.Match {
+	return s.Template().Match(strings.TrimPrefix(name, s.Prefix))
+}
+
 // Template maps the names below the prefix to their days, values and folders.
 func (s *Source) Template() *pathtemplate.Template {
 	switch {

@@ -19,8 +19,7 @@ func Completers(source *config.Source, name string) []string {
 	if source.CompleteWhen == "" {
 		return nil
 	}
-	template := source.Template()
-	match := template.Match(strings.TrimPrefix(name, source.Prefix))
+	template, match := source.Template(), source.ReadName(name)
 	folder, _ := path.Split(name)
 	names := []string{folder + match.Fill(source.CompleteWhen)}
 	for template.DayHasFolder() && !match.Day.IsZero() {

@@ -3,7 +3,6 @@ package screen
 import (
 	"bytes"
 	"slices"
-	"strings"
 )
 
 // pathValue is a column that the file's name fills.
@@ -16,7 +15,7 @@ type pathValue struct {
 
 // readPath types the values in the file's name.
 func (p *pass) readPath() error {
-	match := p.Source.Template().Match(strings.TrimPrefix(p.Object.Name, p.Source.Prefix))
+	match := p.Source.ReadName(p.Object.Name)
 	plain := valueFormat{zone: p.values.zone, decimalMark: "."} // The source's other settings describe its records.
 	for _, c := range p.root.columns {
 		if !c.fromPath {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -94,7 +93,7 @@ func (e *Engine) offer(batch *ledger.Batch) move {
 	for _, edits := range []ledger.Edits{batch.Edits, batch.PartialEdits} {
 		for _, records := range edits {
 			for object, record := range records {
-				record.Branch = e.Source.Template().Match(strings.TrimPrefix(object, e.Source.Prefix)).Branch
+				record.Branch = e.Source.ReadName(object).Branch
 				records[object] = record
 			}
 		}
