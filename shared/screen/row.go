@@ -156,13 +156,37 @@ func (p *pass) undeclared(parent []string, name []byte) *inferredType {
 	}
 	p.row.undeclared = true
 	if _, named := p.unknown[location]; !named && len(p.unknown) < keptNames {
-		p.unknown[location], p.row.hasNews = struct{}{}, true
+		location = locate(parent, withoutValue(shorten(string(name), 300)))
+		if _, named = p.unknown[location]; !named {
+			p.unknown[location], p.row.hasNews = struct{}{}, true
+		}
 	}
 	found := p.discovered
 	for _, outer := range parent {
 		found = found.member(outer).seeRecord()
 	}
 	return found.member(string(name))
+}
+
+// valueDigits is how many digits make a name look like an id, a date or a phone number.
+const valueDigits = 6
+
+// withoutValue cuts a field's name short where it looks like data, as in an object that is keyed by email address.
+// The name goes to logs and alerts. What is left is a pattern that ignore_fields takes.
+func withoutValue(name string) string {
+	digits := 0
+	for _, c := range []byte(name) {
+		if isDigit(c) {
+			digits++
+		}
+	}
+	switch {
+	case strings.IndexByte(name, '@') > 0:
+		return "*"
+	case digits >= valueDigits:
+		return name[:strings.IndexAny(name, "0123456789")] + "*"
+	}
+	return name
 }
 
 // number gives a record its number in the whole file.
