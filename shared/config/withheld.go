@@ -20,6 +20,12 @@ type Withheld struct {
 // Withheld returns what the source keeps out of its error records.
 func (s *Source) Withheld() Withheld { return Withheld{!s.KeepsPayloads(), s.IgnoreFields} }
 
+// KeepsHeldFiles reports whether a held file may be copied to the work bucket as it landed.
+// A `store: false` column is no obstacle, since the screened copy has its values anyway.
+func (s *Source) KeepsHeldFiles() bool {
+	return (s.KeepPayloads == nil || *s.KeepPayloads) && len(s.IgnoreFields) == 0
+}
+
 // IsZero reports whether error records may hold and quote anything.
 func (w Withheld) IsZero() bool { return !w.Payloads && len(w.Fields) == 0 }
 

@@ -186,9 +186,8 @@ func (in Intake) landed(file landing.Object) *storage.ObjectHandle {
 }
 
 // Keep copies a held file as it landed, so that it can be read under other settings after it has been overwritten.
-// It keeps nothing for a source whose error records may not hold whole rows either.
 func (in Intake) Keep(ctx context.Context, file landing.Object) error {
-	if !in.Source.Withheld().IsZero() {
+	if !in.Source.KeepsHeldFiles() {
 		return nil
 	}
 	stored, kept := &pinned{ctx: ctx, object: in.landed(file)}, newCopy(ctx, in.Book, ledger.KeptFile(file))
