@@ -1,12 +1,8 @@
 package merge_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -46,27 +42,13 @@ func newSwapRig(t *testing.T) *swapRig {
 			}
 			return nil
 		},
-		Transport: func(next http.RoundTripper) http.RoundTripper {
-			return transportFunc(func(request *http.Request) (*http.Response, error) {
-				if request.Method != http.MethodPost || !strings.HasSuffix(request.URL.Path, "/jobs") {
-					return next.RoundTrip(request)
-				}
-				body, err := io.ReadAll(request.Body)
-				var job bq.Job
-				if err := errors.Join(err, json.Unmarshal(body, &job)); err != nil {
-					return nil, err
-				}
-				if at := r.dieAt.Load(); at != nil && strings.Contains(job.Configuration.Query.Query, *at) {
-					r.die()
-					return nil, context.Canceled
-				}
-				if strings.Contains(job.Configuration.Query.Query, " COPY ") {
-					copies.Store(job.JobReference.JobId, true)
-				}
-				request.Body = io.NopCloser(bytes.NewReader(body))
-				return next.RoundTrip(request)
-			})
-		},
+		Transport: onEachJob(func(job bq.Job) {
+			if at := r.dieAt.Load(); at != nil && strings.Contains(job.Configuration.Query.Query, *at) {
+				r.die()
+			} else if strings.Contains(job.Configuration.Query.Query, " COPY ") {
+				copies.Store(job.JobReference.JobId, true)
+			}
+		}),
 	})
 	r.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 old"))
 	r.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 a"))

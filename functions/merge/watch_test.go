@@ -28,31 +28,37 @@ type watched struct {
 func watch(t *testing.T, settings string) *watched {
 	t.Parallel()
 	w := &watched{}
-	w.Pipeline = pipelinetest.New(t, pipeline(settings), pipelinetest.Options{Transport: w.transport, BeforeCommit: w.beforeCommit})
+	w.Pipeline = pipelinetest.New(t, pipeline(settings), pipelinetest.Options{Transport: onEachJob(w.see), BeforeCommit: w.beforeCommit})
 	return w
 }
 
-func (w *watched) transport(next http.RoundTripper) http.RoundTripper {
-	return transportFunc(func(request *http.Request) (*http.Response, error) {
-		if request.Method != http.MethodPost || !strings.HasSuffix(request.URL.Path, "/jobs") {
+// onEachJob returns a transport that shows each job to see before it is submitted. A request whose context then has ended is not sent.
+func onEachJob(see func(bq.Job)) func(http.RoundTripper) http.RoundTripper {
+	return func(next http.RoundTripper) http.RoundTripper {
+		return transportFunc(func(request *http.Request) (*http.Response, error) {
+			if request.Method != http.MethodPost || !strings.HasSuffix(request.URL.Path, "/jobs") {
+				return next.RoundTrip(request)
+			}
+			body, err := io.ReadAll(request.Body)
+			var job bq.Job
+			if err := errors.Join(err, json.Unmarshal(body, &job)); err != nil {
+				return nil, err
+			}
+			if see(job); request.Context().Err() != nil {
+				return nil, request.Context().Err()
+			}
+			request.Body = io.NopCloser(bytes.NewReader(body))
 			return next.RoundTrip(request)
-		}
-		body, err := io.ReadAll(request.Body)
-		var job bq.Job
-		if err := errors.Join(err, json.Unmarshal(body, &job)); err != nil {
-			return nil, err
-		}
-		sql := job.Configuration.Query.Query
-		w.sqlByJob.Store(job.JobReference.JobId, sql)
-		if hook := w.onSubmit.Load(); hook != nil && !job.Configuration.DryRun {
-			(*hook)(sql)
-		}
-		if err := request.Context().Err(); err != nil {
-			return nil, err
-		}
-		request.Body = io.NopCloser(bytes.NewReader(body))
-		return next.RoundTrip(request)
-	})
+		})
+	}
+}
+
+func (w *watched) see(job bq.Job) {
+	sql := job.Configuration.Query.Query
+	w.sqlByJob.Store(job.JobReference.JobId, sql)
+	if hook := w.onSubmit.Load(); hook != nil && !job.Configuration.DryRun {
+		(*hook)(sql)
+	}
 }
 
 func (w *watched) beforeCommit(id string) *bq.ErrorProto {
