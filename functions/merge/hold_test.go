@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
+	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/store"
 )
@@ -136,4 +138,125 @@ func TestAFileThatIsHeldInACompleteFolderTroublesNoneOfItsMergedFiles(t *testing
 	p.Remove(today + "_SUCCESS")
 	p.Must(merger(p).Accept(t.Context()))
 	p.Expect(lake, "1 NULL")
+}
+
+// numbered returns so many rows with the value, from an id on.
+func numbered(first, count int, v string) string {
+	var lines strings.Builder
+	for id := first; id < first+count; id++ {
+		fmt.Fprintf(&lines, `{"id":%d,"day":"2026-10-01","v":%s}`+"\n", id, v)
+	}
+	return lines.String()
+}
+
+func usualWeek(p *pipelinetest.Pipeline) {
+	for day := 1; day <= 7; day++ {
+		p.PutQuietly(fmt.Sprintf("raw/dt=2026-10-%02d/a", day), numbered(1, 20, `"old"`))
+	}
+	p.Sweep()
+}
+
+func TestOnlyLiveRowsCountForABlankColumn(t *testing.T) {
+	for _, settings := range []string{"where: id < 100", "delete_when: id = 100"} {
+		t.Run(settings, func(t *testing.T) {
+			p := start(t, "key: id, "+settings)
+			usualWeek(p)
+			p.Put(today+"a", numbered(1, 20, "null")+numbered(100, 1, `"other"`))
+			wantHolds(t, p, "blank_column:1")
+			p.Expect("SELECT COUNT(v) FROM lake.s", "20")
+		})
+	}
+}
+
+func TestARenamedColumnThatIsAddedIsHeldAsBlank(t *testing.T) {
+	p := start(t, "key: id, unknown_fields: add")
+	usualWeek(p)
+	p.Put(today+"a", strings.ReplaceAll(numbered(1, 20, `"new"`), `"v"`, `"w"`))
+	wantHolds(t, p, "blank_column:1")
+}
+
+func TestARetractedFileIsNoLongerUsual(t *testing.T) {
+	p := start(t, "key: id")
+	p.Put("raw/dt=2026-10-08/a", rows("1 - old"))
+	p.Put(yesterdays+"a", `{"id":1,"w":"new"}`)
+	p.Must(merger(p).Accept(t.Context()))
+	p.Must(merger(p).Rebuild(t.Context(), false))
+	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-09/a")))
+	p.Put(today+"a", `{"id":1,"w":"new"}`)
+	wantHolds(t, p, "renamed_column:1")
+	p.Expect(lake, "1 old")
+}
+
+func TestAHeldFileOutlivesItsOverwriteBesideAColumnThatIsNotStored(t *testing.T) {
+	const keyed = "key: id, columns: [{name: id, type: INT64}, {name: secret, type: STRING, store: false, often_absent: true}, {name: v, type: STRING"
+	p := start(t, keyed+"}]")
+	p.Put(yesterdays+"a", `{"id":1,"v":"old"}`)
+	p.Put(today+"a", `{"id":1,"w":"new"}`)
+	p.Put(today+"a", `{"id":2,"v":"other"}`)
+	p.Configure(pipeline(keyed + ", from: [v, w]}]"))
+	p.Sweep()
+	p.Expect(lake, "1 new", "2 other")
+	wantCopies(t, p, 0)
+}
+
+func TestOnlyTheLastRunOfAJobLoadsOnceTheFirstIsRetracted(t *testing.T) {
+	for _, marker := range []string{"", ", complete_when: _SUCCESS"} {
+		t.Run(marker, func(t *testing.T) {
+			p := start(t, "mode: append"+marker)
+			for i, run := range []string{"a", "b", "c"} {
+				if i > 0 {
+					p.Remove(today + "_SUCCESS")
+					p.Remove(today + "abc"[i-1:i])
+				}
+				p.Put(today+run, rows("1 - "+run))
+				p.Put(today+"_SUCCESS", "")
+			}
+			p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/a")))
+			p.Expect(lake, "1 c")
+			wantHolds(t, p, "rewritten_folder:1")
+			p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/b")))
+			p.Expect(lake, "1 c")
+			wantHolds(t, p, "")
+		})
+	}
+}
+
+func TestARebuildDoesNotShrinkAMirrorUnasked(t *testing.T) {
+	for name, damage := range map[string]func(*pipelinetest.Pipeline){
+		"a deletion that no sweep has seen": func(p *pipelinetest.Pipeline) { p.Remove(yesterdays + "a") },
+		"a held overwrite":                  func(p *pipelinetest.Pipeline) { p.Put(yesterdays+"a", numbered(1, 1, "null")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := start(t, "mode: mirror")
+			p.Put(yesterdays+"a", numbered(1, 20, "null"))
+			p.Put(today+"a", numbered(21, 1, "null"))
+			damage(p)
+			wantError(t, merger(p).Rebuild(t.Context(), false), "would lose 20 of the rows")
+			p.Sweep()
+			p.Expect("SELECT COUNT(*) FROM lake.s", "21")
+			wantHolds(t, p, "shrink:1")
+			p.Must(merger(p).Rebuild(t.Context(), true))
+			p.Expect("SELECT COUNT(*) < 3 FROM lake.s", "true")
+			wantHolds(t, p, "")
+		})
+	}
+}
+
+func TestEveryHeldSnapshotCanBeRetracted(t *testing.T) {
+	p := start(t, "mode: latest, complete_when: _SUCCESS")
+	p.Put(yesterdays+"a", numbered(1, 20, "null"))
+	p.Put(yesterdays+"_SUCCESS", "")
+	p.Put(yesterdays+"a", numbered(1, 1, "null"))
+	p.Put(today+"_SUCCESS", "")
+	wantHolds(t, p, "shrink:1")
+	for _, folder := range []string{yesterdays, today} {
+		files, err := merger(p).Meant(t.Context(), landing.Object{Name: folder})
+		p.Must(err)
+		p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: files}))
+	}
+	wantHolds(t, p, "")
+	p.Expect("SELECT COUNT(*) FROM lake.s", "20")
+
+	p.Put(today+"a", numbered(1, 21, "null"))
+	p.Expect("SELECT COUNT(*) FROM lake.s", "21")
 }

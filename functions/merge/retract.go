@@ -2,10 +2,12 @@ package merge
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/repair"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
 )
 
 // Retraction is a request to take files back, and RetractionPreview what it would do.
@@ -71,6 +73,9 @@ func (m *Merger) Meant(ctx context.Context, named landing.Object) (files []landi
 				files = append(files, marker.Object)
 			}
 		}
+		if len(files) == 0 && err == nil {
+			files, err = m.completersOfHeld(ctx, named.Name)
+		}
 		return files, m.named(err)
 	}
 	placement := landing.Place(m.Env.Config, m.Source, named.Name)
@@ -86,4 +91,14 @@ func (m *Merger) Meant(ctx context.Context, named landing.Object) (files []landi
 		files = append(files, named)
 	}
 	return files, m.named(err)
+}
+
+// completersOfHeld returns the object that completes a folder, if that is held as a snapshot without files.
+func (m *Merger) completersOfHeld(ctx context.Context, folder string) ([]landing.Object, error) {
+	state, err := m.Book.State(ctx)
+	if err != nil || !slices.ContainsFunc(state.Holds.List, func(hold ledger.Hold) bool { return hold.Name == folder && hold.Files == 0 }) {
+		return nil, err
+	}
+	listing, err := m.Landing.List(ctx, m.Source, landing.Under(folder), 0)
+	return landing.Objects(slices.DeleteFunc(listing.Files, func(file landing.File) bool { return !file.Completes })), err
 }

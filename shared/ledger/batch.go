@@ -48,7 +48,7 @@ type Batch struct {
 	Queries []warehouse.Result `json:"queries,omitempty"`
 	// Extent is where its jobs may change the lake table.
 	Extent *Extent `json:"extent,omitempty"`
-	// Profiles are those of its deliveries, which are added on success.
+	// Profiles are its changes to what is usual, which are made on success.
 	Profiles Pages `json:"profiles,omitempty"`
 	// Notes describe what the batch does besides merging rows, for the user.
 	Notes []string `json:"notes,omitempty"`

@@ -129,3 +129,15 @@ func TestEditsOfAnEarlierBatchChangeNothing(t *testing.T) {
 		t.Errorf("new: %v, error %v", difference.New, err)
 	}
 }
+
+func TestAnInstanceThatTidiesUpKeepsTheReasonsOfAHold(t *testing.T) {
+	ctx, book := t.Context(), ledger.Open(sandboxtest.Start(t, pipeline), "s")
+	pending := ledger.Marker{Screened: ledger.Screened{Object: landing.Object{Name: "a", Generation: 1}}}
+	held := pending.At(ledger.OnHold)
+	held.Holds = []ledger.Hold{{Reason: "it is odd"}}
+	must(t, book.Refile(ctx, pending, held))
+	must(t, book.Refile(ctx, pending, pending.At(ledger.OnHold)))
+	if stored, _, err := book.Marked(ctx, held.Key()); err != nil || len(stored.Holds) != 1 {
+		t.Errorf("the marker has the holds %v, error %v", stored.Holds, err)
+	}
+}

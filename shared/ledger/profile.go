@@ -14,24 +14,31 @@ import (
 	"github.com/freshet-data/freshet/shared/store"
 )
 
-// Profile is what some deliveries were like. The holds compare a new one with those before it.
+// Profile is what some files were like. The holds compare a new delivery with those before it.
 type Profile struct {
-	Deliveries int
+	Files, Deliveries int
 	// Fill goes by the dotted path of a column. A column that is not there never had a value.
 	Fill map[string]screen.Level
-	// Unknown names the fields that were ignored.
-	Unknown []string
+	// Unknown names the fields that were ignored in any of the files, and Common those that all of them had.
+	Unknown, Common []string
+}
+
+// ProfileOf returns that of one file.
+func ProfileOf(fill map[string]screen.Level, unknown []string) Profile {
+	return Profile{Files: 1, Fill: fill, Unknown: unknown, Common: unknown}
 }
 
 // Level is how often they filled a column.
 func (p Profile) Level(column string) screen.Level { return cmp.Or(p.Fill[column], screen.Never) }
 
-// Plus returns the profile of both. A column is nearly always filled only if it is in each delivery.
+// Plus returns the profile of both. A column is nearly always filled only if it is in each file.
 func (p Profile) Plus(other Profile) Profile {
-	if p.Deliveries == 0 || other.Deliveries == 0 {
-		return slices.MaxFunc([]Profile{p, other}, func(a, b Profile) int { return a.Deliveries - b.Deliveries })
+	if p.Files == 0 {
+		return other
+	} else if other.Files == 0 {
+		return p
 	}
-	both := Profile{p.Deliveries + other.Deliveries, map[string]screen.Level{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Unknown, other.Unknown))))}
+	both := Profile{Files: p.Files + other.Files, Deliveries: p.Deliveries + other.Deliveries, Fill: map[string]screen.Level{}}
 	for _, fill := range []map[string]screen.Level{p.Fill, other.Fill} {
 		for column := range fill {
 			if both.Fill[column] = p.Level(column); both.Fill[column] != other.Level(column) {
@@ -39,26 +46,47 @@ func (p Profile) Plus(other Profile) Profile {
 			}
 		}
 	}
+	both.Unknown = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Unknown, other.Unknown))))
 	both.Unknown = both.Unknown[:min(len(both.Unknown), keptUnknown)]
+	both.Common = slices.DeleteFunc(slices.Clone(p.Common), func(field string) bool { return !slices.Contains(other.Common, field) })
 	return both
 }
 
 // keptUnknown bounds those names, since some producers write a new one in every file.
 const keptUnknown = 200
 
-// Page holds the profile of each day of a month, for one branch of a source.
+// Likeness is the same for files that have the same profile. It is never zero.
+type Likeness uint64
+
+// Likeness returns that of a file's profile.
+func (p Profile) Likeness() Likeness {
+	return Likeness(digest(fmt.Sprintf("%q %q", p.Fill, p.Unknown), 0) | 1)
+}
+
+// Page holds the profiles of each day of a month, for one branch of a source.
 type Page struct {
 	// Through is the last batch that was added, which makes adding one again harmless.
 	Through int64 `json:"through,omitempty"`
-	// Columns names each once. The Fill of a day has a level for each, as far as it goes.
+	// Columns names each once. The Fill of a group has a level for each, as far as it goes.
 	Columns []string               `json:"columns"`
 	Days    map[civil.Date]pageDay `json:"days"`
 }
 
 type pageDay struct {
-	Deliveries int      `json:"deliveries"`
-	Fill       string   `json:"fill"`
-	Unknown    []string `json:"unknown,omitempty"`
+	Deliveries int `json:"deliveries"`
+	// Groups keeps unlike files apart, so that one which is retracted can be taken out again.
+	Groups []likeFiles `json:"groups"`
+}
+
+// keptGroups bounds those of a day. Any further files share one group without a likeness.
+const keptGroups = 16
+
+// likeFiles counts files of one profile. In the page of a batch, a negative count takes files out.
+type likeFiles struct {
+	Likeness Likeness `json:"likeness,omitempty"`
+	Files    int      `json:"files"`
+	Fill     string   `json:"fill,omitempty"`
+	Unknown  []string `json:"unknown,omitempty"`
 }
 
 // PageOf names the page that has a day of a branch.
@@ -67,18 +95,79 @@ func PageOf(branch string, day civil.Date) string {
 }
 
 // Profile returns that of a day, which is zero if it has had no delivery.
-func (p Page) Profile(day civil.Date) Profile {
-	stored := p.Days[day]
-	profile := Profile{stored.Deliveries, make(map[string]screen.Level, len(stored.Fill)), stored.Unknown}
-	for i := range len(stored.Fill) {
-		profile.Fill[p.Columns[i]] = screen.Level(stored.Fill[i])
+func (p Page) Profile(day civil.Date) (profile Profile) {
+	for _, group := range p.Days[day].Groups {
+		if group.Files > 0 {
+			profile = profile.Plus(p.profileOf(group))
+		}
 	}
+	profile.Deliveries = min(profile.Files, p.Days[day].Deliveries)
 	return profile
 }
 
-// With returns the page with more deliveries of a day.
-func (p Page) With(day civil.Date, more Profile) Page {
-	profile := p.Profile(day).Plus(more)
+func (p Page) profileOf(group likeFiles) Profile {
+	profile := ProfileOf(make(map[string]screen.Level, len(group.Fill)), group.Unknown)
+	for i := range len(group.Fill) {
+		profile.Fill[p.Columns[i]] = screen.Level(group.Fill[i])
+	}
+	profile.Files = group.Files
+	return profile
+}
+
+// With returns the page with one more delivery, whose files have these profiles.
+func (p Page) With(day civil.Date, files ...Profile) Page {
+	for _, file := range files {
+		p = p.withFiles(day, file.Likeness(), file)
+	}
+	return p.withDeliveries(day, 1)
+}
+
+// Without returns the page with one file fewer.
+func (p Page) Without(day civil.Date, likeness Likeness) Page {
+	return p.withFiles(day, likeness, Profile{Files: -1})
+}
+
+// Plus returns the page with the changes of another.
+func (p Page) Plus(changes Page) Page {
+	for day, changed := range changes.Days {
+		for _, group := range changed.Groups {
+			p = p.withFiles(day, group.Likeness, changes.profileOf(group))
+		}
+		p = p.withDeliveries(day, changed.Deliveries)
+	}
+	return p
+}
+
+func (p Page) withFiles(day civil.Date, likeness Likeness, files Profile) Page {
+	stored := p.Days[day]
+	find := func(likeness Likeness) int {
+		return slices.IndexFunc(stored.Groups, func(group likeFiles) bool { return group.Likeness == likeness })
+	}
+	if find(likeness) < 0 && files.Files > 0 && len(stored.Groups) >= keptGroups {
+		likeness = 0
+	}
+	stored.Groups = slices.Clone(stored.Groups)
+	if i := find(likeness); i >= 0 {
+		known := p.profileOf(stored.Groups[i])
+		if likeness == 0 {
+			files = known.Plus(files)
+		} else {
+			known.Files += files.Files
+			files = known
+		}
+		stored.Groups = slices.Delete(stored.Groups, i, i+1)
+	}
+	if files.Files != 0 {
+		stored.Groups = append(stored.Groups, likeFiles{likeness, files.Files, p.encode(files), files.Unknown})
+	}
+	return p.withDay(day, stored)
+}
+
+// encode adds the profile's columns to the page, and returns its level for each of the page's.
+func (p *Page) encode(profile Profile) string {
+	if len(profile.Fill) == 0 {
+		return ""
+	}
 	added := maps.Clone(profile.Fill)
 	for _, column := range p.Columns {
 		delete(added, column)
@@ -88,17 +177,19 @@ func (p Page) With(day civil.Date, more Profile) Page {
 	for i, column := range p.Columns {
 		fill[i] = byte(profile.Level(column))
 	}
-	days := map[civil.Date]pageDay{}
-	maps.Copy(days, p.Days)
-	days[day], p.Days = pageDay{profile.Deliveries, string(fill), profile.Unknown}, days
-	return p
+	return string(fill)
 }
 
-// Plus returns the page with the deliveries of another.
-func (p Page) Plus(other Page) Page {
-	for day := range other.Days {
-		p = p.With(day, other.Profile(day))
-	}
+func (p Page) withDeliveries(day civil.Date, more int) Page {
+	stored := p.Days[day]
+	stored.Deliveries += more
+	return p.withDay(day, stored)
+}
+
+func (p Page) withDay(day civil.Date, changed pageDay) Page {
+	days := map[civil.Date]pageDay{}
+	maps.Copy(days, p.Days)
+	days[day], p.Days = changed, days
 	return p
 }
 
@@ -113,14 +204,14 @@ func (b Book) Page(ctx context.Context, name string) (Page, error) {
 	return page, err
 }
 
-// AddProfiles adds those of a batch's deliveries. An instance that stalled and comes late changes nothing.
-func (b Book) AddProfiles(ctx context.Context, batch int64, added Pages) error {
-	return parallel.Each(ctx, slices.Collect(maps.Keys(added)), func(ctx context.Context, _ int, name string) error {
+// AddProfiles makes a batch's changes to the pages. An instance that stalled and comes late changes nothing.
+func (b Book) AddProfiles(ctx context.Context, batch int64, changes Pages) error {
+	return parallel.Each(ctx, slices.Collect(maps.Keys(changes)), func(ctx context.Context, _ int, name string) error {
 		_, err := store.Update(ctx, b.profiles(), name, func(page *Page) bool {
 			if page.Through >= batch {
 				return false
 			}
-			*page = page.Plus(added[name])
+			*page = page.Plus(changes[name])
 			page.Through = batch
 			return true
 		})

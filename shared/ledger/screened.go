@@ -82,6 +82,8 @@ func (m Marker) At(stage Stage) Marker {
 type Counted struct {
 	Passing int64 `json:"passing"`
 	Live    int64 `json:"live"`
+	// Fill is that of the live rows.
+	Fill screen.Fill `json:"fill,omitempty"`
 }
 
 // KeptFile names the copy of a held file as it landed.

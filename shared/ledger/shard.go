@@ -42,6 +42,8 @@ type Version struct {
 	Rows  int64     `json:"rows,omitempty"`
 	// Content tells its bytes from those of other files. It is zero if they are not known.
 	Content uint64 `json:"content,omitempty"`
+	// Taught is set if its profile is part of what is usual.
+	Taught Likeness `json:"taught,omitempty"`
 	// OpenErrors counts its unresolved error records.
 	OpenErrors int64 `json:"open_errors,omitempty"`
 	// RejectedLines is the screen's digest of their lines.

@@ -15,7 +15,8 @@ type Snapshot struct {
 	Digest    uint64 `json:"digest,omitempty"`
 	Completer int64  `json:"completer,omitempty"`
 	// Rows counts their good rows that `where` lets pass.
-	Rows int64 `json:"rows,omitempty"`
+	Rows     int64 `json:"rows,omitempty"`
+	Rejected int64 `json:"rejected,omitempty"`
 }
 
 // Outdates reports whether files of the day can no longer bear on the table.

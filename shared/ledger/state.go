@@ -58,7 +58,11 @@ type State struct {
 	Snapshot Snapshot `json:"snapshot,omitzero"`
 	// ShrinksTo is the size that a mirror's deletions were let through for, while they take more than one batch.
 	ShrinksTo *int64 `json:"shrinks_to,omitempty"`
-	Holds     Holds  `json:"holds,omitzero"`
+	// ShrinkAccepted says that someone has accepted the deletions of a mirror's last batch.
+	ShrinkAccepted bool  `json:"shrink_accepted,omitempty"`
+	Holds          Holds `json:"holds,omitzero"`
+	// Unprofiled says that the table's files were loaded without learning what is usual from them.
+	Unprofiled bool `json:"unprofiled,omitempty"`
 
 	// Companions lists the tables that are kept beside the one being filled. History is set while that is up to date.
 	Companions       []config.Companion `json:"companions,omitempty"`

@@ -174,6 +174,7 @@ func (s *State) upgrade(old stateOfVersion1) {
 	if s.Shape.Where != "" && s.Rows != nil { // That version counted the rows that `where` keeps out too.
 		s.Snapshot.Rows = min(s.Snapshot.Rows, *s.Rows)
 	}
+	s.Unprofiled = s.Changed > 0
 	if len(old.Reloads) > 0 {
 		s.Refill = &Refill{WithLake: true} // This takes only the generations that are Due.
 	}

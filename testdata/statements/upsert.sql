@@ -1,3 +1,35 @@
+-- Counts the rows and values that a hold goes by. It reads the batch's copies, and not the lake.
+WITH _source_files AS (
+    SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
+      CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at, CAST(@days[OFFSET(i)] AS DATE) AS dt
+    FROM UNNEST(@copies) AS _source_copy WITH OFFSET AS i
+  ),
+  _source_typed AS (
+    SELECT * EXCEPT (_source_copy, _source_file, `a`, `b`, `c`, `_n`),
+      `a` AS `id`,
+      `b` AS `day`,
+      `c` AS `v`,
+      `_n` AS `_source_line`,
+      IFNULL(_source_file, ERROR("the batch does not list this copy")) AS _source_file
+    FROM (SELECT *, _FILE_NAME AS _source_copy FROM _source_batch)
+    LEFT JOIN _source_files USING (_source_copy)
+  ),
+  _source_rows AS (
+    SELECT *, FALSE AS _source_deleted, (
+      v IS NOT NULL
+    ) IS TRUE AS _source_passes
+    FROM _source_typed
+  )
+SELECT _source_file AS file, _source_generation AS generation,
+  COUNTIF(_source_passes) AS passing, COUNTIF(_source_live) AS live,
+  ARRAY<INT64>[
+    COUNTIF(_source_live AND incoming.`id` IS NOT NULL),
+    COUNTIF(_source_live AND incoming.`day` IS NOT NULL),
+    COUNTIF(_source_live AND incoming.`v` IS NOT NULL)
+  ] AS filled
+FROM (SELECT *, _source_passes AND NOT _source_deleted AS _source_live FROM _source_rows) AS incoming
+GROUP BY 1, 2;
+
 MERGE `sandbox.lake.s` AS stored
 USING (
   WITH _source_files AS (
@@ -89,30 +121,3 @@ WHEN NOT MATCHED THEN
     incoming.file, incoming.generation, incoming.line, incoming.file_id, incoming.header,
     IF(incoming.file_id IN UNNEST(@closed), TIMESTAMP '2026-10-11 06:00:00+00', NULL)
   );
-
--- Counts the rows of each file that `where` keeps out. It reads the batch's copies, and not the lake.
-WITH _source_files AS (
-    SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
-      CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at, CAST(@days[OFFSET(i)] AS DATE) AS dt
-    FROM UNNEST(@copies) AS _source_copy WITH OFFSET AS i
-  ),
-  _source_typed AS (
-    SELECT * EXCEPT (_source_copy, _source_file, `a`, `b`, `c`, `_n`),
-      `a` AS `id`,
-      `b` AS `day`,
-      `c` AS `v`,
-      `_n` AS `_source_line`,
-      IFNULL(_source_file, ERROR("the batch does not list this copy")) AS _source_file
-    FROM (SELECT *, _FILE_NAME AS _source_copy FROM _source_batch)
-    LEFT JOIN _source_files USING (_source_copy)
-  ),
-  _source_rows AS (
-    SELECT *, FALSE AS _source_deleted, (
-      v IS NOT NULL
-    ) IS TRUE AS _source_passes
-    FROM _source_typed
-  )
-SELECT _source_file AS file, _source_generation AS generation, COUNT(*) AS count
-FROM _source_rows
-WHERE NOT _source_passes
-GROUP BY 1, 2;

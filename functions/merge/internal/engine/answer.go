@@ -3,11 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
@@ -41,12 +44,6 @@ func (e *Engine) Answer(ctx context.Context, f *plan.Facts, question plan.Step) 
 	case plan.FindCompleters:
 		f.Completion = new(landing.Completion)
 		*f.Completion, err = e.Landing.Completion(ctx, e.Source, q.Names...)
-	case plan.FindObjects:
-		f.Exists = map[string]bool{}
-		err = answerEach(ctx, q.Names, f.Exists, func(name string) string { return name }, func(ctx context.Context, name string) (bool, error) {
-			_, exists, err := e.Landing.Stat(ctx, name, 0)
-			return exists, err
-		})
 	case plan.ListFolders:
 		err = e.listFolders(ctx, f, q.Folders)
 	case plan.ReadDismissals:
@@ -64,6 +61,9 @@ func (e *Engine) Answer(ctx context.Context, f *plan.Facts, question plan.Step) 
 			object, _, err := e.Landing.Stat(ctx, name, 0)
 			return object.Generation, err
 		})
+	case plan.PreviewFiles:
+		f.Previews = map[string]ledger.Screened{}
+		err = e.previewFiles(ctx, f, q.Files)
 	default:
 		panic(fmt.Sprintf("%T is no question", question))
 	}
@@ -132,6 +132,23 @@ func (e *Engine) listFolders(ctx context.Context, f *plan.Facts, folders []plan.
 		}
 		return &listing, nil
 	})
+}
+
+// previewFiles passes over a file that it cannot read, since no row depends on it.
+func (e *Engine) previewFiles(ctx context.Context, f *plan.Facts, files []landing.File) error {
+	for _, file := range files {
+		object, exists, err := e.Landing.Stat(ctx, file.Name, file.Generation)
+		if exists && object.Size <= plan.MaxStudiedBytes {
+			var screened ledger.Screened
+			if screened, err = e.Preview(ctx, e.Setup.Place(object), f.Pending.Added); err == nil {
+				f.Previews[file.ID()] = screened
+			}
+		}
+		if !errors.Is(err, intake.ErrGone) && cloud.Transient(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Learn answers what a command needs before it can speak of the tables: Pending, and the table that batches fill.

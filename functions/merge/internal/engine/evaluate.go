@@ -196,7 +196,7 @@ func (e evaluator) countRows(ctx context.Context, markers []ledger.Marker) (outd
 	rows, failures, err := askOf[statement.CountedFile](ctx, e, markers, statement.CountRows)
 	for _, row := range rows {
 		i := slices.IndexFunc(markers, func(marker ledger.Marker) bool { return marker.ID() == row.ID() })
-		e.facts.Call.Counted[markers[i].RowsCopy] = &ledger.Counted{Passing: row.Passing, Live: row.Live}
+		e.facts.Call.Counted[markers[i].RowsCopy] = new(row.Counted(e.Source, markers[i].Fill))
 	}
 	var failing []failure
 	for _, f := range failures {

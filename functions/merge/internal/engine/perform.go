@@ -95,8 +95,13 @@ func (e *Engine) refile(ctx context.Context, moves []plan.Move) error {
 	})
 }
 
+// NewBackoff returns the pauses between tries of a batch that fails for a transient cause.
+func NewBackoff() gax.Backoff {
+	return gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}
+}
+
 func (e *Engine) pause(ctx context.Context, f *plan.Facts) error {
-	backoff := gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}
+	backoff := NewBackoff()
 	for range f.Call.Paused(f.Head) {
 		backoff.Pause()
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
+	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -199,7 +200,7 @@ func (w rehearsal) commit(ctx context.Context, batch ledger.Batch) error {
 	if batch.CountFiltered != nil {
 		r.SQL = append(r.SQL, batch.CountFiltered.SQL)
 	}
-	err := w.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, batch.Edits)
+	err := cloud.First(w.Book.AddProfiles(ctx, batch.Number, batch.Profiles), w.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, batch.Edits))
 	if err == nil {
 		_, _, err = w.Book.Log.Commit(ctx, batch.Number, ledger.Outcome{Number: batch.Number, Kind: batch.Kind, State: batch.After})
 	}

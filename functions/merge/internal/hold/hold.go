@@ -3,10 +3,13 @@
 package hold
 
 import (
+	"slices"
+
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/screen"
 )
 
 // Case is a delivery, and what it is measured against.
@@ -19,15 +22,20 @@ type Case struct {
 	Absent []string
 	// Profile is its own, and Usual that of the deliveries before it.
 	Profile, Usual ledger.Profile
-	// WasRenamed says that it is held already for a renamed column.
-	WasRenamed bool
-	// Repeats names a loaded file with the same bytes.
-	Repeats string
+	// Repeat is set if one of its files has the bytes of another.
+	Repeat *Repeat
 	// Rewrites names the files that were merged from its folder, if all have gone.
 	Rewrites []string
+	// LeftWhileHeld has the kinds of hold that it had when it left the bucket.
+	LeftWhileHeld []config.Safeguard
 	// Size is nil unless it takes rows away.
 	Size *Size
+	// LackedRows counts the rejected rows of the snapshot that it would replace.
+	LackedRows int64
 }
+
+// Repeat names a file, and an earlier one with the same bytes.
+type Repeat struct{ Name, Of string }
 
 // Size is how many rows a table has before a delivery, and after it.
 type Size struct{ Before, After int64 }
@@ -64,5 +72,26 @@ func Judge(c Case, kinds []config.Safeguard) (doubts []Doubt) {
 
 // NeedsUsual reports whether any verdict depends on the deliveries before this one.
 func (c Case) NeedsUsual() bool {
-	return len(c.Absent) > 0 && len(c.Profile.Unknown) > 0 || len(c.unfilled()) > 0
+	return len(c.Absent) > 0 && len(c.Profile.Unknown) > 0 || len(c.unfilled()) > 0 || c.countsOtherRows() && len(c.gaps()) > 0
+}
+
+// countsOtherRows reports whether the screen's profile may include rows that are filtered or deletes.
+func (c Case) countsOtherRows() bool { return c.Source.Where+c.Source.DeleteWhen != "" }
+
+// gaps returns the columns that it does not nearly always fill.
+func (c Case) gaps() (columns []string) {
+	for column, level := range c.Profile.Fill {
+		if level != screen.NearlyAlways {
+			columns = append(columns, column)
+		}
+	}
+	return c.Source.Expected(columns)
+}
+
+// NeedsLiveRows reports whether BigQuery should take its profile, without the filtered rows and the deletes.
+// Under `where`, that query takes the place of the one which counts the filtered rows after the merge.
+func (c Case) NeedsLiveRows() bool {
+	isLarge, filters := c.Rows >= FewestRows, c.Source.Where != ""
+	hasNewGap := slices.ContainsFunc(c.gaps(), func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways })
+	return filters && isLarge || hasNewGap && (filters || isLarge && c.countsOtherRows())
 }

@@ -3,6 +3,7 @@ package hold
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,27 +18,33 @@ import (
 const (
 	// UsualDeliveries is how many deliveries make a column usual.
 	UsualDeliveries = 7
-	// fewestRows is the least size at which a blank column or a smaller table is unlikely to be chance.
-	fewestRows = 20
+	// FewestRows is the least size at which a blank column or a smaller table is unlikely to be chance.
+	FewestRows = 20
 )
 
 const uploadAgain = "upload a corrected file"
 
 func futureDay(c Case) (reason, fix string) {
-	if !c.Day.After(c.Today.AddDays(1)) {
-		return "", ""
+	switch {
+	case c.Day.After(c.Today.AddDays(1)):
+		return fmt.Sprintf("its day, %s, is after tomorrow, so its rows would outrank those of every delivery until then", c.Day),
+			"if the day is mistyped, upload it under the right one and give this one up"
+	case slices.Contains(c.LeftWhileHeld, config.FutureDay):
+		return fmt.Sprintf("it came before its day, %s, and has since been deleted", c.Day), "if the day was mistyped, give it up"
 	}
-	return fmt.Sprintf("its day, %s, is after tomorrow, so its rows would outrank those of every delivery until then", c.Day),
-		"if the day is mistyped, upload it under the right one"
+	return "", ""
 }
 
 func renamedColumn(c Case) (reason, fix string) {
 	lacking := slices.DeleteFunc(slices.Clone(c.Absent), func(column string) bool { return c.Usual.Level(column) == screen.Never })
-	// A later file of its day that has both the field and the column does not lift the hold.
-	isStillUsual := c.WasRenamed && slices.ContainsFunc(lacking, func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways })
+	// A producer may send both names for a while. So beside a column that was always there, any field is new that was not.
+	known := c.Usual.Unknown
+	if slices.ContainsFunc(lacking, func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways }) {
+		known = c.Usual.Common
+	}
 	var fields []string
 	for _, field := range c.Profile.Unknown {
-		if isStillUsual || !slices.Contains(c.Usual.Unknown, field) {
+		if _, wasDeclared := c.Usual.Fill[field]; !wasDeclared && !slices.Contains(known, field) {
 			fields = append(fields, strconv.Quote(field))
 		}
 	}
@@ -51,7 +58,7 @@ func renamedColumn(c Case) (reason, fix string) {
 // unfilled returns the columns that have no value in any row, if the rows are enough for that to mean something.
 func (c Case) unfilled() (columns []string) {
 	for _, column := range slices.Sorted(maps.Keys(c.Profile.Fill)) {
-		if c.Rows >= fewestRows && c.Profile.Level(column) == screen.Never {
+		if c.Rows >= FewestRows && c.Profile.Level(column) == screen.Never {
 			columns = append(columns, column)
 		}
 	}
@@ -80,14 +87,16 @@ func blankColumn(c Case) (reason, fix string) {
 
 func repeatedFile(c Case) (reason, fix string) {
 	// In a folder that was written again, the repeat is the file to keep.
-	if c.Repeats == "" || len(c.Rewrites) > 0 {
+	if c.Repeat == nil || len(c.Rewrites) > 0 {
 		return "", ""
 	}
-	return fmt.Sprintf("it has the same bytes as %q, which is loaded, so those rows would be doubled", c.Repeats), "if it was sent twice, delete it"
+	return fmt.Sprintf("%q has the same bytes as %q, so those rows would be doubled", path.Base(c.Repeat.Name), c.Repeat.Of), "if it was sent twice, delete it"
 }
 
 func rewrittenFolder(c Case) (reason, fix string) {
-	if len(c.Rewrites) == 0 {
+	if slices.Contains(c.LeftWhileHeld, config.RewrittenFolder) {
+		return "it came in place of merged files and has since been deleted too, so a later run may have replaced it", "if one has, give it up"
+	} else if len(c.Rewrites) == 0 {
 		return "", ""
 	}
 	var names []string
@@ -104,22 +113,29 @@ func shrink(c Case) (reason, fix string) {
 	}
 	before, after, share := c.Size.Before, c.Size.After, c.Source.MinSnapshotShare
 	left := fmt.Sprintf("it would leave %s in place of the table's %s", phrase.Counted(after, "row"), humanize.Comma(before))
-	switch fix = "upload the whole of it"; {
+	if fix = "upload the whole of it"; c.Source.Mode.Promise().Deletion == config.RowsGo {
+		fix = "put those files back whole"
+	}
+	switch {
 	case after == 0:
 		return fmt.Sprintf("it would empty the table, which has %s", phrase.Counted(before, "row")), fix
 	case share > 0 && float64(after) < share*float64(before):
 		return left + ", which is under min_snapshot_share", fix
-	case share == 0 && before >= fewestRows && 2*after < before:
+	case share == 0 && before >= FewestRows && 2*after < before:
 		return left + ", which is under half", fix
 	}
 	return "", ""
 }
 
 func rejectedRows(c Case) (reason, fix string) {
-	if c.Rejected == 0 || c.Source.MaxBadShare != nil {
+	if c.Rejected <= c.LackedRows || c.Source.MaxBadShare != nil {
 		return "", ""
 	}
-	return fmt.Sprintf("the table would lack its %s, where a snapshot usually has none", phrase.Counted(c.Rejected, "rejected row")),
+	usual := "a snapshot usually has none"
+	if c.LackedRows > 0 {
+		usual = "the last snapshot had " + humanize.Comma(c.LackedRows)
+	}
+	return fmt.Sprintf("the table would lack its %s, where %s", phrase.Counted(c.Rejected, "rejected row"), usual),
 		uploadAgain + ", fix the configuration, or state in max_bad_share how many may be missing"
 }
 

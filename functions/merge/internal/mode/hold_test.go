@@ -16,6 +16,16 @@ var (
 	sameBytes = plantest.Bytes(7)
 )
 
+func bothNames(s *ledger.Screened) { s.Unknown = []string{"w"} }
+
+// forgetUsual leaves the records as an earlier release did.
+func forgetUsual(w *plantest.World) {
+	w.Pages, w.State.Unprofiled = ledger.Pages{}, true
+	for _, record := range w.Shards.All() {
+		record.Versions[0].Taught = 0
+	}
+}
+
 // week merges a full file on each of the first seven days.
 func week(w *plantest.World) {
 	for day := 1; day <= 7; day++ {
@@ -59,6 +69,27 @@ func TestWhichFilesAreHeld(t *testing.T) {
 		{"in a late file", keyed, func(w *plantest.World) { w.Merge("1/a 9/a"); w.Upload("2/a", renamed) }, "merge 2/a:held", "renamed_column 2/a:1"},
 		{"before any other", keyed, func(w *plantest.World) { w.Merge("9/a"); w.Upload("2/a", renamed) }, "merge 2/a", ""},
 		{"pending together", keyed, func(w *plantest.World) { w.Upload("9/a", renamed); w.Upload("8/a") }, "merge 9/a:held 8/a", "renamed_column 9/a:1"},
+		{"after a file that had both names", keyed, func(w *plantest.World) {
+			week(w)
+			w.Merge("8/a", bothNames)
+			w.Upload("9/a", renamed)
+		}, "merge 9/a:held", "renamed_column 9/a:1"},
+		{"beside a field that every file has", keyed, func(w *plantest.World) { w.Merge("7/a 8/a", bothNames); w.Upload("9/a", renamed) }, "merge 9/a", ""},
+		{"beside a column that is no longer declared", keyed, func(w *plantest.World) {
+			w.Merge("8/a")
+			w.Upload("9/a", plantest.Renamed("day"))
+		}, "merge 9/a", ""},
+		{"in a table that was filled without learning the usual", keyed, func(w *plantest.World) {
+			week(w)
+			forgetUsual(w)
+			w.Upload("8/a", many, blank)
+		}, "schema, merge 8/a:held", "blank_column 8/a:1"},
+		{"whose files have gone", keyed, func(w *plantest.World) {
+			w.Merge("7/a")
+			forgetUsual(w)
+			w.Delete("7/a")
+			w.Upload("8/a", renamed)
+		}, "schema, merge 8/a:held", "renamed_column 8/a:1"},
 		{"allowed", keyed + ", allow: [renamed_column]", afterWeek("8/a", renamed), "merge 8/a", ""},
 		{"after one whose rows were all filtered", keyed + ", where: id > 0", func(w *plantest.World) {
 			w.Merge("7/a")
@@ -89,9 +120,24 @@ func TestWhichFilesAreHeld(t *testing.T) {
 			w.Counts["8/a"] = ledger.Counted{Passing: 100, Live: 19}
 		}, "CountRows, merge 8/a", ""},
 		{"in rows that pass where", keyed + ", where: id > 0", afterWeek("8/a", many, blank), "CountRows, merge 8/a:held", "blank_column 8/a:1"},
+		{"beside filtered rows that have it", keyed + ", where: id > 0", func(w *plantest.World) {
+			afterWeek("8/a", many)(w)
+			w.Counts["8/a"] = ledger.Counted{Passing: 20, Live: 20, Fill: "aa-"}
+		}, "CountRows, merge 8/a:held", "blank_column 8/a:1"},
+		{"beside deletes that have it", keyed + ", delete_when: day IS NULL", func(w *plantest.World) {
+			afterWeek("8/a", many, plantest.Filled("aas"))(w)
+			w.Counts["8/a"] = ledger.Counted{Passing: 100, Live: 99, Fill: "aa-"}
+		}, "CountRows, merge 8/a:held", "blank_column 8/a:1"},
+		{"after a few deletes", keyed + ", delete_when: day IS NULL", func(w *plantest.World) {
+			week(w)
+			w.Merge("8/a", blank)
+			w.Upload("9/a", many, blank)
+		}, "CountRows, merge 9/a:held", "blank_column 9/a:1"},
 
 		{"a repeat", appending, func(w *plantest.World) { w.Merge("9/a", sameBytes); w.Upload("9/b 8/b", sameBytes) }, "merge 9/b:held 8/b", "repeated_file 9/b:1"},
 		{"both pending", appending, func(w *plantest.World) { w.Upload("9/a 9/b#2", sameBytes) }, "merge 9/a 9/b#2:held", "repeated_file 9/b:1"},
+		{"both in one folder", appending + ", complete_when: _SUCCESS", func(w *plantest.World) { w.Upload("9/a 9/b#2 9/_SUCCESS#3", sameBytes) },
+			"merge 9/a:held 9/b#2:held", "repeated_file 9/:2"},
 		{"under its own name", appending, func(w *plantest.World) { w.Merge("9/a", sameBytes); w.Upload("9/a#2", sameBytes) }, "merge 9/a#2", ""},
 		{"without days", appending + ", layout: flat", func(w *plantest.World) { w.Merge("a", sameBytes); w.Upload("b", sameBytes) }, "merge b:held", "repeated_file b:1"},
 		{"allow_identical", appending + ", allow_identical: true", func(w *plantest.World) { w.Upload("9/a 9/b", sameBytes) }, "merge 9/a 9/b", ""},
@@ -132,7 +178,7 @@ func TestHowAHoldEnds(t *testing.T) {
 			w.Upload("9/a", many, renamed)
 		}), "merge 9/a:held", "renamed_column 9/a:1"},
 		{"a later file has both names", keyed, heldThen(func(w *plantest.World) {
-			w.Merge("8/b", func(s *ledger.Screened) { s.Unknown = []string{"w"} })
+			w.Merge("8/b", bothNames)
 			w.Goal = plan.BacklogOnly
 		}), "", "renamed_column 8/a:1"},
 		{"corrected", appending, heldThen(func(w *plantest.World) { w.Upload("8/a#2") }), "merge 8/a#2, Refile 8/a:lifted, merge 8/a:superseded, schema", ""},
@@ -145,6 +191,29 @@ func TestHowAHoldEnds(t *testing.T) {
 			w.Delete("9/b")
 			w.Goal = plan.BacklogOnly
 		}, "Refile 9/b#2:dropped, merge 9/b#2:superseded, schema", ""},
+		{"the first of two in a folder is deleted", appending + ", complete_when: _SUCCESS", func(w *plantest.World) {
+			w.Merge("9/a 9/b#2 9/_SUCCESS#3", sameBytes)
+			w.Delete("9/a")
+			w.Goal = plan.BacklogOnly
+		}, "Refile 9/a:dropped, merge 9/a:superseded, Refile 9/b#2:lifted, merge 9/b#2, schema", ""},
+		{"a good file beside a repeat is deleted", appending + ", complete_when: _SUCCESS", func(w *plantest.World) {
+			w.Upload("9/c")
+			w.Merge("9/a 9/b#2 9/_SUCCESS#3", sameBytes)
+			w.Delete("9/c")
+			w.Goal = plan.BacklogOnly
+		}, "", "repeated_file 9/:3"},
+		{"a mistyped prefix is put right", keyed, heldThen(func(w *plantest.World) {
+			w.Delete("8/a")
+			w.Configure(keyed + ", prefix: typo/")
+			w.Run()
+			w.Configure(keyed)
+			w.Goal = plan.BacklogOnly
+		}), "schema", "renamed_column 8/a:1"},
+		{"its day comes after it was deleted", keyed, func(w *plantest.World) {
+			w.Merge("11/a")
+			w.Delete("11/a")
+			w.Now, w.Goal = w.Now.AddDate(0, 0, 1), plan.BacklogOnly
+		}, "Refile 11/a:held, schema", "future_day 11/a:1"},
 		{"its day comes", keyed, func(w *plantest.World) {
 			w.Merge("11/a")
 			w.Now, w.Goal = w.Now.AddDate(0, 0, 1), plan.BacklogOnly
@@ -171,6 +240,13 @@ func TestWhichSnapshotsAreHeld(t *testing.T) {
 			w.Counts["2/a"] = ledger.Counted{}
 		}), "CountRows, merge 2/a:held", "shrink 2/:1"},
 		{"a rejected row", latest, after(10, comes(10, 1)), "merge 2/a:held", "rejected_rows 2/:1"},
+		{"as many as were accepted", latest, after(10, func(w *plantest.World) {
+			w.Merge("2/a", plantest.Rows(10, 2))
+			w.Accept()
+			w.Run()
+			w.Upload("3/a", plantest.Rows(10, 2))
+			w.Upload("4/a", plantest.Rows(10, 3))
+		}), "merge 4/a:held 3/a", "rejected_rows 4/:1"},
 		{"with max_bad_share", latest + ", max_bad_share: 0.5", after(10, comes(10, 1)), "merge 2/a", ""},
 		{"days that are pending together", latest, after(1, func(w *plantest.World) {
 			w.Upload("2/a", many)
@@ -200,6 +276,12 @@ func TestWhichChangesOfAMirrorAreHeld(t *testing.T) {
 		{"a small file goes", mirror, two(func(w *plantest.World) { w.Delete("2/a") }), "merge", ""},
 		{"most rows go", mirror, two(func(w *plantest.World) { w.Delete("1/a") }), "merge", "shrink 1/a:1"},
 		{"and come under another name", mirror, two(func(w *plantest.World) { w.Delete("1/a"); w.Upload("1/b", many) }), "merge 1/b", ""},
+		{"another day comes meanwhile", mirror, two(func(w *plantest.World) {
+			w.Delete("1/a")
+			w.Run()
+			w.Upload("3/a", plantest.Rows(60, 0))
+		}), "merge 3/a, merge", "shrink 1/a:1"},
+		{"other days take its place at once", mirror, two(func(w *plantest.World) { w.Delete("1/a"); w.Upload("3/a", plantest.Rows(60, 0)) }), "merge 3/a", ""},
 		{"a cut-off overwrite", mirror, two(func(w *plantest.World) { w.Upload("1/a#2 3/a") }), "merge 3/a 1/a#2:held, merge", "shrink 1/a:1"},
 		{"the rest of a rewrite comes", mirror, two(func(w *plantest.World) {
 			w.Delete("1/a")

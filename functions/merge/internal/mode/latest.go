@@ -95,9 +95,13 @@ func (latest) Uncovers(ledger.Version) bool { return false }
 // Reread has a trial choose the snapshot anew. After a retraction, that is the one which would stand had the file never landed.
 func (latest) Reread(s plan.Survey) plan.Rereading {
 	applied := s.State.Snapshot
+	wasApplied := func(file landing.File) bool {
+		version, _ := s.Before.Record(ledger.PlaceOf(file)).Version(file.Generation)
+		return file.Day == applied.Day && version.Status != ledger.Held && !file.Completes
+	}
 	if len(s.Retracted) == 0 {
-		return plan.Rereading{From: &ledger.Snapshot{Rows: applied.Rows}}
-	} else if !s.HasRows && !slices.ContainsFunc(s.Retracted, func(file landing.File) bool { return file.Day == applied.Day }) {
+		return plan.Rereading{From: &ledger.Snapshot{Rows: applied.Rows, Rejected: applied.Rejected}}
+	} else if !s.HasRows && !slices.ContainsFunc(s.Retracted, wasApplied) {
 		return plan.Rereading{}
 	}
 	files, rows := map[civil.Date][]plan.Done{}, map[civil.Date]int64{}
@@ -143,7 +147,7 @@ func (latest) Adopt(a *plan.Adoption) error {
 		snapshot.Completer = a.Bucket.Completion(a.Source).Of(files[0].Name).Generation
 	}
 	if before := a.State().Snapshot; before.Day == snapshot.Day {
-		snapshot.Rows = before.Rows
+		snapshot.Rows, snapshot.Rejected = before.Rows, before.Rejected
 	}
 	return nil
 }

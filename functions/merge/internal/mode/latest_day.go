@@ -102,13 +102,13 @@ func (c *chooser) readMarkers() ([]ledger.Marker, plan.Step) {
 	return markers, step
 }
 
-// withoutRetracted leaves out retracted files, and the object that completes a day which has no others.
+// withoutRetracted leaves out retracted files. If a retraction leaves a day without files, the object that completes it goes too.
 func withoutRetracted(listing landing.Listing, orders ledger.Retractions) landing.Listing {
 	lost, left := map[civil.Date]bool{}, map[civil.Date]bool{}
 	listing.Files = slices.DeleteFunc(slices.Clone(listing.Files), func(file landing.File) bool {
 		retracted := orders.InForce(file.Object)
 		lost[file.Day], left[file.Day] = lost[file.Day] || retracted, left[file.Day] || !retracted && file.Verdict == landing.Admitted
-		return retracted
+		return retracted && file.Verdict == landing.Admitted
 	})
 	listing.Files = slices.DeleteFunc(listing.Files, func(file landing.File) bool { return file.Completes && lost[file.Day] && !left[file.Day] })
 	return listing

@@ -62,7 +62,7 @@ func (d completeDay) snapshot() ledger.Snapshot {
 
 // chooseAmong judges the days in order, each against the last that was fit, as if each had come with its own events.
 func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
-	judge, work := c.NewJudge(), &plan.Work{Snapshot: c.applied, Profiles: ledger.Pages{}}
+	judge, work := c.NewJudge(), &plan.Work{Snapshot: c.applied, Lessons: plan.NewLessons()}
 	for _, day := range slices.Backward(days) {
 		files, state, step := c.gather(day)
 		if step != nil || state == deferred {
@@ -71,11 +71,14 @@ func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
 			continue
 		}
 		delivery, snapshot := c.deliveryOf(day, files), day.snapshot()
-		snapshot.Rows = judge.Passing(files)
+		snapshot.Rows, delivery.LackedRows = judge.Passing(files), work.Snapshot.Rejected
+		for _, file := range files {
+			snapshot.Rejected += file.Rejected
+		}
 		delivery.Size, delivery.Exempt = &hold.Size{Before: work.Snapshot.Rows, After: snapshot.Rows}, c.wasApplied(day)
 		if c.holds[day.day] = judge.Hear(delivery).Holds; c.holds[day.day] == nil {
 			work.Files, work.Snapshot, work.Whole = files, snapshot, true
-			c.AddProfile(work.Profiles, delivery)
+			c.Learn(work.Lessons, delivery)
 		}
 	}
 	step := judge.Question()

@@ -195,11 +195,11 @@ func (v *mirrorView) checkLeftOut() plan.Step {
 			files, names = append(files, file), append(names, file.Name)
 		}
 	}
-	if len(files) > 0 && v.Exists == nil {
-		return plan.FindObjects{Names: names}
+	if step := v.NeedLive(names...); step != nil {
+		return step
 	}
 	for _, file := range files {
-		if v.Exists[file.Name] {
+		if v.Live[file.Name] != 0 {
 			why := fmt.Sprintf("the new settings would drop the rows of files that are still in the bucket, such as %q (%s)", file.Name, file.Reason)
 			return plan.Stop{Err: ledger.NeedsRebuild(v.Source, []string{why})}
 		}
@@ -239,7 +239,7 @@ func (v *mirrorView) ended() (ended []ledger.Place, step plan.Step) {
 	// The files that the batch replaces come first, in case not all fit.
 	var replaced, others []ledger.Place
 	for _, file := range v.gone {
-		_, wasLookedUp := v.Exists[file.Name]
+		_, wasLookedUp := v.Live[file.Name]
 		switch {
 		case v.fateOf(file) != goes, file.isLeftOut() && !wasLookedUp && v.State().Rebuild == nil:
 		case v.filling[v.folder(file.Name)]:

@@ -71,9 +71,10 @@ func (v *mirrorView) judgeSize() plan.Step {
 	c, state, judge := v.change(), v.State(), v.NewJudge()
 	var holds []ledger.Hold
 	if c.removed > 0 && state.Rows != nil && state.Rebuild == nil && !v.Source.Allows(config.Shrink) {
-		size := hold.Size{Before: *state.Rows, After: max(0, *state.Rows-c.removed) + judge.Passing(c.files)}
-		if state.ShrinksTo == nil || size.After < *state.ShrinksTo {
-			holds = judge.Hear(v.deliveryOf(c, size)).Holds
+		size := v.sizeOf(c, judge)
+		if v.work.ShrinkAccepted = state.ShrinkAccepted; state.ShrinksTo == nil || size.After < *state.ShrinksTo {
+			verdict := judge.Hear(v.deliveryOf(c, size))
+			holds, v.work.ShrinkAccepted = verdict.Holds, verdict.Accepted
 		}
 		if len(holds) == 0 && len(v.work.Ended) >= plan.MaxBatchFiles {
 			v.work.ShrinksTo = &size.After
@@ -93,6 +94,17 @@ func (v *mirrorView) judgeSize() plan.Step {
 		v.record(nil)
 	}
 	return nil
+}
+
+// sizeOf lets new files in other folders make up for a deletion that they come with, as when a job writes other days than before.
+// Once the change is held they are merged apart from it, so they count before it too.
+func (v *mirrorView) sizeOf(c change, judge *plan.Judge) hold.Size {
+	stored := *v.State().Rows
+	size := hold.Size{Before: stored, After: max(0, stored-c.removed) + judge.Passing(c.files)}
+	if slices.ContainsFunc(v.State().Holds.List, isShrink) {
+		size.Before += judge.Passing(slices.DeleteFunc(slices.Clone(c.files), func(file ledger.BatchFile) bool { return c.folders[v.folder(file.Name)] }))
+	}
+	return size
 }
 
 func (v *mirrorView) deliveryOf(c change, size hold.Size) plan.Delivery {

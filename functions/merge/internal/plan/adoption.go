@@ -89,6 +89,7 @@ func (a *Adoption) Seed(file landing.File, version ledger.Version) {
 	record := a.record(at).With(version)
 	record.Forgot = a.Earlier.Record(at).Forgot
 	a.edit(at, record)
+	a.Batch.After.Unprofiled = a.Batch.After.Unprofiled || version.Taught == 0
 }
 
 // SeedOrigins counts the files that the table has rows of as merged. It leaves out a retracted file, whose rows are

@@ -24,7 +24,8 @@ func (f *Facts) compose(work *Work) *Draft {
 	batch := d.Batch
 	batch.Files, batch.Whole, batch.Queries, batch.PartialEdits = slices.Clone(work.Files), work.Whole, f.Call.Queries, ledger.Edits{}
 	batch.After.Snapshot, d.SkipsLake = work.Snapshot, work.Refills && !f.State().Refill.WithLake
-	batch.Profiles, batch.After.Holds, batch.After.ShrinksTo = work.Profiles, d.withHolds(work), work.ShrinksTo
+	batch.Profiles, batch.After.Holds, d.teaching = work.Lessons.Pages, d.withHolds(work), work.Lessons.Taught
+	batch.After.ShrinksTo, batch.After.ShrinkAccepted = work.ShrinksTo, work.ShrinkAccepted
 
 	files, ended, taken := map[ledger.Place][]*ledger.BatchFile{}, map[ledger.Place]bool{}, map[string]bool{}
 	for _, at := range work.Ended {

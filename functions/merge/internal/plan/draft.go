@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
@@ -20,6 +21,8 @@ type Draft struct {
 
 	// discounted says by id why a file did not count as a delivery.
 	discounted map[string]string
+	// teaching has, by id, what each file adds to the usual.
+	teaching map[string]ledger.Likeness
 	// rejecting are the files that bring error records. Of the reviewed files any other record is resolved, and of the closed ones every record.
 	rejecting, reviewed, closed []landing.Object
 }
@@ -61,6 +64,7 @@ func (d *Draft) versionOf(file ledger.BatchFile, earlier ledger.Version) ledger.
 		Generation: file.Generation, Uploaded: file.Uploaded, Status: file.Fate, Batch: d.Batch.Number, At: d.Now, Replay: file.Replay,
 		Rows: file.Rows, Content: ledger.ContentOf(file.Object), OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent,
 		RejectedLines: file.RejectedLines, Fingerprint: file.Fingerprint, Discounted: d.discounted[file.ID()], Misread: new(file.Misread),
+		Taught: cmp.Or(d.taught(file.Place(), file.Generation), d.teaching[file.ID()]),
 	}
 	if file.Dismissed {
 		version.OpenErrors = 0

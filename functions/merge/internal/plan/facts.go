@@ -57,7 +57,6 @@ type Facts struct {
 	Listing            *landing.Listing
 	Difference         *ledger.Difference
 	Completion         *landing.Completion
-	Exists             map[string]bool
 	// Folders holds the live files by the Key of their folder. It has nil where the object that completed it has gone since.
 	Folders    map[string]*landing.Listing
 	Dismissals map[string]ledger.Dismissal
@@ -66,6 +65,8 @@ type Facts struct {
 	Pages      ledger.Pages
 	// Live has the generation that each name has in the bucket, or zero.
 	Live map[string]int64
+	// Previews go by id. One is empty if its file is gone or larger than MaxStudiedBytes.
+	Previews map[string]ledger.Screened
 
 	Altered       map[schema.TableID]bool
 	CopiesChecked bool
@@ -141,6 +142,14 @@ func (f *Facts) NeedTable(id schema.TableID) Step {
 func (f *Facts) NeedShards(names ...string) Step {
 	if names = missing(f.Shards, names); len(names) > 0 {
 		return ReadShards{names}
+	}
+	return nil
+}
+
+// NeedLive returns the question for those of the names whose generation in the bucket is not known.
+func (f *Facts) NeedLive(names ...string) Step {
+	if names = missing(f.Live, names); len(names) > 0 {
+		return FindLive{names}
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ type Delivery struct {
 	// ID and Size are set if it takes the place of stored rows as a whole.
 	ID   string
 	Size *hold.Size
+	// LackedRows counts the rejected rows of the snapshot that it would replace.
+	LackedRows int64
 	// Exempt says that such a delivery has passed before.
 	Exempt bool
 	// Arrived is when its last object did.
@@ -37,6 +39,8 @@ type Verdict struct {
 	Holds []ledger.Hold
 	// Blank names the usual columns that have no value in it, if nothing holds it for that and nobody has allowed it.
 	Blank []string
+	// Accepted says that only an answer lets it pass.
+	Accepted bool
 }
 
 // Judge hears deliveries one after the other, and measures each against those that have passed.
@@ -44,7 +48,7 @@ type Verdict struct {
 type Judge struct {
 	*Facts
 	// passed has the profiles of those that have passed, and loaded their files by content.
-	passed ledger.Pages
+	passed Lessons
 	loaded map[content]string
 	// folders lists the merged files of each folder, as far as the shards in indexed and the deliveries so far have them.
 	folders map[string][]string
@@ -68,7 +72,7 @@ type content struct {
 
 // NewJudge returns one that has heard nothing. The facts must have the shards of the files that it will hear of.
 func (f *Facts) NewJudge() *Judge {
-	return &Judge{Facts: f, passed: ledger.Pages{}, loaded: map[content]string{}, folders: map[string][]string{}, indexed: map[string]bool{}}
+	return &Judge{Facts: f, passed: NewLessons(), loaded: map[content]string{}, folders: map[string][]string{}, indexed: map[string]bool{}}
 }
 
 // Question returns the step that must come before its verdicts count, if there is one. What costs money comes last.
@@ -92,12 +96,12 @@ func (j *Judge) Hear(d Delivery) (verdict Verdict) {
 		if !slices.Contains(kinds, config.BlankColumn) && !j.Source.Allows(config.BlankColumn) {
 			verdict.Blank = c.Blank()
 		}
-		if len(doubts) > 0 && !j.isAccepted(d) {
+		if verdict.Accepted = len(doubts) > 0 && j.isAccepted(d); len(doubts) > 0 && !verdict.Accepted {
 			verdict = Verdict{Holds: j.holdsOf(d, doubts)}
 		}
 		// The screen counts deletes and filtered rows too, so BigQuery confirms a finding that goes by rows.
 		byRows := func(h ledger.Hold) bool { return h.Kind == config.BlankColumn || h.Kind == config.RenamedColumn }
-		if len(verdict.Blank) > 0 || slices.ContainsFunc(verdict.Holds, byRows) {
+		if c.NeedsLiveRows() || len(verdict.Blank) > 0 || slices.ContainsFunc(verdict.Holds, byRows) {
 			j.needCounts(d.Files)
 		}
 	}
@@ -142,7 +146,7 @@ func (j *Judge) holdsOf(d Delivery, doubts []hold.Doubt) (holds []ledger.Hold) {
 		remedy := finding.Remedy{Text: doubt.Fix + "; to load it as it is, run {next}", Next: finding.NewCommand("accept", j.Source.Name)}
 		if len(d.Files) == 1 {
 			remedy.Other = finding.NewCommand("retract", fmt.Sprintf("%s#%d", d.Files[0].Name, d.Files[0].Generation))
-		} else if len(d.Files) > 1 && strings.HasSuffix(d.Name, "/") {
+		} else if strings.HasSuffix(d.Name, "/") {
 			remedy.Other = finding.NewCommand("retract", d.Name)
 		}
 		if remedy.Other != "" {
@@ -159,16 +163,21 @@ func (d Delivery) Hold(kind config.Safeguard, reason string, remedy finding.Reme
 }
 
 func (j *Judge) caseOf(d Delivery) hold.Case {
-	c := hold.Case{Source: j.Source, Day: d.Day, Today: j.Config.Today(j.Now), Profile: j.profileOf(d), Size: d.Size}
+	c := hold.Case{Source: j.Source, Day: d.Day, Today: j.Config.Today(j.Now), Size: d.Size, LackedRows: d.LackedRows}
 	for _, file := range d.Files {
 		c.Rows, c.Rejected, c.Absent = c.Rows+j.CountOf(file).Live, c.Rejected+file.Rejected, union(c.Absent, file.Absent)
-		c.WasRenamed = c.WasRenamed || isHeldFor(file.Marker, config.RenamedColumn)
-		if j.guards(config.RepeatedFile) {
-			c.Repeats = cmp.Or(c.Repeats, j.repeats(file))
+		c.Profile = c.Profile.Plus(j.profileOf(file))
+		for _, held := range file.Holds {
+			if j.hasLeft(file) {
+				c.LeftWhileHeld = append(c.LeftWhileHeld, held.Kind)
+			}
 		}
 	}
+	if j.guards(config.RepeatedFile) {
+		c.Repeat = j.repeatIn(d)
+	}
 	if c.NeedsUsual() {
-		c.Usual = j.usual(j.placeOf(d))
+		c.Usual = j.usual(d)
 	}
 	if j.guards(config.RewrittenFolder) {
 		c.Rewrites = j.rewrites(d.Files[0])
@@ -216,7 +225,7 @@ func (j *Judge) needCounts(files []ledger.BatchFile) {
 }
 
 func (j *Judge) pass(d Delivery) {
-	j.AddProfile(j.passed, d)
+	j.Learn(j.passed, d)
 	for _, file := range d.Files {
 		if j.guards(config.RepeatedFile) || j.guards(config.RewrittenFolder) {
 			j.index(file.Shard())

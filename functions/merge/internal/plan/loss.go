@@ -6,7 +6,9 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -76,6 +78,32 @@ func (s Setup) LostFiles(stored []statement.Origin, rebuilt Rebuilt) (rows int64
 		}
 	}
 	return rows, files
+}
+
+// HeldShrink says why a mirror would hold the change from the stored rows to the rebuilt ones, if it would.
+// It also returns the rows and the files that have been deleted or overwritten.
+func (s Setup) HeldShrink(stored []statement.Origin, rebuilt Rebuilt) (reason string, rows int64, files []landing.Object) {
+	var size hold.Size
+	isStored := map[string]bool{}
+	for _, origin := range stored {
+		file := s.Place(origin.Object())
+		_, isRead := rebuilt.Version(file.Object)
+		if size.Before, isStored[file.ID()] = size.Before+origin.Count, true; !isRead && file.Verdict == landing.Admitted {
+			rows, files = rows+origin.Count, append(files, file.Object)
+		}
+	}
+	size.After = size.Before - rows
+	for name, record := range rebuilt.Records {
+		for _, version := range s.Mode.Stored(record) {
+			if !isStored[version.Object(name).ID()] {
+				size.After += version.Rows - version.Counts.Filtered
+			}
+		}
+	}
+	if doubts := hold.Judge(hold.Case{Source: s.Source, Size: &size}, []config.Safeguard{config.Shrink}); len(doubts) > 0 && s.Mode.WatchesDeletions() {
+		return doubts[0].Reason, rows, files
+	}
+	return "", 0, nil
 }
 
 // LostRivals returns those of the files that may hold earlier versions, and that do not give all their rows again.

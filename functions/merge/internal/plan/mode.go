@@ -61,10 +61,11 @@ type Work struct {
 	// Holds, if set, takes the place of the state's. Held are added to those.
 	Holds *ledger.Holds
 	Held  []ledger.Hold
-	// ShrinksTo becomes the state's.
-	ShrinksTo *int64
-	// Profiles are those of the deliveries that have passed.
-	Profiles ledger.Pages
+	// ShrinksTo and ShrinkAccepted become the state's.
+	ShrinksTo      *int64
+	ShrinkAccepted bool
+	// Lessons are those of the deliveries that have passed.
+	Lessons Lessons
 	// Blank has, for each delivery that has passed, the usual columns that have no value in it. It goes by the id of its last file.
 	Blank map[string][]string
 }

@@ -29,8 +29,12 @@ func (f *Facts) Usable(keys []string) ([]ledger.Marker, Step) {
 	for _, marker := range markers {
 		version, _ := f.Shards.Record(marker.Place()).Version(marker.Generation)
 		switch isStale := marker.Fingerprint != f.Fingerprint || marker.WideCopy; {
-		case f.isDone(marker), f.Place(marker.Object).Verdict != landing.Admitted:
+		case f.isDone(marker), f.isLeftOut(marker) && !f.awaitsSettings(marker, version):
 			needless = append(needless, marker)
+		case f.isLeftOut(marker):
+			if marker.Stage != ledger.OnHold {
+				moves = append(moves, Move{marker, marker.At(ledger.OnHold)})
+			}
 		case isStale && marker.Stage == ledger.OnHold:
 			moves = append(moves, Move{marker, marker.At(ledger.Returned)})
 		case isStale:
@@ -50,6 +54,17 @@ func (f *Facts) Usable(keys []string) ([]ledger.Marker, Step) {
 		return nil, CheckCopies{markers}
 	}
 	return markers, nil
+}
+
+func (f *Facts) isLeftOut(marker ledger.Marker) bool {
+	return f.Place(marker.Object).Verdict != landing.Admitted
+}
+
+// awaitsSettings reports whether a held file that the source no longer takes is kept, in case that is a mistake.
+// Its copies may be all that is left of it. Only exclude gives it up.
+func (f *Facts) awaitsSettings(marker ledger.Marker, version ledger.Version) bool {
+	isHeld := marker.Stage != ledger.Dropped && (marker.Stage != "" || version.Status == ledger.Held)
+	return isHeld && f.Mode.OutlivesFile() && !f.Place(marker.Object).Excluded
 }
 
 // Version returns what the ledger says of a file, if it is done.

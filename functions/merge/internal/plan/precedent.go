@@ -1,12 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
-
-	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/shared/config"
@@ -14,63 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 )
 
-// This file finds what came before a delivery: the usual profile, a file with its bytes, and the files of its folder.
-
-// usualReach is how many days back earlier deliveries are looked for. It has room for seven monthly ones.
-const usualReach = 250
-
-// placeOf returns the branch and the day that a delivery's profile is filed under.
-func (f *Facts) placeOf(d Delivery) (branch string, day civil.Date) {
-	if len(d.Files) == 0 {
-		return "", d.Day
-	}
-	file := f.Place(d.Files[0].Object)
-	return file.Branch, f.DayOf(file)
-}
-
-func (f *Facts) profileOf(d Delivery) (profile ledger.Profile) {
-	for _, file := range d.Files {
-		if file.Fill != "" {
-			profile = profile.Plus(ledger.Profile{Deliveries: 1, Fill: file.Fill.Levels(f.Source), Unknown: file.Unknown})
-		}
-	}
-	profile.Deliveries = min(profile.Deliveries, 1)
-	return profile
-}
-
-// teaches reports whether a file that passes adds to what is usual. One that was merged has done so already.
-// One without live rows, or whose hold a correction has lifted, may pass with any fault.
-func (f *Facts) teaches(file ledger.BatchFile) bool {
-	current, _ := f.Shards.Record(file.Place()).Current()
-	isCorrected := file.Stage == ledger.Lifted && current.Status == ledger.Merged && current.Object(file.Name).Compare(file.Object) > 0
-	return !f.wasMerged(file) && !isCorrected && f.CountOf(file).Live > 0
-}
-
-// AddProfile adds a delivery to some pages, if it has something to teach.
-func (f *Facts) AddProfile(pages ledger.Pages, d Delivery) {
-	if profile := f.profileOf(d); profile.Deliveries > 0 && slices.ContainsFunc(d.Files, f.teaches) {
-		branch, day := f.placeOf(d)
-		pages[ledger.PageOf(branch, day)] = pages[ledger.PageOf(branch, day)].With(day, profile)
-	}
-}
-
-// usual sums up whole days, from the given one back, until they have enough deliveries and one is of an earlier day.
-// So a kind of file that comes every day is usual, however many others come between.
-func (j *Judge) usual(branch string, day civil.Date) (usual ledger.Profile) {
-	hasEarlierDay := false
-	for back := 0; back <= usualReach && (usual.Deliveries < hold.UsualDeliveries || !hasEarlierDay); back++ {
-		at := day.AddDays(-back)
-		name := ledger.PageOf(branch, at)
-		page, known := j.Pages[name]
-		if !known {
-			j.pages = append(j.pages, name, ledger.PageOf(branch, at.AddDays(-at.Day)))
-			break
-		}
-		profile := page.Profile(at).Plus(j.passed[name].Profile(at))
-		usual, hasEarlierDay = usual.Plus(profile), hasEarlierDay || back > 0 && profile.Deliveries > 0
-	}
-	return usual
-}
+// This file finds the files that came before a delivery: one with its bytes, and those of its folder.
 
 // index takes in the loaded files of a shard, once.
 func (j *Judge) index(shard string) {
@@ -96,12 +38,10 @@ func (j *Judge) remember(file landing.File, sum uint64) {
 
 func (j *Judge) contentOf(file landing.File, sum uint64) content {
 	c := content{branch: file.Branch, day: file.Day, sum: sum}
-	match := j.Source.Template().Match(strings.TrimPrefix(file.Name, j.Source.Prefix))
-	for _, column := range j.Source.Columns.Fields {
-		if j.Source.FromPath(column) {
-			value, _ := match.Value(column.Name)
-			c.pathValues += strconv.Quote(value)
-		}
+	match := j.Source.ReadName(file.Name)
+	for _, column := range j.Source.Template().Columns() {
+		value, _ := match.Value(column)
+		c.pathValues += strconv.Quote(value)
 	}
 	return c
 }
@@ -113,6 +53,29 @@ func (j *Judge) foldersOf(file landing.File) []string {
 	}
 	own, _ := path.Split(file.Name)
 	return slices.Compact([]string{own, file.Folder})
+}
+
+// repeatIn finds a file of the delivery with the bytes of a loaded one, or of an earlier one of its own.
+func (j *Judge) repeatIn(d Delivery) *hold.Repeat {
+	own := map[content]string{}
+	for _, file := range d.Files {
+		key := j.contentOf(j.Place(file.Object), ledger.ContentOf(file.Object))
+		if earlier := cmp.Or(j.repeats(file), own[key]); earlier != "" && earlier != file.Name {
+			return &hold.Repeat{Name: file.Name, Of: earlier}
+		} else if key.sum != 0 {
+			own[key] = file.Name
+		}
+	}
+	return nil
+}
+
+// hasTwin reports whether the rows of a held file are safe in another: a loaded one, or a held one that is earlier or still in the bucket.
+func (j *Judge) hasTwin(file ledger.BatchFile, held []ledger.BatchFile) bool {
+	key := j.contentOf(j.Place(file.Object), ledger.ContentOf(file.Object))
+	return j.repeats(file) != "" || key.sum != 0 && slices.ContainsFunc(held, func(other ledger.BatchFile) bool {
+		stays := other.Compare(file.Object) < 0 && j.hasLeft(other) || j.Live[other.Name] == other.Generation
+		return stays && ledger.ContentOf(other.Object) == key.sum && j.contentOf(j.Place(other.Object), key.sum) == key
+	})
 }
 
 // repeats names a loaded file with the same bytes. Without days it reads the whole ledger, but only if a recent file had them.

@@ -16,7 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// This file composes the one batch of a repair. Its facts have every shard.
+// This file works out which rows a repair is about. Its facts have every shard.
 
 // MaxNamedFiles keeps the log entry and the parameters of a repair within BigQuery's limit on a request.
 const MaxNamedFiles = 10_000
@@ -48,8 +48,8 @@ func (r Repair) Retracted() (files []landing.Object) {
 type Survey struct {
 	Setup
 	State ledger.State
-	// Shards is the ledger once it has the repair's orders.
-	Shards           ledger.Shards
+	// Shards is the ledger once it has the repair's orders, and Before as it stands.
+	Shards, Before   ledger.Shards
 	Retracted, Named []landing.File
 	// Region is where the named rows lie. HasRows says that the tables have any.
 	Region  schema.Region
@@ -81,50 +81,6 @@ type Trial struct {
 	Region  schema.Region
 	Scratch []schema.TableID
 	Cost    warehouse.Result
-}
-
-// Obeying returns the edits that record the orders in a ledger.
-func (f *Facts) Obeying(orders []ledger.Retraction, shards ledger.Shards) ledger.Edits {
-	facts := *f
-	facts.Shards = shards
-	d := facts.newDraft(ledger.RetractBatch, nil)
-	d.addOrders(orders)
-	return d.Batch.Edits
-}
-
-// Obeyed returns the ledger with the orders, and the earlier generations that those uncover.
-func (f *Facts) Obeyed(orders []ledger.Retraction) (shards ledger.Shards, uncovered []landing.File) {
-	edits, shards := f.Obeying(orders, f.Shards), ledger.Shards{}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(f.Shards)), slices.Collect(maps.Keys(edits))) {
-		shards[name] = ledger.Shard{Records: map[string]ledger.Record{}}
-		maps.Copy(shards[name].Records, f.Shards[name].Records)
-		maps.Copy(shards[name].Records, edits[name])
-	}
-	for _, order := range orders {
-		at := ledger.PlaceOf(f.Place(order.Object))
-		before, _ := f.Shards.Record(at).Current()
-		after, stands := shards.Record(at).Current()
-		if !order.Undone && stands && before.Generation == order.Object.Generation && f.Mode.Uncovers(after) {
-			uncovered = append(uncovered, f.Place(after.Object(at.Name)))
-		}
-	}
-	return shards, uncovered
-}
-
-// addOrders records retractions. An undone generation is forgotten, so that it is merged like a new one.
-func (d *Draft) addOrders(orders []ledger.Retraction) {
-	for _, order := range orders {
-		at, generation := ledger.PlaceOf(d.Place(order.Object)), order.Object.Generation
-		record := d.record(at)
-		switch version, _ := record.Version(generation); {
-		case order.Undone && version.Status == ledger.Retracted:
-			d.edit(at, record.Without(generation))
-		case !order.Undone && version.Status != ledger.Retracted:
-			record.Stored = slices.DeleteFunc(slices.Clone(record.Stored), func(held int64) bool { return held == generation })
-			record.Deleted = false // A mirror looks again.
-			d.edit(at, record.With(ledger.Version{Generation: generation, Uploaded: order.Object.Uploaded, Status: ledger.Retracted, Batch: d.Batch.Number}))
-		}
-	}
 }
 
 // replacesAll reports whether the trial has another snapshot than the table. Otherwise only the rows of the named files change.
@@ -262,111 +218,6 @@ func isGeneration(generation int64) func(ledger.Version) bool {
 	return func(v ledger.Version) bool { return v.Generation == generation }
 }
 
-// Patch returns the batch that gives the tables and the ledger what the trial has.
-func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
-	files := f.taken(r, t)
-	var deliveries []ledger.Delivery
-	for _, file := range files {
-		if earlier, _ := f.Shards.Record(file.Place()).Version(file.Generation); earlier.Status == ledger.Refused && file.Loads() {
-			deliveries = append(deliveries, file.Delivery())
-		}
-	}
-	d := f.newDraft(r.Kind, deliveries)
-	batch := d.Batch
-	batch.Notes, batch.Filtered, batch.After.Retractions = r.Notes, map[string]int64{}, max(r.Revision, batch.Before.Retractions)
-	batch.Whole = f.replacesAll(t)
-	d.addOrders(r.Orders)
-	for _, file := range files {
-		d.take(file, r, t)
-	}
-	if batch.Whole {
-		d.takeSnapshot(t)
-	} else if t.Snapshot != nil {
-		batch.After.Snapshot.Rows = t.Snapshot.Rows
-	}
-	for _, file := range r.Outdated {
-		at := ledger.PlaceOf(file)
-		if version, known := d.record(at).Version(file.Generation); known {
-			version.OpenErrors = 0
-			d.edit(at, d.record(at).With(version))
-		}
-		d.close(file.Object)
-	}
-	var records statement.Records
-	if s := t.Statement; s != nil {
-		batch.Scratch, batch.Queries, records = t.Scratch, []warehouse.Result{t.Cost}, statement.RecordsInTable(s.Trial.Source.ErrorsID())
-		d.addPatchJobs(*s, t.Region)
-	}
-	d.addErrorJobs(records)
-	if retracted := r.Retracted(); len(retracted) > 0 {
-		batch.Jobs = append(batch.Jobs, statement.DeleteErrors(f.Source, retracted))
-	}
-	return batch
-}
-
-// take puts a file's version from the trial into the ledger.
-func (d *Draft) take(file ledger.BatchFile, r Repair, t Trial) {
-	at, read := file.Place(), t.Records[file.Name]
-	record := d.record(at)
-	earlier, _ := record.Version(file.Generation)
-	again, _ := read.Version(file.Generation)
-	filtered := again.Counts.Filtered - file.Tombstones - file.Skipped
-
-	file.Replay, file.Revision, file.RowsCopy, file.RejectsCopy, file.Unused, file.Stage = earlier.Replay, 0, "", "", nil, ""
-	version := d.versionOf(file, earlier)
-	version.Status, version.Region, version.Reread = again.Status, again.Region, d.Batch.Number
-	switch {
-	case r.isFromRecords(file):
-		file.Absent = nil // Some rows say nothing of the file's columns.
-		version.Rows, version.Absent, version.Fingerprint, version.Misread = earlier.Rows+file.Rows, earlier.Absent, earlier.Fingerprint, earlier.Misread
-		version.Counts = earlier.Counts
-		if earlier.Rows > 0 {
-			version.Region, read.Region = version.Region.Union(earlier.Region), read.Region.Union(record.Region)
-		}
-	case r.isReplayed(file, earlier) && !d.Batch.Whole: // Only the rows that were rejected count as read.
-		version.Counts, filtered = earlier.Counts, max(0, again.Counts.Filtered-earlier.Counts.Filtered)
-		file.Rows, file.Tombstones, file.Skipped = file.Rows-earlier.Rows, 0, 0
-	}
-	switch {
-	case len(read.Stored) > 0:
-		record.Stored, record.Region = read.Stored, read.Region
-	case !r.isFromRecords(file):
-		record.Stored = slices.DeleteFunc(slices.Clone(record.Stored), func(held int64) bool { return held == file.Generation })
-	}
-	d.note(file, true)
-	d.edit(at, d.closeOutdated(at.Name, record.With(version), false))
-	d.Batch.Files, d.Batch.Filtered[file.ID()] = append(d.Batch.Files, file), min(filtered, file.Rows)
-}
-
-// takeSnapshot has the trial's snapshot replace the stored one, whose files then hold no rows and no open errors.
-func (d *Draft) takeSnapshot(t Trial) {
-	d.Batch.After.Snapshot, d.Batch.After.AdoptedRows = *t.Snapshot, false
-	for at := range d.Shards.All() {
-		record, day := d.record(at), d.Place(landing.Object{Name: at.Name}).Day
-		if len(t.Records[at.Name].Stored) == 0 && (len(record.Stored) > 0 || day.Before(t.Snapshot.Day) && record.HasOpenErrors()) {
-			record.Stored = nil
-			d.edit(at, d.closeOutdated(at.Name, record, !day.After(t.Snapshot.Day))) // A later day is held, and its errors say why.
-		}
-	}
-}
-
-// addPatchJobs changes the lake table in one statement, unless its partitions are too many for that.
-func (d *Draft) addPatchJobs(s statement.Repair, region schema.Region) {
-	add := func(scopes []statement.Scope, write func(statement.Scope) warehouse.Job) {
-		for _, scope := range scopes {
-			d.Batch.Jobs = append(d.Batch.Jobs, write(scope))
-		}
-	}
-	if len(d.Source.Companions()) > 0 {
-		add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchChanges(s, scope) })
-	}
-	add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
-	if d.Source.KeepHistory {
-		add(Parts(region), func(scope statement.Scope) warehouse.Job { return statement.History(s.Lake, scope, s.Keys()) })
-	}
-	d.Covers(region, false)
-}
-
 // TrialSource is the source as a trial has it, with a scratch table in place of the lake table.
 func (f *Facts) TrialSource() *config.Source {
 	source := *f.Source
@@ -404,16 +255,4 @@ func (f *Facts) Outdates(earlier *Facts, r Repair) bool {
 	return slices.ContainsFunc(f.named(r), func(file landing.File) bool {
 		return !reflect.DeepEqual(earlier.Shards.Record(ledger.PlaceOf(file)), f.Shards.Record(ledger.PlaceOf(file)))
 	})
-}
-
-// HeldFiles lists the generations that the ledger has as held.
-func (f *Facts) HeldFiles() (files []landing.Object) {
-	for at, record := range f.Shards.All() {
-		for _, version := range record.Versions {
-			if version.Status == ledger.Held {
-				files = append(files, version.Object(at.Name))
-			}
-		}
-	}
-	return files
 }

@@ -20,15 +20,24 @@ import (
 const precedents = 4 * hold.UsualDeliveries
 
 // deliveries groups the files that have rows, in order of day. With complete_when, the new ones of a folder are one.
-func (f *Facts) deliveries(files []ledger.BatchFile) (all []Delivery) {
+func (f *Facts) deliveries(files []ledger.BatchFile) (all []Delivery, step Step) {
 	files = slices.DeleteFunc(slices.Clone(files), func(file ledger.BatchFile) bool { return !file.Loads() })
+	var watched []string
+	for _, file := range files {
+		if f.mindsDeletion(file) {
+			watched = append(watched, file.Name)
+		}
+	}
+	if step := f.NeedLive(watched...); step != nil {
+		return nil, step
+	}
 	slices.SortFunc(files, func(a, b ledger.BatchFile) int { return cmp.Or(a.Day.Compare(b.Day), a.Compare(b.Object)) })
 	index := map[string]int{}
 	for _, file := range files {
 		name, group := file.Name, file.ID()
 		if f.Source.CompleteWhen != "" {
 			name, _ = path.Split(file.Name)
-			group = fmt.Sprint(name, file.Day, f.hasPassed(file))
+			group = fmt.Sprint(name, file.Day, f.hasPassed(file), f.hasLeft(file) && isHeldFor(file.Marker, config.RewrittenFolder))
 		}
 		if _, found := index[group]; !found {
 			index[group], all = len(all), append(all, Delivery{Name: file.Name, Day: file.Day})
@@ -38,7 +47,19 @@ func (f *Facts) deliveries(files []ledger.BatchFile) (all []Delivery) {
 		d := &all[index[group]]
 		d.Files, d.Arrived = append(d.Files, file), file.Uploaded
 	}
-	return all
+	return all, nil
+}
+
+// mindsDeletion reports whether the file is held, and its hold depends on whether it is still in the bucket.
+func (f *Facts) mindsDeletion(file ledger.BatchFile) bool {
+	return slices.ContainsFunc(file.Holds, func(h ledger.Hold) bool {
+		return !f.Mode.OutlivesFile() || slices.Contains([]config.Safeguard{config.FutureDay, config.RepeatedFile, config.RewrittenFolder}, h.Kind)
+	})
+}
+
+// hasLeft reports whether such a file has been deleted, and not overwritten.
+func (f *Facts) hasLeft(file ledger.BatchFile) bool {
+	return f.Mode.OutlivesFile() && f.mindsDeletion(file) && f.Live[file.Name] == 0
 }
 
 // judge gives the work's doubtful files the fate Held.
@@ -51,13 +72,17 @@ func (f *Facts) judge(work *Work) Step {
 	for i, file := range work.Files {
 		inWork[file.Key()] = &work.Files[i]
 	}
-	work.Profiles, work.Blank = ledger.Pages{}, map[string][]string{}
-	for _, d := range f.deliveries(slices.Concat(older, work.Files)) {
+	deliveries, step := f.deliveries(slices.Concat(older, work.Files))
+	if step != nil {
+		return step
+	}
+	work.Lessons, work.Blank = NewLessons(), map[string][]string{}
+	for _, d := range deliveries {
 		verdict := judge.Hear(d)
 		if inWork[d.Files[0].Key()] == nil {
 			continue
 		} else if len(verdict.Holds) == 0 {
-			f.AddProfile(work.Profiles, d)
+			f.Learn(work.Lessons, d)
 			work.Blank[d.Files[len(d.Files)-1].ID()] = verdict.Blank
 			continue
 		}
@@ -98,7 +123,8 @@ func (f *Facts) HeldMarkers() ([]ledger.Marker, Step) {
 	for _, each := range *f.OnHold {
 		keys = append(keys, each.Key)
 	}
-	return f.Usable(keys)
+	markers, step := f.Usable(keys)
+	return slices.DeleteFunc(markers, f.isLeftOut), step
 }
 
 // review lifts the holds that no longer apply, and brings the state's sum of them up to date. Every sweep and command does so.
@@ -122,12 +148,16 @@ func (f *Facts) review() Step {
 		}
 	}
 	holds := ledger.Holds{List: slices.DeleteFunc(slices.Clone(stored.List), func(h ledger.Hold) bool { return h.Delivery == "" })}
+	deliveries, step := f.deliveries(files)
+	if step != nil {
+		return step
+	}
 	judge := f.NewJudge()
-	for _, d := range f.deliveries(files) {
+	for _, d := range deliveries {
 		verdict := judge.Hear(d)
 		holds = holds.With(verdict.Holds...)
 		for _, file := range d.Files {
-			if next := judge.next(file.Marker, verdict.Holds); !Unmoved(file.Marker, next) {
+			if next := judge.next(file, d, verdict.Holds); !Unmoved(file.Marker, next) {
 				moves = append(moves, Move{file.Marker, next})
 			}
 		}
@@ -151,18 +181,16 @@ func Unmoved(from, to ledger.Marker) bool {
 	return from.Stage == to.Stage && from.Outlives == to.Outlives && (from.Counted == nil) == (to.Counted == nil) && slices.EqualFunc(from.Holds, to.Holds, ledger.Hold.Equal)
 }
 
-// next returns a held marker as it should be now that it has these holds.
-func (j *Judge) next(marker ledger.Marker, holds []ledger.Hold) ledger.Marker {
+// next returns the marker of a delivery's held file as it should be, now that the delivery has these holds.
+func (j *Judge) next(file ledger.BatchFile, d Delivery, holds []ledger.Hold) ledger.Marker {
+	marker := file.Marker
 	if marker.Holds, marker.Counted = holds, j.counted(marker); len(holds) == 0 {
 		return marker.At(ledger.Lifted)
 	}
-	// A mirror has no rows of a file that is gone, and the rows of a repeat are loaded.
-	if !j.Mode.OutlivesFile() || isHeldFor(marker, config.RepeatedFile) {
-		if generation, asked := j.Live[marker.Name]; !asked {
-			j.names = append(j.names, marker.Name)
-		} else if generation != marker.Generation {
-			return marker.At(ledger.Dropped)
-		}
+	// A mirror has no rows of a file that is gone, and another file has those of a repeat.
+	isGone := j.mindsDeletion(file) && j.Live[marker.Name] != marker.Generation
+	if isGone && (!j.Mode.OutlivesFile() || isHeldFor(marker, config.RepeatedFile) && j.hasTwin(file, d.Files)) {
+		return marker.At(ledger.Dropped)
 	}
 	newer, _ := j.Shards.Record(marker.Place()).Current()
 	if newer.Status != ledger.Merged || newer.Rows == 0 || newer.Object(marker.Name).Compare(marker.Object) < 0 || marker.Outlives == newer.Generation {

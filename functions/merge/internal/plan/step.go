@@ -56,8 +56,6 @@ type (
 	CompareBucket struct{}
 	// FindCompleters asks for Completion, of the named files.
 	FindCompleters struct{ Names []string }
-	// FindObjects asks for Exists, of names that may lie outside the prefix.
-	FindObjects struct{ Names []string }
 	// ListFolders asks for Folders.
 	ListFolders struct{ Folders []Folder }
 	// ReadDismissals asks for Dismissals.
@@ -68,8 +66,10 @@ type (
 	ReadAnswers struct{}
 	// ReadPages asks for Pages.
 	ReadPages struct{ Names []string }
-	// FindLive asks for Live.
+	// FindLive asks for Live, of names that may lie outside the prefix.
 	FindLive struct{ Names []string }
+	// PreviewFiles asks for Previews.
+	PreviewFiles struct{ Files []landing.File }
 )
 
 // The actions.
@@ -157,13 +157,13 @@ func (ListShards) Kind() Kind     { return Question }
 func (ListDays) Kind() Kind       { return Question }
 func (CompareBucket) Kind() Kind  { return Question }
 func (FindCompleters) Kind() Kind { return Question }
-func (FindObjects) Kind() Kind    { return Question }
 func (ListFolders) Kind() Kind    { return Question }
 func (ReadDismissals) Kind() Kind { return Question }
 func (ListHeld) Kind() Kind       { return Question }
 func (ReadAnswers) Kind() Kind    { return Question }
 func (ReadPages) Kind() Kind      { return Question }
 func (FindLive) Kind() Kind       { return Question }
+func (PreviewFiles) Kind() Kind   { return Question }
 
 func (Pause) Kind() Kind         { return Action }
 func (Create) Kind() Kind        { return Action }

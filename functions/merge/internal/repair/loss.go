@@ -143,10 +143,10 @@ func (c *lossCheck) ofColumns(ctx context.Context, r replacement, query filled, 
 		Remedy: finding.Remedy{Text: "copy them to a table of their own, and then go ahead without them with {other}", Other: c.allowing}}
 }
 
-// origins asks the lake table, and the table of changes if the source keeps one, where the rows of some files are.
-func origins(ctx context.Context, e *engine.Engine, lake statement.Lake, files statement.Files) (stored, changes []statement.Origin, err error) {
+// origins asks the lake table, and perhaps the table of changes, where the rows of some files are.
+func origins(ctx context.Context, e *engine.Engine, lake statement.Lake, files statement.Files, withChanges bool) (stored, changes []statement.Origin, err error) {
 	stored, err = engine.Query[statement.Origin](ctx, e, statement.Origins(lake, files))
-	if err == nil && len(lake.Source.Companions()) > 0 {
+	if err == nil && withChanges {
 		changes, err = engine.Query[statement.Origin](ctx, e, statement.OriginsOfChanges(lake, files))
 	}
 	return stored, changes, err
@@ -183,7 +183,7 @@ func (c *lossCheck) ofRepair(ctx context.Context, r *repair) (unchecked bool, er
 	}
 	isLost := func(file landing.Object) bool { return !r.Setup.GivesBack(f.Place(file), r.result.Rebuilt) }
 	if s.Replaced.All || slices.ContainsFunc(s.Replaced.Objects, isLost) {
-		stored, changes, err := origins(ctx, r.Engine, s.Lake, s.Replaced)
+		stored, changes, err := origins(ctx, r.Engine, s.Lake, s.Replaced, replaced.withChanges)
 		if err != nil {
 			return false, err
 		}

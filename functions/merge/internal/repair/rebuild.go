@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/googleapis/gax-go/v2"
 
@@ -91,7 +90,7 @@ const maxSwaps = 5
 // FinishRebuild completes the one under way, if there is one. If the swap would lose something, it gives
 // the rebuild up, which would otherwise keep new rows from the lake table.
 func FinishRebuild(ctx context.Context, e *engine.Engine) (gaveUp bool, err error) {
-	backoff := gax.Backoff{Initial: 200 * time.Millisecond, Max: 30 * time.Second, Multiplier: 3}
+	backoff := engine.NewBackoff()
 	for swaps := 1; ; swaps++ {
 		if state, err := e.Book.State(ctx); err != nil || state.Rebuild == nil {
 			return false, err

@@ -92,12 +92,8 @@ func (c *lossCheck) storedOrigins(ctx context.Context, r replacement) ([]stateme
 		if err := checkReadable(r.lake.ID, r.table); err != nil || !statement.HasProvenance(r.table) {
 			return nil, err
 		}
-		stored, err := engine.Query[statement.Origin](ctx, c.Engine, statement.Origins(r.lake, statement.Files{All: true}))
-		if err != nil || !r.withChanges {
-			return stored, err
-		}
-		changes, err := engine.Query[statement.Origin](ctx, c.Engine, statement.OriginsOfChanges(r.lake, statement.Files{All: true}))
-		return together(stored, changes, r.state.History != nil && c.Source.KeepHistory), err
+		stored, changes, err := origins(ctx, c.Engine, r.lake, statement.Files{All: true}, r.withChanges)
+		return together(stored, changes, r.withChanges && r.state.History != nil && c.Source.KeepHistory), err
 	}
 	if r.state.AdoptedRows {
 		return nil, finding.Error{Code: WouldLoseRows, Cause: fmt.Sprintf("%s is missing and held adopted rows, which the landed files may lack", r.lake.ID),
@@ -142,6 +138,9 @@ func (c *lossCheck) atSwap(ctx context.Context, f *plan.Facts, r replacement) er
 			return err
 		}
 		r.rebuilt.Waiting = c.Setup.Waiting(listing)
+	}
+	if reason, rows, files := c.Setup.HeldShrink(r.origins, r.rebuilt); rows > 0 {
+		return c.refuse(rows, fmt.Sprintf("whose files are deleted or overwritten (%s), and %s", nameSome(files), reason), "put those files back whole, or ")
 	}
 	return c.ofRows(ctx, r)
 }

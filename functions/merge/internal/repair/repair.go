@@ -86,9 +86,9 @@ func (r *repair) look(ctx context.Context) (err error) {
 		}
 	}
 	shards, uncovered := f.Obeyed(r.Orders)
-	r.survey = plan.Survey{Setup: f.Setup, State: f.State(), Shards: shards, Named: r.Reread}
+	r.survey = plan.Survey{Setup: f.Setup, State: f.State(), Shards: shards, Before: f.Shards, Named: r.Reread}
 	if retracted := r.Retracted(); len(retracted) > 0 {
-		if r.stored, r.changes, err = origins(ctx, r.Engine, lake, statement.Files{Objects: retracted}); err != nil {
+		if r.stored, r.changes, err = origins(ctx, r.Engine, lake, statement.Files{Objects: retracted}, len(r.Source.Companions()) > 0); err != nil {
 			return err
 		}
 		var days []statement.Day

@@ -274,7 +274,7 @@ func (v *verifier) stored() (files []landing.File) {
 // listChecked sorts the stored rows into those that must be as the trial has them, and those that cannot be checked.
 func (v *verifier) listChecked(ctx context.Context, rebuilt plan.Rebuilt, result *Verification) error {
 	f := v.facts
-	stored, changes, err := origins(ctx, v.Engine, v.comparison.Lake, statement.Files{All: true})
+	stored, changes, err := origins(ctx, v.Engine, v.comparison.Lake, statement.Files{All: true}, len(v.Source.Companions()) > 0)
 	var more []landing.Object
 	unread := slices.DeleteFunc(v.stored(), func(file landing.File) bool { return f.GivesBack(file, rebuilt) || v.trial.Files[file.ID()].Fate != "" })
 	for i, origin := range slices.Concat(stored, changes) {

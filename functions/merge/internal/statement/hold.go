@@ -2,8 +2,12 @@ package statement
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -14,12 +18,42 @@ import (
 type CountedFile struct {
 	OfFile
 	Passing, Live int64
+	// Filled counts the live rows with a value, for each of the source's countable columns.
+	Filled []int64
 }
 
-// CountRows counts the rows of each file that pass `where`, and those of them that are no deletes.
+// Counted returns what a marker keeps of the row. The screen's levels stand for the columns that were not counted.
+func (c CountedFile) Counted(source *config.Source, screened screen.Fill) ledger.Counted {
+	levels := map[string]screen.Level{}
+	for i, path := range countable(source) {
+		levels[path] = screen.LevelOf(c.Filled[i], c.Live)
+	}
+	return ledger.Counted{Passing: c.Passing, Live: c.Live, Fill: screened.With(source, levels)}
+}
+
+// maxCounted keeps the statement short.
+const maxCounted = 1000
+
+// countable lists the dotted paths of the fields that files fill, apart from arrays and what is in them.
+func countable(source *config.Source) []string {
+	columns := source.FileColumns(nil).Without(source.FromPath)
+	paths := slices.DeleteFunc(columns.Paths(), func(path string) bool {
+		_, isArray := outermostArray(columns, path)
+		return isArray
+	})
+	return paths[:min(len(paths), maxCounted)]
+}
+
+// CountRows counts the rows of each file that pass `where`, those of them that are no deletes, and their values.
 func CountRows(b Batch) warehouse.Job {
-	type countRows struct{ Batch rows }
-	data := countRows{b.rows()}
+	type countRows struct {
+		Batch  rows
+		Values []string
+	}
+	data := countRows{Batch: b.rows()}
+	for _, path := range countable(b.Source) {
+		data.Values = append(data.Values, join(strings.Split(path, "."), ".", schema.Quote))
+	}
 	return warehouse.Job{Task: "count", SQL: render("count_rows.sql", data), Input: data.Batch.input}
 }
 

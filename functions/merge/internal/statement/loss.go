@@ -1,7 +1,6 @@
 package statement
 
 import (
-	"slices"
 	"strings"
 
 	"cloud.google.com/go/bigquery"
@@ -118,15 +117,21 @@ func (l Lake) filled(stored schema.Schema, paths []string, files Files, repeated
 	}
 	data := filled{Table: l.ID.SQL(), Files: files.as("files"), Touched: l.filter(l.Within), Repeated: repeated}
 	for _, path := range paths {
-		steps, isArray := strings.Split(path, "."), false
-		for n := 1; n <= len(steps) && !isArray; n++ {
-			if f, _ := stored.At(steps[:n]); f.Mode == schema.Repeated {
-				steps, isArray = slices.Clip(steps[:n]), true
-			}
-		}
+		steps, isArray := outermostArray(stored, path)
 		data.Values = append(data.Values, value{join(steps, ".", schema.Quote), isArray})
 	}
 	return warehouse.Job{Task: lossTask, SQL: render("filled.sql", data), Lists: parameters(data.Files)}
+}
+
+// outermostArray returns the steps of a dotted path up to its first array, or all of them if it has none.
+func outermostArray(columns schema.Schema, path string) (steps []string, found bool) {
+	steps = strings.Split(path, ".")
+	for n := range steps {
+		if f, _ := columns.At(steps[:n+1]); f.Mode == schema.Repeated {
+			return steps[:n+1], true
+		}
+	}
+	return steps, false
 }
 
 // RowsOfFiles is a query for people, which shows the rows of some files.

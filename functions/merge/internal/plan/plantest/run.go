@@ -141,11 +141,6 @@ func (w *World) answer(f *plan.Facts, question plan.Step) {
 		})
 	case plan.FindCompleters:
 		f.Completion = new(w.Listing().Completion(w.Source))
-	case plan.FindObjects:
-		f.Exists = map[string]bool{}
-		for _, name := range q.Names {
-			_, f.Exists[name] = w.Bucket[name]
-		}
 	case plan.ListFolders:
 		for _, folder := range q.Folders {
 			f.Folders[folder.Key()] = new(w.Listing())
@@ -165,6 +160,11 @@ func (w *World) answer(f *plan.Facts, question plan.Step) {
 	case plan.FindLive:
 		for _, name := range q.Names {
 			f.Live[name] = w.Bucket[name].Generation
+		}
+	case plan.PreviewFiles:
+		f.Previews = map[string]ledger.Screened{}
+		for _, file := range w.Bucket {
+			f.Previews[file.ID()] = file
 		}
 	}
 }

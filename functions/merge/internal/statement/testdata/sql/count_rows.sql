@@ -1,5 +1,5 @@
 -- For a source with deletes:
--- Counts the rows that a hold goes by. It reads the batch's copies, and not the lake.
+-- Counts the rows and values that a hold goes by. It reads the batch's copies, and not the lake.
 WITH _source_files AS (
     SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
       CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at, CAST(@days[OFFSET(i)] AS DATE) AS dt
@@ -47,6 +47,10 @@ WITH _source_files AS (
     FROM _source_computed_2
   )
 SELECT _source_file AS file, _source_generation AS generation,
-  COUNTIF(_source_passes) AS passing, COUNTIF(_source_passes AND NOT _source_deleted) AS live
-FROM _source_rows
+  COUNTIF(_source_passes) AS passing, COUNTIF(_source_live) AS live,
+  ARRAY<INT64>[
+    COUNTIF(_source_live AND incoming.`code` IS NOT NULL),
+    COUNTIF(_source_live AND incoming.`units` IS NOT NULL)
+  ] AS filled
+FROM (SELECT *, _source_passes AND NOT _source_deleted AS _source_live FROM _source_rows) AS incoming
 GROUP BY 1, 2;

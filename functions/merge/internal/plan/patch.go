@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/freshet-data/freshet/functions/merge/internal/statement"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
+)
+
+// This file composes the one batch of a repair. Its facts have every shard.
+
+// Patch returns the batch that gives the tables and the ledger what the trial has.
+func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
+	files := f.taken(r, t)
+	var deliveries []ledger.Delivery
+	for _, file := range files {
+		if earlier, _ := f.Shards.Record(file.Place()).Version(file.Generation); earlier.Status == ledger.Refused && file.Loads() {
+			deliveries = append(deliveries, file.Delivery())
+		}
+	}
+	d := f.newDraft(r.Kind, deliveries)
+	batch := d.Batch
+	batch.Notes, batch.Filtered, batch.After.Retractions = r.Notes, map[string]int64{}, max(r.Revision, batch.Before.Retractions)
+	batch.Whole = f.replacesAll(t)
+	d.addOrders(r.Orders)
+	for _, file := range files {
+		d.take(file, r, t)
+	}
+	if batch.Whole {
+		d.takeSnapshot(t)
+	} else if t.Snapshot != nil {
+		batch.After.Snapshot.Rows, batch.After.Snapshot.Rejected = t.Snapshot.Rows, t.Snapshot.Rejected
+	}
+	for _, file := range r.Outdated {
+		at := ledger.PlaceOf(file)
+		if version, known := d.record(at).Version(file.Generation); known {
+			version.OpenErrors = 0
+			d.edit(at, d.record(at).With(version))
+		}
+		d.close(file.Object)
+	}
+	var records statement.Records
+	if s := t.Statement; s != nil {
+		batch.Scratch, batch.Queries, records = t.Scratch, []warehouse.Result{t.Cost}, statement.RecordsInTable(s.Trial.Source.ErrorsID())
+		d.addPatchJobs(*s, t.Region)
+	}
+	d.addErrorJobs(records)
+	if retracted := r.Retracted(); len(retracted) > 0 {
+		batch.Jobs = append(batch.Jobs, statement.DeleteErrors(f.Source, retracted))
+	}
+	return batch
+}
+
+// take puts a file's version from the trial into the ledger.
+func (d *Draft) take(file ledger.BatchFile, r Repair, t Trial) {
+	at, read := file.Place(), t.Records[file.Name]
+	record := d.record(at)
+	earlier, _ := record.Version(file.Generation)
+	again, _ := read.Version(file.Generation)
+	filtered := again.Counts.Filtered - file.Tombstones - file.Skipped
+
+	file.Replay, file.Revision, file.RowsCopy, file.RejectsCopy, file.Unused, file.Stage = earlier.Replay, 0, "", "", nil, ""
+	version := d.versionOf(file, earlier)
+	version.Status, version.Region, version.Reread = again.Status, again.Region, d.Batch.Number
+	switch {
+	case r.isFromRecords(file):
+		file.Absent = nil // Some rows say nothing of the file's columns.
+		version.Rows, version.Absent, version.Fingerprint, version.Misread = earlier.Rows+file.Rows, earlier.Absent, earlier.Fingerprint, earlier.Misread
+		version.Counts = earlier.Counts
+		if earlier.Rows > 0 {
+			version.Region, read.Region = version.Region.Union(earlier.Region), read.Region.Union(record.Region)
+		}
+	case r.isReplayed(file, earlier) && !d.Batch.Whole: // Only the rows that were rejected count as read.
+		version.Counts, filtered = earlier.Counts, max(0, again.Counts.Filtered-earlier.Counts.Filtered)
+		file.Rows, file.Tombstones, file.Skipped = file.Rows-earlier.Rows, 0, 0
+	}
+	switch {
+	case len(read.Stored) > 0:
+		record.Stored, record.Region = read.Stored, read.Region
+	case !r.isFromRecords(file):
+		record.Stored = slices.DeleteFunc(slices.Clone(record.Stored), func(held int64) bool { return held == file.Generation })
+	}
+	d.note(file, true)
+	d.edit(at, d.closeOutdated(at.Name, record.With(version), false))
+	d.Batch.Files, d.Batch.Filtered[file.ID()] = append(d.Batch.Files, file), min(filtered, file.Rows)
+}
+
+// takeSnapshot has the trial's snapshot replace the stored one, whose files then hold no rows and no open errors.
+func (d *Draft) takeSnapshot(t Trial) {
+	d.Batch.After.Snapshot, d.Batch.After.AdoptedRows = *t.Snapshot, false
+	for at := range d.Shards.All() {
+		record, day := d.record(at), d.Place(landing.Object{Name: at.Name}).Day
+		if len(t.Records[at.Name].Stored) == 0 && (len(record.Stored) > 0 || day.Before(t.Snapshot.Day) && record.HasOpenErrors()) {
+			record.Stored = nil
+			d.edit(at, d.closeOutdated(at.Name, record, !day.After(t.Snapshot.Day))) // A later day is held, and its errors say why.
+		}
+	}
+}
+
+// addPatchJobs changes the lake table in one statement, unless its partitions are too many for that.
+func (d *Draft) addPatchJobs(s statement.Repair, region schema.Region) {
+	add := func(scopes []statement.Scope, write func(statement.Scope) warehouse.Job) {
+		for _, scope := range scopes {
+			d.Batch.Jobs = append(d.Batch.Jobs, write(scope))
+		}
+	}
+	if len(d.Source.Companions()) > 0 {
+		add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchChanges(s, scope) })
+	}
+	add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
+	if d.Source.KeepHistory {
+		add(Parts(region), func(scope statement.Scope) warehouse.Job { return statement.History(s.Lake, scope, s.Keys()) })
+	}
+	d.Covers(region, false)
+}
