@@ -137,7 +137,7 @@ func (b batch) enterInLake(a *account, kept tableCopy) {
 	case b.appliedSnapshot():
 		a.cut(a.Missing - gained) // The new snapshot would have replaced the lost rows too.
 		a.setMissing(0)
-	case b.Kind != ledger.MergeBatch || b.keyed():
+	case b.Kind != ledger.MergeBatch || b.keyed(), b.State.ShrinkAccepted:
 	case b.followsDeletions():
 		m := b.movement()
 		m.arrived = max(0, gained+m.gone-m.returned-refilled)

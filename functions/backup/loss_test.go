@@ -219,7 +219,7 @@ func TestWhichLossesStopACopy(t *testing.T) {
 			put(secondFile, ids(11, 20)), copies("s", 20), wait(2 * day), put(thirdFile, ids(21, 30)), copies("s", 30),
 			remove(firstFile), sweep, copies("s", 20), remove(secondFile), sweep, keeps("s", 20, "10 rows whose files have left"),
 		}},
-		"a mirror rebuilt without its files": {"mode: mirror", []step{remove(firstFile), rebuild(false), keeps("s", 10, "has lost 10 rows")}},
+		"a mirror rebuilt without its files": {shrinkingMirror, []step{remove(firstFile), rebuild(false), keeps("s", 10, "has lost 10 rows")}},
 
 		"a history": {history, []step{sql("DELETE lake.s_history WHERE id > 1"), put(secondFile, ids(11, 50)), keeps("s_history", 10, "has lost 9 rows")}},
 		"error records": {keyed, []step{
@@ -247,12 +247,13 @@ func TestASourceThatIsCutDownStopsACopy(t *testing.T) {
 		settings string
 		story    []step
 	}{
-		"an overwritten file":       {"mode: append", []step{put(firstFile, one), cutToOne, put(firstFile, ids(1, 30)), copies("s", 30)}},
-		"in steps":                  {"mode: append", []step{put(firstFile, ids(1, 25)), put(firstFile, one), cutToOne}},
-		"by a rebuild":              {"mode: append", []step{func(f *fixture) { f.PutQuietly(firstFile, one) }, rebuild(false), cutToOne}},
-		"a mirror's file":           {shrinkingMirror, []step{put(firstFile, one), cutToOne, allow, copies("s", 1)}},
-		"a snapshot":                {shrinkingSnapshots, []step{put(secondFile, one), cutToOne, put(thirdFile, ids(1, 30)), copies("s", 30)}},
-		"a snapshot after a delete": {shrinkingSnapshots, []step{sql("TRUNCATE TABLE lake.s"), put(secondFile, one), cutToOne}},
+		"an overwritten file":         {"mode: append", []step{put(firstFile, one), cutToOne, put(firstFile, ids(1, 30)), copies("s", 30)}},
+		"in steps":                    {"mode: append", []step{put(firstFile, ids(1, 25)), put(firstFile, one), cutToOne}},
+		"by a rebuild":                {"mode: append", []step{func(f *fixture) { f.PutQuietly(firstFile, one) }, rebuild(false), cutToOne}},
+		"a mirror's file":             {shrinkingMirror, []step{put(firstFile, one), cutToOne, allow, copies("s", 1)}},
+		"a snapshot":                  {shrinkingSnapshots, []step{put(secondFile, one), cutToOne, put(thirdFile, ids(1, 30)), copies("s", 30)}},
+		"a snapshot after a delete":   {shrinkingSnapshots, []step{sql("TRUNCATE TABLE lake.s"), put(secondFile, one), cutToOne}},
+		"an accepted cut of a mirror": {"mode: mirror", []step{put(firstFile, one), copies("s", 40), accept, copies("s", 1)}},
 		"an accepted snapshot": {snapshots + ", min_snapshot_share: 0.5", []step{
 			put(secondFile, ids(1, 2)), accept, put(thirdFile, one), copies("s", 1),
 		}},
