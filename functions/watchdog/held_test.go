@@ -113,3 +113,12 @@ func TestABlankColumnThatIsNotHeldIsAnIncident(t *testing.T) {
 		})
 	}
 }
+
+func TestATableThatARebuildLeavesEmptyWasNotTruncated(t *testing.T) {
+	t.Parallel()
+	w := watch(t, feed, pipelinetest.Options{})
+	w.deliver()
+	w.Configure(strings.Replace(feed, "key: [id]", "key: [id]\n    where: id < 0", 1))
+	w.Must(w.merger().Rebuild(t.Context(), false))
+	w.expectStates()
+}

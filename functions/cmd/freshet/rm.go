@@ -14,7 +14,7 @@ func (a *app) rmCommand() *cobra.Command {
 		Use:   "rm OBJECT",
 		Short: "Delete a landed object",
 		Long: `Delete a landed object. Its rows stay in the lake, except in mirror mode,
-where they go at the next merge or sweep.`,
+where they go at the next merge or sweep, unless that holds the deletion for taking most rows away.`,
 		Example: "  freshet rm sales_2026-09.tsv",
 		Args:    cobra.ExactArgs(1),
 		RunE:    a.inSession(writes, a.rm),

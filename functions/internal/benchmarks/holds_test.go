@@ -190,6 +190,8 @@ func BenchmarkInjectedFaults(b *testing.B) {
 						before := heldFiles(b, p)[f.kind]
 						if f.deliver(p, feed.days[at], column); heldFiles(b, p)[f.kind] > before {
 							caught[f.kind]++
+						} else if len(feed.days[at].lines) > 2 || f.kind != config.BlankColumn {
+							b.Logf("%s is not held for %s in %s", feed.days[at].day, f.kind, feed.days[at].lines[0][column])
 						}
 					}
 				}
