@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/civil"
+
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/landing"
@@ -58,14 +60,17 @@ func TestAHeldFileThatIsOverwrittenLoadsUnderItsNewName(t *testing.T) {
 
 func TestACorrectedFileEndsItsHoldAndLeavesNoTrace(t *testing.T) {
 	p := start(t, "key: id, history: true, delete_when: v = 'gone'")
-	p.Put(yesterdays+"a", rows("1 - old", "2 - old"))
+	p.Put(yesterdays+"a", rows("1 2026-10-09 old", "2 2026-10-09 old"))
 	p.Put(today+"a", `{"id":1,"day":null,"w":"new"}`+"\n"+`{"id":2,"day":null,"w":"gone"}`+"\n"+`{"id":"x"}`)
+	wantHolds(t, p, "renamed_column:1")
 	p.Put(today+"a", rows("1 - new", "2 - gone"))
 	wantHolds(t, p, "")
 	p.Expect(lake, "1 new")
 	p.Expect(openErrors)
 	p.Expect("SELECT id, v FROM lake.s_history ORDER BY id, _valid_from", "1 old", "1 new", "2 old")
 	wantCopies(t, p, 0)
+	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/a")))
+	p.Expect(lake, "1 old", "2 old")
 }
 
 func TestHoldsAndAnswersOutliveARebuild(t *testing.T) {
@@ -258,5 +263,32 @@ func TestEveryHeldSnapshotCanBeRetracted(t *testing.T) {
 	p.Expect("SELECT COUNT(*) FROM lake.s", "20")
 
 	p.Put(today+"a", numbered(1, 21, "null"))
+	wantHolds(t, p, "unfit_snapshot:1")
+	p.Put(today+"_SUCCESS", "")
 	p.Expect("SELECT COUNT(*) FROM lake.s", "21")
+}
+
+func TestAnAdoptedTableLearnsTheUsualFromTheLiveRowsOfItsLastFiles(t *testing.T) {
+	p := start(t, "key: id, where: id < 100")
+	p.Query("CREATE TABLE lake.s (id INT64, day DATE, v STRING)")
+	for day := 1; day <= 7; day++ {
+		p.PutQuietly(fmt.Sprintf("raw/dt=2026-10-%02d/a", day), numbered(1, 20, `"old"`)+numbered(100, 20, "null"))
+	}
+	p.Query("INSERT lake.s (id, v) VALUES (1, 'old')")
+	p.Must(merger(p).Adopt(t.Context(), civil.Date{Year: 2026, Month: 10, Day: 7}))
+	wantCopies(t, p, 0)
+	p.Put(today+"a", numbered(1, 20, "null"))
+	wantHolds(t, p, "blank_column:1")
+}
+
+func TestAFolderThatIsHeldAsOneIsAcceptedAsOne(t *testing.T) {
+	p := start(t, "mode: append, complete_when: _SUCCESS")
+	p.Put(today+"a", rows("1 - a"))
+	p.Put(today+"b", rows("1 - a"))
+	p.Put(today+"c", rows("2 - c"))
+	p.Put(today+"_SUCCESS", "")
+	wantError(t, merger(p).Accept(t.Context(), today+"c"), "is one of 3 files that are held together")
+	p.Expect(lake)
+	p.Must(merger(p).Accept(t.Context(), today+"a", today+"b", today+"c"))
+	p.Expect(lake, "1 a", "1 a", "2 c")
 }

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -81,6 +82,10 @@ func (m *Merger) Meant(ctx context.Context, named landing.Object) (files []landi
 	placement := landing.Place(m.Env.Config, m.Source, named.Name)
 	if placement.Verdict == landing.Admitted {
 		return []landing.Object{named}, nil
+	} else if folder, _ := path.Split(named.Name); placement.Completes {
+		if files, err = m.completersOfHeld(ctx, folder); len(files) > 0 || err != nil {
+			return files, m.named(err)
+		}
 	}
 	state, err := m.Book.State(ctx)
 	if err != nil {

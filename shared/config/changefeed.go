@@ -77,6 +77,15 @@ func (s *Source) NeededByDeletes() []string {
 	return s.withInputs(nil, slices.Concat(s.Key, s.OrderBy, namesIn(s.DeleteWhen), namesIn(s.Where))).Names()
 }
 
+// LackedByDeletes names the columns of a file that a delete row can do without.
+func (s *Source) LackedByDeletes() []string {
+	if s.DeleteWhen == "" {
+		return nil
+	}
+	needed := s.NeededByDeletes()
+	return s.FileColumns(nil).Without(func(f schema.Field) bool { return s.FromPath(f) || slices.Contains(needed, f.Name) }).Names()
+}
+
 // SkippedByDeletes names the computed columns that are NULL in a delete row, so that no expr can fail on a value that it does not need.
 func (s *Source) SkippedByDeletes() []string {
 	if s.DeleteWhen == "" {

@@ -25,6 +25,8 @@ type Hold struct {
 	Remedy finding.Remedy `json:"remedy"`
 	// Delivery is set for a snapshot or a change of a mirror, which is accepted under that id. A file is accepted under its own.
 	Delivery string `json:"delivery,omitempty"`
+	// TableRows is the size that a mirror had when its change was first held.
+	TableRows int64 `json:"table_rows,omitempty"`
 }
 
 // UnfitSnapshot is the kind of hold for a snapshot that cannot be applied at all. It can be neither accepted nor allowed.

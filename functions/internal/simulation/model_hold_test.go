@@ -86,11 +86,12 @@ func (m model) afterHeldFileWent(u *upload) []model {
 		// The table should have none of its rows, or has them already.
 		m.files[u.order].pending, m.files[u.order].unsure = false, true
 	case isOverwritten:
-		// The correction may lift the hold, if readers then see none of its rows.
-		lifted := m.clone()
-		lifted.files[u.order].accepted = true
-		if lifted = lifted.catchUp()[0]; !slices.ContainsFunc(lifted.lake, fileSet{u: true}.gave) {
-			return []model{m, lifted}
+		// The correction may end the hold, if readers would see none of its rows. The file is then passed over.
+		merged, passed := m.clone(), m.clone()
+		merged.files[u.order].accepted = true
+		passed.files[u.order].pending, passed.files[u.order].unsure = false, true
+		if !slices.ContainsFunc(merged.catchUp()[0].lake, fileSet{u: true}.gave) {
+			return []model{m, passed}
 		}
 	}
 	return []model{m}

@@ -3,14 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
-	"github.com/freshet-data/freshet/shared/cloud"
-	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
@@ -61,9 +58,6 @@ func (e *Engine) Answer(ctx context.Context, f *plan.Facts, question plan.Step) 
 			object, _, err := e.Landing.Stat(ctx, name, 0)
 			return object.Generation, err
 		})
-	case plan.PreviewFiles:
-		f.Previews = map[string]ledger.Screened{}
-		err = e.previewFiles(ctx, f, q.Files)
 	default:
 		panic(fmt.Sprintf("%T is no question", question))
 	}
@@ -132,23 +126,6 @@ func (e *Engine) listFolders(ctx context.Context, f *plan.Facts, folders []plan.
 		}
 		return &listing, nil
 	})
-}
-
-// previewFiles passes over a file that it cannot read, since no row depends on it.
-func (e *Engine) previewFiles(ctx context.Context, f *plan.Facts, files []landing.File) error {
-	for _, file := range files {
-		object, exists, err := e.Landing.Stat(ctx, file.Name, file.Generation)
-		if exists && object.Size <= plan.MaxStudiedBytes {
-			var screened ledger.Screened
-			if screened, err = e.Preview(ctx, e.Setup.Place(object), f.Pending.Added); err == nil {
-				f.Previews[file.ID()] = screened
-			}
-		}
-		if !errors.Is(err, intake.ErrGone) && cloud.Transient(err) {
-			return err
-		}
-	}
-	return nil
 }
 
 // Learn answers what a command needs before it can speak of the tables: Pending, and the table that batches fill.

@@ -63,6 +63,8 @@ func (l live) perform(ctx context.Context, f *plan.Facts, action plan.Step) (out
 			return false, err
 		}
 		return false, nil
+	case plan.Study:
+		return false, evaluator{l.Engine, f}.study(ctx, a.Files)
 	case plan.Renew:
 		return true, l.renew(ctx, f.Call, a.Markers)
 	case plan.CheckCopies:

@@ -141,6 +141,8 @@ func (w rehearsal) perform(ctx context.Context, f *plan.Facts, action plan.Step)
 	case plan.CountStanding:
 		query("find out whether a held file has been corrected", a.Job)
 		f.Standing[a.Key] = 1
+	case plan.Study:
+		return false, evaluator{w.Engine, f}.previewAll(ctx, a.Files)
 	case plan.Renew:
 		return true, w.renew(ctx, f, a.Markers)
 	case plan.CheckCopies:

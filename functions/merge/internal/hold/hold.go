@@ -93,5 +93,11 @@ func (c Case) gaps() (columns []string) {
 func (c Case) NeedsLiveRows() bool {
 	isLarge, filters := c.Rows >= FewestRows, c.Source.Where != ""
 	hasNewGap := slices.ContainsFunc(c.gaps(), func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways })
-	return filters && isLarge || hasNewGap && (filters || isLarge && c.countsOtherRows())
+	return isLarge && (filters || c.mayBeMostlyDeletes()) || hasNewGap && (filters || isLarge && c.countsOtherRows())
+}
+
+// mayBeMostlyDeletes reports whether it has gaps in every column that a delete can do without.
+func (c Case) mayBeMostlyDeletes() bool {
+	columns := c.Source.LackedByDeletes()
+	return len(columns) > 0 && !slices.ContainsFunc(columns, func(column string) bool { return c.Profile.Level(column) == screen.NearlyAlways })
 }

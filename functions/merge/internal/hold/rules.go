@@ -94,7 +94,7 @@ func repeatedFile(c Case) (reason, fix string) {
 }
 
 func rewrittenFolder(c Case) (reason, fix string) {
-	if slices.Contains(c.LeftWhileHeld, config.RewrittenFolder) {
+	if len(c.Rewrites) == 0 && slices.Contains(c.LeftWhileHeld, config.RewrittenFolder) {
 		return "it came in place of merged files and has since been deleted too, so a later run may have replaced it", "if one has, give it up"
 	} else if len(c.Rewrites) == 0 {
 		return "", ""

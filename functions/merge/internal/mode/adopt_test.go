@@ -76,7 +76,7 @@ func TestARestoredTableGetsOnlyTheFilesThatItLacks(t *testing.T) {
 		}
 		w.Commit(batch)
 		w.Upload("7/a 8/a 9/a")
-		w.Expect("schema, Unmark 8/a, merge 9/a " + want)
+		w.Expect("Study, schema, Unmark 8/a, merge 9/a " + want)
 	}
 }
 

@@ -83,13 +83,13 @@ func TestWhichFilesAreHeld(t *testing.T) {
 			week(w)
 			forgetUsual(w)
 			w.Upload("8/a", many, blank)
-		}, "schema, merge 8/a:held", "blank_column 8/a:1"},
+		}, "Study, schema, merge 8/a:held", "blank_column 8/a:1"},
 		{"whose files have gone", keyed, func(w *plantest.World) {
 			w.Merge("7/a")
 			forgetUsual(w)
 			w.Delete("7/a")
 			w.Upload("8/a", renamed)
-		}, "schema, merge 8/a:held", "renamed_column 8/a:1"},
+		}, "Study, schema, merge 8/a:held", "renamed_column 8/a:1"},
 		{"allowed", keyed + ", allow: [renamed_column]", afterWeek("8/a", renamed), "merge 8/a", ""},
 		{"after one whose rows were all filtered", keyed + ", where: id > 0", func(w *plantest.World) {
 			w.Merge("7/a")
@@ -127,6 +127,13 @@ func TestWhichFilesAreHeld(t *testing.T) {
 		{"beside deletes that have it", keyed + ", delete_when: day IS NULL", func(w *plantest.World) {
 			afterWeek("8/a", many, plantest.Filled("aas"))(w)
 			w.Counts["8/a"] = ledger.Counted{Passing: 100, Live: 99, Fill: "aa-"}
+		}, "CountRows, merge 8/a:held", "blank_column 8/a:1"},
+		{"in a feed of mostly deletes", keyed + ", delete_when: day IS NULL", func(w *plantest.World) {
+			for day := 1; day <= 7; day++ {
+				w.Counts[fmt.Sprint(day, "/a")] = ledger.Counted{Passing: 100, Live: 30, Fill: "aaa"}
+				w.Merge(fmt.Sprint(day, "/a"), many, plantest.Filled("ass"))
+			}
+			w.Upload("8/a", many, blank)
 		}, "CountRows, merge 8/a:held", "blank_column 8/a:1"},
 		{"after a few deletes", keyed + ", delete_when: day IS NULL", func(w *plantest.World) {
 			week(w)
@@ -181,8 +188,8 @@ func TestHowAHoldEnds(t *testing.T) {
 			w.Merge("8/b", bothNames)
 			w.Goal = plan.BacklogOnly
 		}), "", "renamed_column 8/a:1"},
-		{"corrected", appending, heldThen(func(w *plantest.World) { w.Upload("8/a#2") }), "merge 8/a#2, Refile 8/a:lifted, merge 8/a:superseded, schema", ""},
-		{"corrected, with a key", keyed, heldThen(func(w *plantest.World) { w.Upload("8/a#2") }), "merge 8/a#2, CountStanding, Refile 8/a:lifted, merge 8/a, schema", ""},
+		{"corrected", appending, heldThen(func(w *plantest.World) { w.Upload("8/a#2") }), "merge 8/a#2, Refile 8/a:dropped, merge 8/a:superseded, schema", ""},
+		{"corrected, with a key", keyed, heldThen(func(w *plantest.World) { w.Upload("8/a#2") }), "merge 8/a#2, CountStanding, Refile 8/a:dropped, merge 8/a:superseded, schema", ""},
 		{"overwritten by other keys", keyed, heldThen(func(w *plantest.World) { w.Standing = 1; w.Upload("8/a#2") }),
 			"merge 8/a#2, CountStanding, Refile 8/a:held, schema", "renamed_column 8/a:1"},
 		{"deleted, it is kept", appending, heldThen(func(w *plantest.World) { w.Delete("8/a"); w.Goal = plan.BacklogOnly }), "", "renamed_column 8/a:1"},
@@ -279,8 +286,8 @@ func TestWhichChangesOfAMirrorAreHeld(t *testing.T) {
 		{"another day comes meanwhile", mirror, two(func(w *plantest.World) {
 			w.Delete("1/a")
 			w.Run()
-			w.Upload("3/a", plantest.Rows(60, 0))
-		}), "merge 3/a, merge", "shrink 1/a:1"},
+			w.Upload("3/a", plantest.Rows(600, 0))
+		}), "merge 3/a", "shrink 1/a:1"},
 		{"other days take its place at once", mirror, two(func(w *plantest.World) { w.Delete("1/a"); w.Upload("3/a", plantest.Rows(60, 0)) }), "merge 3/a", ""},
 		{"a cut-off overwrite", mirror, two(func(w *plantest.World) { w.Upload("1/a#2 3/a") }), "merge 3/a 1/a#2:held, merge", "shrink 1/a:1"},
 		{"the rest of a rewrite comes", mirror, two(func(w *plantest.World) {

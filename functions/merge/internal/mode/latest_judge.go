@@ -214,6 +214,8 @@ func (c *chooser) isUnfit(day completeDay, sum daySum) bool {
 	switch {
 	case sum.refused != "":
 		reason = fmt.Sprintf("its file %q is refused", sum.refused)
+	case c.Pending.Orders.InForce(day.completer):
+		reason, remedy = fmt.Sprintf("its %s is retracted, so nothing says that it is complete", c.Source.CompleteWhen), finding.Remedy{Text: "write that again"}
 	case day.stray.Name != "":
 		reason, remedy = fmt.Sprintf("its file %q is not loaded (%s)", day.stray.Name, day.stray.Reason), finding.Remedy{Text: "move that, or change the configuration to take it"}
 	case sum.rows == 0 && sum.rejected > 0:

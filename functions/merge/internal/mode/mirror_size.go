@@ -74,7 +74,9 @@ func (v *mirrorView) judgeSize() plan.Step {
 		size := v.sizeOf(c, judge)
 		if v.work.ShrinkAccepted = state.ShrinkAccepted; state.ShrinksTo == nil || size.After < *state.ShrinksTo {
 			verdict := judge.Hear(v.deliveryOf(c, size))
-			holds, v.work.ShrinkAccepted = verdict.Holds, verdict.Accepted
+			if holds, v.work.ShrinkAccepted = verdict.Holds, verdict.Accepted; len(holds) > 0 {
+				holds[0].TableRows = size.Before
+			}
 		}
 		if len(holds) == 0 && len(v.work.Ended) >= plan.MaxBatchFiles {
 			v.work.ShrinksTo = &size.After
@@ -97,14 +99,14 @@ func (v *mirrorView) judgeSize() plan.Step {
 }
 
 // sizeOf lets new files in other folders make up for a deletion that they come with, as when a job writes other days than before.
-// Once the change is held they are merged apart from it, so they count before it too.
+// Once the change is held, only its own folders count, so that it does not pass merely because the table has grown.
 func (v *mirrorView) sizeOf(c change, judge *plan.Judge) hold.Size {
-	stored := *v.State().Rows
-	size := hold.Size{Before: stored, After: max(0, stored-c.removed) + judge.Passing(c.files)}
-	if slices.ContainsFunc(v.State().Holds.List, isShrink) {
-		size.Before += judge.Passing(slices.DeleteFunc(slices.Clone(c.files), func(file ledger.BatchFile) bool { return c.folders[v.folder(file.Name)] }))
+	before, files := *v.State().Rows, c.files
+	if i := slices.IndexFunc(v.State().Holds.List, isShrink); i >= 0 {
+		before = v.State().Holds.List[i].TableRows
+		files = slices.DeleteFunc(slices.Clone(files), func(file ledger.BatchFile) bool { return !c.folders[v.folder(file.Name)] })
 	}
-	return size
+	return hold.Size{Before: before, After: max(0, before-c.removed) + judge.Passing(files)}
 }
 
 func (v *mirrorView) deliveryOf(c change, size hold.Size) plan.Delivery {

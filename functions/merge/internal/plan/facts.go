@@ -65,8 +65,8 @@ type Facts struct {
 	Pages      ledger.Pages
 	// Live has the generation that each name has in the bucket, or zero.
 	Live map[string]int64
-	// Previews go by id. One is empty if its file is gone or larger than MaxStudiedBytes.
-	Previews map[string]ledger.Screened
+	// Studied goes by id. It lacks a file that is gone or larger than MaxStudiedBytes.
+	Studied map[string]ledger.Marker
 
 	Altered       map[schema.TableID]bool
 	CopiesChecked bool

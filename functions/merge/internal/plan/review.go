@@ -199,7 +199,7 @@ func (j *Judge) next(file ledger.BatchFile, d Delivery, holds []ledger.Hold) led
 	// The file was corrected. With a key, that ends the hold only if none of its rows would stand.
 	switch standing, asked := j.Standing[marker.Key()]; {
 	case len(j.Source.Key) == 0 || asked && standing == 0:
-		return marker.At(ledger.Lifted)
+		return marker.At(ledger.Dropped)
 	case asked:
 		marker.Outlives = newer.Generation
 	case j.other == nil:

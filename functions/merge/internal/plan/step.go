@@ -68,8 +68,6 @@ type (
 	ReadPages struct{ Names []string }
 	// FindLive asks for Live, of names that may lie outside the prefix.
 	FindLive struct{ Names []string }
-	// PreviewFiles asks for Previews.
-	PreviewFiles struct{ Files []landing.File }
 )
 
 // The actions.
@@ -105,6 +103,8 @@ type (
 		Key string
 		Job warehouse.Job
 	}
+	// Study screens files that are done, counts their live rows if need be, and sets Studied. It marks none.
+	Study struct{ Files []landing.File }
 	// Renew replaces markers whose copies today's statements cannot use.
 	Renew struct{ Markers []ledger.Marker }
 	// CheckCopies renews those of the markers whose copies are gone, and sets CopiesChecked.
@@ -163,7 +163,6 @@ func (ListHeld) Kind() Kind       { return Question }
 func (ReadAnswers) Kind() Kind    { return Question }
 func (ReadPages) Kind() Kind      { return Question }
 func (FindLive) Kind() Kind       { return Question }
-func (PreviewFiles) Kind() Kind   { return Question }
 
 func (Pause) Kind() Kind         { return Action }
 func (Create) Kind() Kind        { return Action }
@@ -175,6 +174,7 @@ func (Unmark) Kind() Kind        { return Action }
 func (Refile) Kind() Kind        { return Action }
 func (CountRows) Kind() Kind     { return Action }
 func (CountStanding) Kind() Kind { return Action }
+func (Study) Kind() Kind         { return Action }
 func (Renew) Kind() Kind         { return Action }
 func (CheckCopies) Kind() Kind   { return Action }
 func (Evaluate) Kind() Kind      { return Action }

@@ -37,15 +37,15 @@ func study(f *Facts) Step {
 		return step
 	}
 	examples := f.examples(shards)
-	if f.Previews == nil && len(examples) > 0 {
-		var question PreviewFiles
+	if f.Studied == nil && len(examples) > 0 {
+		var action Study
 		for _, example := range examples {
-			question.Files = append(question.Files, example.File)
+			action.Files = append(action.Files, example.File)
 		}
-		return question
+		return action
 	}
 	d := f.newDraft(ledger.SchemaBatch, nil)
-	d.Batch.After.Unprofiled, d.Batch.Profiles = false, ledger.Pages{}
+	d.Batch.After.Unprofiled, d.Batch.Profiles, d.Batch.Queries = false, ledger.Pages{}, f.Call.Queries
 	for _, example := range examples {
 		if profile := f.profileOfDone(example); profile.Files > 0 {
 			page, day := f.pageOf(example.File)
@@ -82,8 +82,8 @@ func (f *Facts) examples(shards ledger.Shards) (chosen []Done) {
 
 // profileOfDone falls back on what the ledger says of a file that could not be read: which columns it has.
 func (f *Facts) profileOfDone(file Done) ledger.Profile {
-	if preview := f.Previews[file.ID()]; preview.Rows > 0 {
-		return f.profileOf(ledger.Marker{Screened: preview}.InBatch())
+	if studied := f.Studied[file.ID()]; studied.Rows > 0 {
+		return f.profileOf(studied.InBatch())
 	} else if file.Version.Status == ledger.Adopted {
 		return ledger.Profile{}
 	}

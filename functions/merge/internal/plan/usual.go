@@ -48,25 +48,12 @@ func (f *Facts) taught(at ledger.Place, generation int64) ledger.Likeness {
 	return cmp.Or(own.Taught, lake.Taught)
 }
 
-// teaches reports whether a file that passes adds to the usual. One whose hold a correction has lifted passes with its fault.
+// teaches reports whether a file that passes adds to the usual. One that may have only deletes does not, unless BigQuery has counted its live rows.
 func (f *Facts) teaches(file ledger.BatchFile, profile ledger.Profile) bool {
-	current, _ := f.Shards.Record(file.Place()).Current()
-	isCorrected := file.Stage == ledger.Lifted && current.Status == ledger.Merged && current.Object(file.Name).Compare(file.Object) > 0
-	return profile.Files > 0 && !isCorrected && !f.mayBeAllDeletes(file, profile) && f.taught(file.Place(), file.Generation) == 0
-}
-
-// mayBeAllDeletes reports whether a file that BigQuery has not counted has only the values that a delete needs.
-func (f *Facts) mayBeAllDeletes(file ledger.BatchFile, profile ledger.Profile) bool {
-	if f.Source.DeleteWhen == "" || f.counted(file.Marker) != nil {
-		return false
-	}
-	needed := f.Source.NeededByDeletes()
-	for _, column := range f.Source.FileColumns(nil).Without(f.Source.FromPath).Names() {
-		if !slices.Contains(needed, column) && profile.Level(column) != screen.Never {
-			return false
-		}
-	}
-	return true
+	columns := f.Source.LackedByDeletes()
+	mayBeAllDeletes := len(columns) > 0 && f.counted(file.Marker) == nil &&
+		!slices.ContainsFunc(columns, func(column string) bool { return profile.Level(column) != screen.Never })
+	return profile.Files > 0 && !mayBeAllDeletes && f.taught(file.Place(), file.Generation) == 0
 }
 
 // Learn adds what a delivery has to teach to the lessons.

@@ -161,11 +161,6 @@ func (w *World) answer(f *plan.Facts, question plan.Step) {
 		for _, name := range q.Names {
 			f.Live[name] = w.Bucket[name].Generation
 		}
-	case plan.PreviewFiles:
-		f.Previews = map[string]ledger.Screened{}
-		for _, file := range w.Bucket {
-			f.Previews[file.ID()] = file
-		}
 	}
 }
 
@@ -228,6 +223,11 @@ func (w *World) perform(f *plan.Facts, action plan.Step) (subject string, outdat
 				counted = ledger.Counted{Passing: marker.Rows, Live: marker.Rows}
 			}
 			f.Call.Counted[marker.RowsCopy] = &counted
+		}
+	case plan.Study:
+		f.Studied = map[string]ledger.Marker{}
+		for _, file := range w.Bucket {
+			f.Studied[file.ID()] = ledger.Marker{Screened: file}
 		}
 	case plan.CountStanding:
 		f.Standing[a.Key] = w.Standing
