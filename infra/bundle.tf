@@ -5,7 +5,7 @@ locals {
   repository = "${path.module}/.."
 
   # As in .gcloudignore. With the sandbox, the buildpack would fetch DuckDB and the SQL analyzer.
-  left_out = "_test\\.go$|(^|/)(testdata/|plantest/|\\.)|^functions/cmd/|^functions/internal/|^shared/sandbox/"
+  left_out = "_test\\.go$|(^|/)(testdata/|plantest/|\\.)|^functions/cmd/|^functions/internal/|^shared/sandbox/|^shared/screen/guess/"
   code_files = concat(
     ["go.mod", "go.sum", "function.go"],
     [for name in fileset(local.repository, "{functions,shared}/**") : name if !can(regex(local.left_out, name))],

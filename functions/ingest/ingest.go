@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 )
 
@@ -65,7 +65,7 @@ func receive(ctx context.Context, in intake.Intake, file landing.File) error {
 type progress struct {
 	// known says that it has been screened, and waits that Merge has yet to take it.
 	known, waits bool
-	misread      screen.Misreading
+	misread      report.Misreading
 	// state is nil unless it had to be read.
 	state *ledger.State
 }

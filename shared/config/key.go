@@ -25,6 +25,22 @@ func (s *Source) KeyColumns() schema.Schema {
 	return s.Columns.Fields.Without(func(f schema.Field) bool { return !slices.Contains(s.Key, f.Name) })
 }
 
+// RangedKey names the column by whose ranges a batch finds the partitions that hold its keys. It is empty unless those may be
+// any partitions, the key has an INT64 that cannot be NULL, and files have both that and the partition column.
+func (s *Source) RangedKey() string {
+	partitionBy, _ := s.Columns.Fields.Find(s.PartitionBy)
+	if s.Mode.Promise().Replaces != ByKey || s.PartitionBy == "" || slices.Contains(s.Key, s.PartitionBy) || partitionBy.Computed() || !s.RejectsNullKeys() {
+		return ""
+	}
+	// The last is taken because a key such as (tenant, id) goes from coarse to fine.
+	for _, name := range slices.Backward(s.Key) {
+		if f, _ := s.Columns.Fields.Find(name); f.Type == schema.Int64 && !f.Computed() && !s.FromPath(f) {
+			return f.Name
+		}
+	}
+	return ""
+}
+
 // EmptiableKey returns the columns that leave a row without identity if all are empty: those of the
 // key that the file's name does not fill. It is nil if one of them has a type with no empty value.
 func (s *Source) EmptiableKey() schema.Schema {

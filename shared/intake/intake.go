@@ -22,6 +22,8 @@ import (
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/reject"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Intake serves one source.
@@ -100,36 +102,36 @@ func (in Intake) Screen(ctx context.Context, file landing.File) (ledger.Screened
 	if file.Object, err = in.Landing.WithChecksum(ctx, file.Object); err != nil {
 		return ledger.Screened{}, err
 	}
-	return in.copyOut(ctx, file, func(job screen.Job) (screen.Summary, error) { return in.read(ctx, job) })
+	return in.copyOut(ctx, file, func(job screen.Job) (report.Summary, error) { return in.read(ctx, job) })
 }
 
 // ScreenPayloads screens a file's rejected rows into copies, without marking it.
-func (in Intake) ScreenPayloads(ctx context.Context, file landing.File, payloads []screen.Payload) (ledger.Screened, error) {
-	return in.copyOut(ctx, file, func(job screen.Job) (screen.Summary, error) { return job.Rerun(payloads) })
+func (in Intake) ScreenPayloads(ctx context.Context, file landing.File, payloads []report.Payload) (ledger.Screened, error) {
+	return in.copyOut(ctx, file, func(job screen.Job) (report.Summary, error) { return job.Rerun(payloads) })
 }
 
 // Amend returns a screened file with new copies, as the verdict on its rows demands.
 func (in Intake) Amend(ctx context.Context, file ledger.Screened, verdict screen.Verdict) (ledger.Screened, error) {
-	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (screen.Summary, error) {
+	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (report.Summary, error) {
 		return job.Amend(screen.Amendment{Summary: file.Summary, Rows: rows, Verdict: verdict})
 	})
 }
 
 // MakeLean returns a file that has a WideCopy, with new copies in today's form.
 func (in Intake) MakeLean(ctx context.Context, file ledger.Screened) (ledger.Screened, error) {
-	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (screen.Summary, error) { return file.Summary, job.MakeLean(rows) })
+	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (report.Summary, error) { return file.Summary, job.MakeLean(rows) })
 }
 
 // rewrite makes new copies from a file's own. Its error records carry over.
-func (in Intake) rewrite(ctx context.Context, file ledger.Screened, pass func(screen.Job, io.Reader) (screen.Summary, error)) (ledger.Screened, error) {
+func (in Intake) rewrite(ctx context.Context, file ledger.Screened, pass func(screen.Job, io.Reader) (report.Summary, error)) (ledger.Screened, error) {
 	landed := landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}
-	return in.copyOut(ctx, landed, func(job screen.Job) (screen.Summary, error) {
+	return in.copyOut(ctx, landed, func(job screen.Job) (report.Summary, error) {
 		rows, rejects := &pinned{ctx: ctx, object: in.Book.Copies.Object(file.RowsCopy)}, &pinned{ctx: ctx, object: in.Book.Copies.Object(file.RejectsCopy)}
 		defer rows.close()
 		defer rejects.close()
 		if file.RejectsCopy != "" {
 			if _, err := io.Copy(job.Rejects, rejects); err != nil {
-				return screen.Summary{}, err
+				return report.Summary{}, err
 			}
 		}
 		return pass(job, rows)
@@ -140,9 +142,9 @@ func (in Intake) rewrite(ctx context.Context, file ledger.Screened, pass func(sc
 func (in Intake) Preview(ctx context.Context, file landing.File, added schema.Schema) (ledger.Screened, error) {
 	screened := in.describe(file)
 	var size byteCount
-	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: &size, Rejects: &size, Lean: true})
+	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: &size, Rejects: &size})
 	screened.Summary, screened.CopyBytes = summary, int64(size)
-	if refusal, ok := errors.AsType[*screen.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*report.Refusal](err); ok {
 		screened = PreviewRefusal(screened, refusal.Reason)
 		screened.Discovered = summary.Discovered
 		return screened, nil
@@ -168,7 +170,7 @@ func (in Intake) describe(file landing.File) ledger.Screened {
 }
 
 // read takes a file that has left the bucket from the copy that Keep has made, if there is one.
-func (in Intake) read(ctx context.Context, job screen.Job) (summary screen.Summary, err error) {
+func (in Intake) read(ctx context.Context, job screen.Job) (summary report.Summary, err error) {
 	for _, object := range []*storage.ObjectHandle{in.landed(job.Object), in.Book.Copies.Object(ledger.KeptFile(job.Object))} {
 		stored := &pinned{ctx: ctx, object: object}
 		summary, err = job.Run(stored)
@@ -208,7 +210,7 @@ const (
 )
 
 // copyOut runs a pass into new copies. If the pass finds fields to add, it runs once more with them.
-func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(screen.Job) (screen.Summary, error)) (ledger.Screened, error) {
+func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(screen.Job) (report.Summary, error)) (ledger.Screened, error) {
 	added, err := in.Book.Added(ctx)
 	if err != nil {
 		return ledger.Screened{}, err
@@ -217,8 +219,8 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 		screened := in.describe(file)
 		name := file.ID() + "-" + rand.Text()[:10]
 		rows, rejects := newCopy(ctx, in.Book, name+rowsSuffix), newCopy(ctx, in.Book, name+rejectsSuffix)
-		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: rows, Rejects: rejects, Lean: true})
-		refusal, isRefused := errors.AsType[*screen.Refusal](err)
+		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: rows, Rejects: rejects})
+		refusal, isRefused := errors.AsType[*report.Refusal](err)
 
 		known := len(added.Paths())
 		if (err == nil || isRefused) && len(screened.Discovered) > 0 {
@@ -250,8 +252,8 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 const refusedLines = 1
 
 func refused(file ledger.Screened, reason private.Text) ledger.Screened {
-	file.Summary = screen.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []private.Text{private.Sprintf("refused: %s", reason)}}
-	file.Misread.File = screen.IsRefused
+	file.Summary = report.Summary{Rejected: 1, RejectedLines: refusedLines, Reasons: []private.Text{private.Sprintf("refused: %s", reason)}}
+	file.Misread.File = report.IsRefused
 	file.Refusal, file.RowsCopy, file.RejectsCopy, file.CopyBytes = reason.String(), "", "", 0
 	return file
 }
@@ -261,7 +263,7 @@ func (in Intake) Refuse(ctx context.Context, file ledger.Screened, reason privat
 	file = refused(file, reason)
 	record := newCopy(ctx, in.Book, file.ID()+"-"+rand.Text()[:10]+rejectsSuffix)
 	defer record.abandon()
-	err := screen.WriteRefusal(record, in.Source, file.Object, reason)
+	err := reject.WriteRefusal(record, in.Source, file.Object, reason)
 	if err == nil {
 		file.RejectsCopy, err = record.commit()
 	}

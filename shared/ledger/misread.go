@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/freshet-data/freshet/shared/landing"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // MisreadCounts sums up, over the newest generation of each object, what BigQuery's own reader would get wrong.
@@ -24,7 +24,7 @@ type MisreadCounts struct {
 // MisreadColumn counts the files in which a column would be misread, and has the latest cause.
 type MisreadColumn struct {
 	Files int64         `json:"files"`
-	Why   screen.Oddity `json:"why"`
+	Why   report.Oddity `json:"why"`
 }
 
 // Replace returns the counts after an object's record has changed.
@@ -69,23 +69,23 @@ func (r Record) Newest() Version {
 }
 
 // Misreading is what BigQuery's own reader would get wrong in the generation, as far as is known.
-func (v Version) Misreading() screen.Misreading {
+func (v Version) Misreading() report.Misreading {
 	if v.Misread == nil {
-		return screen.Misreading{}
+		return report.Misreading{}
 	}
 	return *v.Misread
 }
 
 // misreadGroup lists the digests of a shard's files that are misread in one way.
 type misreadGroup struct {
-	screen.Misreading
+	report.Misreading
 	Files []uint64 `json:"files"`
 }
 
 // maxGroups spares the search among more groups than a summary has room for.
 const maxGroups = 50
 
-func (s *shardSummary) addMisread(file uint64, m screen.Misreading) {
+func (s *shardSummary) addMisread(file uint64, m report.Misreading) {
 	if m.IsZero() || s.ManyMisread {
 		return
 	}
@@ -97,7 +97,7 @@ func (s *shardSummary) addMisread(file uint64, m screen.Misreading) {
 }
 
 // Misreadings returns those that the files have, by name. It takes one listing, and reads only the shards that have very many.
-func (l Ledger) Misreadings(ctx context.Context, files []landing.File) (map[string]screen.Misreading, error) {
+func (l Ledger) Misreadings(ctx context.Context, files []landing.File) (map[string]report.Misreading, error) {
 	names := map[string]bool{}
 	for _, file := range files {
 		names[file.Shard()] = true
@@ -106,7 +106,7 @@ func (l Ledger) Misreadings(ctx context.Context, files []landing.File) (map[stri
 	if err := l.summariesOf(ctx, slices.Sorted(maps.Keys(names)), summaries); err != nil {
 		return nil, err
 	}
-	byDigest := map[uint64]screen.Misreading{}
+	byDigest := map[uint64]report.Misreading{}
 	var crowded []string
 	for name := range names {
 		if summaries[name].ManyMisread {
@@ -119,7 +119,7 @@ func (l Ledger) Misreadings(ctx context.Context, files []landing.File) (map[stri
 		}
 	}
 	shards, err := l.Read(ctx, crowded...)
-	found := map[string]screen.Misreading{}
+	found := map[string]report.Misreading{}
 	for _, file := range files {
 		if m, listed := byDigest[digest(file.Name, file.Generation)]; listed {
 			found[file.Name] = m

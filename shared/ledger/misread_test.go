@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func TestMisreadingsAreFoundHoweverManyAShardHas(t *testing.T) {
@@ -19,7 +19,7 @@ func TestMisreadingsAreFoundHoweverManyAShardHas(t *testing.T) {
 		var files []landing.File
 		for i := range count {
 			file := landing.File{Object: landing.Object{Name: fmt.Sprint(i), Generation: 1}, Placement: landing.Placement{Day: civil.Date{Year: 2026, Month: 10, Day: 10}}}
-			edits.Set(ledger.PlaceOf(file), ledger.Record{}.With(ledger.Version{Generation: 1, Misread: &screen.Misreading{BadRows: int64(i % 2)}}))
+			edits.Set(ledger.PlaceOf(file), ledger.Record{}.With(ledger.Version{Generation: 1, Misread: &report.Misreading{BadRows: int64(i % 2)}}))
 			files = append(files, file)
 		}
 		sandboxtest.Must(t, shards.Apply(t.Context(), 1, edits))

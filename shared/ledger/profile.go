@@ -10,7 +10,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/parallel"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
@@ -18,18 +18,18 @@ import (
 type Profile struct {
 	Files, Deliveries int
 	// Fill goes by the dotted path of a column. A column that is not there never had a value.
-	Fill map[string]screen.Level
+	Fill map[string]report.Level
 	// Unknown names the fields that were ignored in any of the files, and Common those that all of them had.
 	Unknown, Common []string
 }
 
 // ProfileOf returns that of one file.
-func ProfileOf(fill map[string]screen.Level, unknown []string) Profile {
+func ProfileOf(fill map[string]report.Level, unknown []string) Profile {
 	return Profile{Files: 1, Fill: fill, Unknown: unknown, Common: unknown}
 }
 
 // Level is how often they filled a column.
-func (p Profile) Level(column string) screen.Level { return cmp.Or(p.Fill[column], screen.Never) }
+func (p Profile) Level(column string) report.Level { return cmp.Or(p.Fill[column], report.Never) }
 
 // Plus returns the profile of both. A column is nearly always filled only if it is in each file.
 func (p Profile) Plus(other Profile) Profile {
@@ -38,11 +38,11 @@ func (p Profile) Plus(other Profile) Profile {
 	} else if other.Files == 0 {
 		return p
 	}
-	both := Profile{Files: p.Files + other.Files, Deliveries: p.Deliveries + other.Deliveries, Fill: map[string]screen.Level{}}
-	for _, fill := range []map[string]screen.Level{p.Fill, other.Fill} {
+	both := Profile{Files: p.Files + other.Files, Deliveries: p.Deliveries + other.Deliveries, Fill: map[string]report.Level{}}
+	for _, fill := range []map[string]report.Level{p.Fill, other.Fill} {
 		for column := range fill {
 			if both.Fill[column] = p.Level(column); both.Fill[column] != other.Level(column) {
-				both.Fill[column] = screen.Sometimes
+				both.Fill[column] = report.Sometimes
 			}
 		}
 	}
@@ -106,9 +106,9 @@ func (p Page) Profile(day civil.Date) (profile Profile) {
 }
 
 func (p Page) profileOf(group likeFiles) Profile {
-	profile := ProfileOf(make(map[string]screen.Level, len(group.Fill)), group.Unknown)
+	profile := ProfileOf(make(map[string]report.Level, len(group.Fill)), group.Unknown)
 	for i := range len(group.Fill) {
-		profile.Fill[p.Columns[i]] = screen.Level(group.Fill[i])
+		profile.Fill[p.Columns[i]] = report.Level(group.Fill[i])
 	}
 	profile.Files = group.Files
 	return profile

@@ -8,19 +8,19 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func TestAPageForgetsAFileAndStaysBounded(t *testing.T) {
 	day := civil.Date{Year: 2026, Month: 10, Day: 9}
-	full := ledger.ProfileOf(map[string]screen.Level{"v": screen.NearlyAlways}, []string{"x"})
-	renamed := ledger.ProfileOf(map[string]screen.Level{"v": screen.Never}, []string{"w", "x"})
+	full := ledger.ProfileOf(map[string]report.Level{"v": report.NearlyAlways}, []string{"x"})
+	renamed := ledger.ProfileOf(map[string]report.Level{"v": report.Never}, []string{"w", "x"})
 	page := ledger.Page{}.Plus(ledger.Page{}.With(day, full, full)).Plus(ledger.Page{}.With(day, renamed))
-	if got := page.Profile(day); got.Files != 3 || got.Deliveries != 2 || got.Level("v") != screen.Sometimes || fmt.Sprint(got.Unknown, got.Common) != "[w x] [x]" {
+	if got := page.Profile(day); got.Files != 3 || got.Deliveries != 2 || got.Level("v") != report.Sometimes || fmt.Sprint(got.Unknown, got.Common) != "[w x] [x]" {
 		t.Errorf("with both kinds of file the profile is %+v", got)
 	}
 	page = page.Plus(ledger.Page{}.Without(day, renamed.Likeness()))
-	if got := page.Profile(day); got.Files != 2 || got.Level("v") != screen.NearlyAlways || !slices.Equal(got.Unknown, full.Unknown) {
+	if got := page.Profile(day); got.Files != 2 || got.Level("v") != report.NearlyAlways || !slices.Equal(got.Unknown, full.Unknown) {
 		t.Errorf("without the renamed one the profile is %+v", got)
 	}
 	for i := range 100 {

@@ -8,7 +8,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/landing"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // This file has the forms that a generation takes on its way: screened, marked as pending, and taken into a batch.
@@ -17,7 +17,7 @@ import (
 type Screened struct {
 	landing.Object
 	Day civil.Date `json:"day,omitzero"`
-	screen.Summary
+	report.Summary
 	// Refusal says why no row of the file may be loaded.
 	Refusal string `json:"refusal,omitempty"`
 	// Fingerprint is that of the configuration that read the file.
@@ -83,7 +83,7 @@ type Counted struct {
 	Passing int64 `json:"passing"`
 	Live    int64 `json:"live"`
 	// Fill is that of the live rows.
-	Fill screen.Fill `json:"fill,omitempty"`
+	Fill report.Fill `json:"fill,omitempty"`
 }
 
 // KeptFile names the copy of a held file as it landed.
@@ -131,7 +131,7 @@ func (f BatchFile) WithoutProblems() BatchFile {
 	if f.RejectsCopy != "" {
 		f.Unused = append(slices.Clip(f.Unused), f.RejectsCopy)
 	}
-	f.Summary, f.Refusal, f.RejectsCopy = screen.Summary{Rows: f.Rows, Partitions: f.Partitions, Misread: f.Misread}, "", ""
+	f.Summary, f.Refusal, f.RejectsCopy = report.Summary{Rows: f.Rows, Partitions: f.Partitions, Misread: f.Misread}, "", ""
 	return f
 }
 

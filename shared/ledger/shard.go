@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
@@ -64,7 +64,7 @@ type Version struct {
 	// Due says why format version 1 was about to merge it again. Nothing else sets it.
 	Due string `json:"reload,omitempty"`
 	// Misread is what the Source table must leave out. It is nil if the screen has not judged that.
-	Misread *screen.Misreading `json:"misread,omitempty"`
+	Misread *report.Misreading `json:"misread,omitempty"`
 }
 
 // Object identifies the version of the named object.
@@ -124,7 +124,7 @@ func (r Record) HasOpenErrors() bool {
 // With returns the record with a version added or replaced.
 func (r Record) With(version Version) Record {
 	if version.Status == Retracted {
-		version.Misread = &screen.Misreading{File: screen.IsRetracted}
+		version.Misread = &report.Misreading{File: report.IsRetracted}
 	}
 	r.Versions = append(r.Without(version.Generation).Versions, version)
 	slices.SortFunc(r.Versions, func(a, b Version) int { return a.Object("").Compare(b.Object("")) })

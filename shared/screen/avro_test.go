@@ -3,8 +3,6 @@ package screen
 import (
 	"strings"
 	"testing"
-
-	"github.com/freshet-data/freshet/shared/config"
 )
 
 // avroFiles are written by fastavro, in testdata/write_others.py.
@@ -43,14 +41,14 @@ func TestDamagedAvroIsRefused(t *testing.T) {
 
 // FuzzAvro damages files that fastavro wrote. Each must be read or refused, within bounded memory.
 func FuzzAvro(f *testing.F) {
-	declared := source(f, avroColumns)
+	declared, added := source(f, avroColumns), source(f, "format: avro, unknown_fields: add, columns: [{name: id, type: INT64}]")
 	for _, file := range avroFiles {
 		f.Add(readFile(f, file))
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		allocated := allocatedBy(func() {
 			checkAccounted(t, screenText(t, declared, content))
-			_, _, _ = Propose(Sample{Content: strings.NewReader(content), Size: int64(len(content))}, config.Reading{})
+			checkAccounted(t, screenText(t, added, content))
 		})
 		if allocated > 1<<30 {
 			t.Fatalf("%d bytes of input allocated %d MiB", len(content), allocated>>20)

@@ -3,10 +3,8 @@
 package screen
 
 import (
-	"bytes"
 	"database/sql"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,8 +12,6 @@ import (
 	"testing"
 
 	_ "github.com/duckdb/duckdb-go/v2"
-
-	"github.com/freshet-data/freshet/shared/landing"
 )
 
 // duckColumn is a column that DuckDB writes. Its values are its extremes, then random ones, with NULLs among them.
@@ -138,12 +134,11 @@ func TestParquetReadsAsDuckDBDoes(t *testing.T) {
 				execDuck(t, db, "COPY sample TO '%s' (COMPRESSION %s, PARQUET_VERSION %s, DICTIONARY_SIZE_LIMIT %d, ROW_GROUP_SIZE 2048)", file, codec, version, dictionary)
 				t.Run(name, func(t *testing.T) {
 					content := readFile(t, file)
-					var rows bytes.Buffer
-					job := Job{Source: s, Object: landing.Object{Size: int64(len(content))}, Rows: &rows, Rejects: io.Discard}
-					if got, err := job.Run(strings.NewReader(content)); err != nil || got.Rows != duckRows {
-						t.Fatalf("%d rows, error %v, reasons %q", got.Rows, err, got.Reasons)
+					got := screenText(t, s, content)
+					if got.err != nil || got.Rows != duckRows {
+						t.Fatalf("%d rows, error %v, reasons %q", got.Rows, got.err, got.Reasons)
 					}
-					compareInDuck(t, db, file, rows.Bytes())
+					compareInDuck(t, db, file, []byte(strings.Join(got.rows, "\n")))
 				})
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func TestHowOftenEachColumnIsFilled(t *testing.T) {
@@ -12,7 +14,7 @@ func TestHowOftenEachColumnIsFilled(t *testing.T) {
 	const deletes = "format: csv, key: id, delete_when: op = 'D', columns: [{name: id, type: INT64}, {name: op, type: STRING}, {name: v, type: STRING}]"
 	for _, c := range []struct {
 		name, settings, content string
-		want                    Fill
+		want                    report.Fill
 	}{
 		{"nine of ten", flat, "id,v\n" + strings.Repeat("1,a\n", 9) + "1,\n", "aa"},
 		{"eight of nine", flat, "id,v\n" + strings.Repeat("1,a\n", 8) + "1,\n", "as"},

@@ -6,12 +6,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 func expectRows(t *testing.T, got screened, want ...string) {
 	t.Helper()
-	if diff := cmp.Diff(want, got.rows); diff != "" || got.err != nil || got.Rejected > 0 {
+	inAnyOrder := cmpopts.AcyclicTransformer("sorted", func(row string) string {
+		sorted := jsontext.Value(row)
+		_ = sorted.Format(jsontext.ReorderRawObjects(true), jsontext.PreserveRawStrings(true)) // A row that is no JSON stays as it is.
+		return string(sorted)
+	})
+	if diff := cmp.Diff(want, got.rows, inAnyOrder); diff != "" || got.err != nil || got.Rejected > 0 {
 		t.Errorf("error %v, reasons %q, rows (-want +got):\n%s", got.err, got.Reasons, diff)
 	}
 }
@@ -46,17 +53,6 @@ func TestEachMemberOfAZipHasItsOwnHeader(t *testing.T) {
 	}
 	expectRefusal(t, screenText(t, s, zipped("a.csv", "id\n1\n", "README.txt", "Hello\n", "doc/NOTES", "Hello\n")), `exclude: "NOTES"`)
 	expectRefusal(t, screenText(t, s, zipped("[Content_Types].xml", "", "xl/workbook.xml", "")), "save the sheet as CSV")
-}
-
-func TestEveryDecompressorSharesTheLimit(t *testing.T) {
-	const text = `{"id":1,"full_name":"a"}`
-	for _, content := range []string{gzipped(text), zipped("a", text), readFile(t, "testdata/rows.ndjson.zst"), readFile(t, "testdata/rows.ndjson.bz2")} {
-		expectRefusal(t, screenWith(t, source(t, people), len(content), func(j Job) (Summary, error) {
-			p := newPass(j)
-			p.expanded = maxFileBytes - 10
-			return p.run(strings.NewReader(content))
-		}), "more than 64 GiB")
-	}
 }
 
 func TestARecordsNumberFindsIt(t *testing.T) {

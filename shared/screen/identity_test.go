@@ -58,7 +58,7 @@ func TestEachFileAndZipMemberMustHaveTheKeyAndTheOrder(t *testing.T) {
 	expectRows(t, screenText(t, source(t, settings+", often_absent: true}]"), `{"id":1,"number":2}`), `{"id":1}`)
 
 	// The second member is long enough for workers to read it.
-	long := strings.Repeat(`{"id":1,"v":"an ordinary row of a fair length"}`+"\n", 2*inlineBytes/40)
+	long := strings.Repeat(`{"id":1,"v":"an ordinary row of a fair length"}`+"\n", 2*(1<<20)/40)
 	expectRefusal(t, screenText(t, strict, zipped("1.json", `{"id":1,"n":1}`, "2.json", long)), `in its member "2.json"`)
 	expectRefusal(t, screenText(t, source(t, settings+"}], null_keys: match"), zipped("1.json", `{"id":1,"n":1}`, "2.json", `{"v":"a","n":1}`)), "no record has the key field id")
 	if got := screenText(t, strict, long+`{"id":1,"n":1}`+"\n"+long[:len(long)/4/48*48]); got.err != nil {

@@ -3,8 +3,10 @@ package screen
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func readFile(t testing.TB, path string) string {
@@ -25,7 +28,7 @@ func readFile(t testing.TB, path string) string {
 
 func expectRefusal(t *testing.T, got screened, want string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*Refusal](got.err); !ok || !strings.Contains(private.Reveal(refusal), want) {
+	if refusal, ok := errors.AsType[*report.Refusal](got.err); !ok || !strings.Contains(private.Reveal(refusal), want) {
 		t.Errorf("got %v with %d rows, want a refusal with %q", got.err, got.Rows, want)
 	}
 }
@@ -103,7 +106,9 @@ func TestParquetValuesThatCannotBeKeptRejectTheirRow(t *testing.T) {
 		if got.Rows != 1 || len(got.rejects) != 1 || !strings.Contains(got.Reasons[0], want) {
 			t.Fatalf("%d rows, reasons %q, error %v; want one row rejected with %q", got.Rows, got.Reasons, got.err, want)
 		}
-		replayed := screenWith(t, s, 0, func(j Job) (Summary, error) { return j.Rerun([]Payload{{Line: 2, Bytes: got.rejects[0].PayloadBytes}}) })
+		replayed := screenWith(t, s, 0, func(j Job) (report.Summary, error) {
+			return j.Rerun([]report.Payload{{Line: 2, Bytes: got.rejects[0].PayloadBytes}})
+		})
 		if replayed.Rejected != 1 {
 			t.Errorf("%s: a replay loads %q", want, replayed.rows)
 		}
@@ -125,4 +130,46 @@ func FuzzParquet(f *testing.F) {
 			t.Fatalf("%d bytes of input allocated %d MiB", len(content), allocated>>20)
 		}
 	})
+}
+
+func TestAParquetColumnThatIsNotDeclaredIsNotRead(t *testing.T) {
+	damaged := strings.Replace(readFile(t, "testdata/dictionary.parquet"), "prefix-ab", "prefix-xy", 1)
+	got := screenText(t, source(t, "format: parquet, columns: [{name: qty, type: INT64}]"), damaged)
+	expectRows(t, got, `{"qty":-3}`, `{"qty":2147483647}`, `{"qty":-2147483648}`, `{}`)
+	if !slices.Contains(got.Unknown, "word") {
+		t.Errorf("the unknown fields are %q", got.Unknown)
+	}
+}
+
+func TestARejectedParquetRowHasItsOwnValuesInEveryColumn(t *testing.T) {
+	type row struct {
+		Text   string  `parquet:"text,dict"`
+		Nested []int64 `parquet:"nested,list"`
+		Unread []int64 `parquet:"unread,list"`
+		Sparse *int64  `parquet:"sparse"`
+	}
+	var rows []row
+	var want []string
+	for i := range int64(5000) {
+		rows = append(rows, row{"1", []int64{i}, []int64{i, i, i}[:i%4], nil})
+		if i%3 == 0 {
+			rows[i].Sparse = &i
+		}
+		if i%999 == 0 {
+			rows[i].Text = "x"
+			want = append(want, fmt.Sprintf(`{"text":"x","nested":[%d],"unread":%s,"sparse":%[1]d}`, i, strings.ReplaceAll(fmt.Sprint(rows[i].Unread), " ", ",")))
+		}
+	}
+	var file strings.Builder
+	if err := parquet.Write(&file, rows, parquet.PageBufferSize(700), parquet.MaxRowsPerRowGroup(1500)); err != nil {
+		t.Fatal(err)
+	}
+	got := screenText(t, source(t, "format: parquet, columns: [{name: text, type: INT64}, {name: nested, type: INT64, mode: REPEATED}]"), file.String())
+	var payloads []string
+	for _, record := range got.rejects {
+		payloads = append(payloads, record.PayloadString)
+	}
+	if diff := cmp.Diff(want, payloads); diff != "" || got.err != nil || got.rows[len(got.rows)-1] != `{"text":1,"nested":[4999]}` {
+		t.Errorf("error %v, payloads (-want +got):\n%s", got.err, diff)
+	}
 }

@@ -21,6 +21,9 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/lines"
+	"github.com/freshet-data/freshet/shared/screen/reject"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // source reads the inside of a flow mapping, such as `format: csv, columns: [...]`.
@@ -36,19 +39,17 @@ func source(t testing.TB, settings string) *config.Source {
 var testDay = civil.Date{Year: 2026, Month: time.April, Day: 3}
 
 type screened struct {
-	Summary
+	report.Summary
 	// Reasons are the summary's, with their values.
 	Reasons []string
-	// rows holds each good row without its provenance, and lines where each started.
+	// rows holds each good row under the names of its columns, and lines where each started.
 	rows    []string
 	lines   []string
-	rejects []errorRecord
+	rejects []reject.Record
 	err     error
 }
 
-var provenanceFields = regexp.MustCompile(`,?"dt":"2026-04-03","_source_file":.*"_source_line":(\d+)}$`)
-
-func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (Summary, error)) screened {
+func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (report.Summary, error)) screened {
 	t.Helper()
 	var rows, rejects bytes.Buffer
 	var result screened
@@ -62,16 +63,21 @@ func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (Summary
 	if result.err != nil {
 		return result
 	}
-	for row := range strings.Lines(rows.String()) {
-		row = strings.TrimSuffix(row, "\n")
-		if !json.Valid([]byte(row)) {
-			t.Fatalf("the copy holds invalid JSON: %s", row)
+	names := map[string]string{}
+	for _, f := range s.FileColumns(nil) {
+		names[s.Columns.Fields.LeanName(f)] = f.CopyName()
+	}
+	for copied := range bytes.Lines(rows.Bytes()) {
+		copied = bytes.TrimSuffix(copied, []byte{'\n'})
+		line, lineErr := lineOf(copied)
+		named, err := renamed(copied, names)
+		if err != nil || lineErr != nil || !json.Valid(copied) {
+			t.Fatalf("the copy holds an invalid row: %s", copied)
 		}
-		result.rows = append(result.rows, provenanceFields.ReplaceAllString(row, "}"))
-		result.lines = append(result.lines, provenanceFields.FindStringSubmatch(row)[1])
+		result.rows, result.lines = append(result.rows, string(named)), append(result.lines, fmt.Sprint(line))
 	}
 	for decoder := json.NewDecoder(&rejects); decoder.More(); {
-		var record errorRecord
+		var record reject.Record
 		if err := decoder.Decode(&record); err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +88,7 @@ func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (Summary
 
 func screenText(t testing.TB, s *config.Source, content string) screened {
 	t.Helper()
-	return screenWith(t, s, len(content), func(j Job) (Summary, error) { return j.Run(strings.NewReader(content)) })
+	return screenWith(t, s, len(content), func(j Job) (report.Summary, error) { return j.Run(strings.NewReader(content)) })
 }
 
 func gzipped(text string) string {
@@ -188,7 +194,7 @@ func TestRefusalsNameTheCauseAndTheSetting(t *testing.T) {
 		"value cut short": {"format: json", "{\"id\":1}\n{\"id\":2\n{\"id\":3}", "line 2 is never closed"},
 		"stray bracket":   {"format: json", `{"id":1}]`, "belongs to nothing"},
 		"other records":   {"records: $.data.items", `{"data":{"rows":[{"id":1}]}}`, "nothing at $.data.items"},
-		"long value":      {"format: json", `{"data":"` + strings.Repeat("x", maxRecordBytes), "give their path in records"},
+		"long value":      {"format: json", `{"data":"` + strings.Repeat("x", lines.MaxRecordBytes), "give their path in records"},
 		"UTF-8 in json":   {"format: json, encoding: sjis", `[{"id":1,"full_name":"é"}]`, "it is UTF-8"},
 		"not Avro":        {"format: avro", "id,full_name\n1,a\n", "not a readable Avro"},
 		"no header":       {"format: csv", "1,a\n2,b\n", "header: false"},
@@ -201,7 +207,7 @@ func TestRefusalsNameTheCauseAndTheSetting(t *testing.T) {
 		"JSON array":      {"format: ndjson", "[\n{\"id\":1}\n]", "JSON array, and format: ndjson needs one object per line; set format: json"},
 		"pretty JSON":     {"format: ndjson", "{\n  \"id\": 1\n}\n", "pretty-printed"},
 		"cut gzip":        {"format: ndjson", gzipped(`{"id":1}`)[:15], "gzip"},
-		"long line":       {"format: ndjson", strings.Repeat("x", maxRecordBytes+1), "longer than 16 MiB"},
+		"long line":       {"format: ndjson", strings.Repeat("x", lines.MaxRecordBytes+1), "longer than 16 MiB"},
 		"not Parquet":     {"format: parquet", "id,full_name\n1,a\n", "not a readable Parquet"},
 		"share":           {"max_bad_share: 0.25", "{\"id\":1}\n{\"id\":2}\nx\n", "1 of its 3 rows"},
 		"default share":   {"format: ndjson", strings.Repeat("x\n", 101), "101 of its 101 rows"},
@@ -224,7 +230,7 @@ func TestABadRowIsSetAsideWithItsLineAndBytes(t *testing.T) {
 		"broken record":    {"format: json", `{"id":2,}`, "not valid JSON"},
 		"open quote":       {"format: csv", `2,"b`, "never closed"},
 		"inner quote":      {"format: csv", `2,"b"c"`, "follows a closing quote"},
-		"endless cells":    {"format: csv", strings.Repeat("a,", maxCells), "more than 20000 cells"},
+		"endless cells":    {"format: csv", strings.Repeat("a,", 20_000), "more than 20000 cells"},
 		"second header":    {"format: csv", "id,full_name", "repeats the header"},
 		"not UTF-8":        {"format: csv", "2,\x88\xeb", "set encoding"},
 		"not Shift_JIS":    {"format: csv, encoding: Shift_JIS", "2,\x88\xeb\x88", "not valid shift_jis"},
@@ -328,8 +334,8 @@ func TestRejectedRowsCanBeScreenedWithoutTheirFile(t *testing.T) {
 	const columns = "format: csv, encoding: Shift_JIS, columns: [{name: day, type: DATE}, {name: note, type: STRING}]"
 	first := screenText(t, source(t, columns), "note,day\nok,2026-01-01\n\"\x88\xeb\nb\",03/04/2026\n")
 	record := first.rejects[0]
-	again := screenWith(t, source(t, columns+", date_format: DD/MM/YYYY"), 0, func(j Job) (Summary, error) {
-		return j.Rerun([]Payload{{Line: record.Line, Header: record.Header, Bytes: record.PayloadBytes}})
+	again := screenWith(t, source(t, columns+", date_format: DD/MM/YYYY"), 0, func(j Job) (report.Summary, error) {
+		return j.Rerun([]report.Payload{{Line: record.Line, Header: record.Header, Bytes: record.PayloadBytes}})
 	})
 	if diff := cmp.Diff([]string{`{"note":"壱\nb","day":"2026-04-03"}`}, again.rows); diff != "" || again.lines[0] != "3" {
 		t.Errorf("lines %q, rows (-want +got):\n%s", again.lines, diff)
@@ -343,15 +349,15 @@ type brokenStorage struct {
 
 func TestABrokenConnectionIsNoFaultOfTheFile(t *testing.T) {
 	cut := io.MultiReader(strings.NewReader(gzipped(`{"id":1}`)[:15]), iotest.ErrReader(io.ErrUnexpectedEOF))
-	got := screenWith(t, source(t, people), 0, func(j Job) (Summary, error) { return j.Run(brokenStorage{Reader: cut}) })
-	if _, refused := errors.AsType[*Refusal](got.err); refused || !errors.Is(got.err, io.ErrUnexpectedEOF) {
+	got := screenWith(t, source(t, people), 0, func(j Job) (report.Summary, error) { return j.Run(brokenStorage{Reader: cut}) })
+	if _, refused := errors.AsType[*report.Refusal](got.err); refused || !errors.Is(got.err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v, want the reader's own error", got.err)
 	}
 }
 
 // checkAccounted requires a refusal, or a good row or an error record for each row that was counted.
 func checkAccounted(t *testing.T, got screened) {
-	_, refused := errors.AsType[*Refusal](got.err)
+	_, refused := errors.AsType[*report.Refusal](got.err)
 	if !refused && (got.err != nil || int64(len(got.rows)) != got.Rows || int64(len(got.rejects)) != got.Rejected) {
 		t.Fatalf("rows are not accounted for: %+v", got)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // timesRow holds one time in each of the ways that the formats have. Only Parquet has INT96.
@@ -86,8 +86,8 @@ func TestYearDayMonthNeverSwapsATypedDate(t *testing.T) {
 	asRange := declaring("{name: stay, type: RANGE, rangeElementType: {type: DATE}}")
 	expectRows(t, screenText(t, asRange, file), `{"stay":{"start":"2026-04-03","end":"2026-04-05"}}`)
 	expectRefusal(t, screenText(t, declaring("{name: stay, type: JSON}, {name: since, type: DATE, from: $.stay.start}"), file), "its typed field start fills both")
-	payloads := []Payload{{Line: 1, Bytes: []byte(`{"stay":{"start":"2026-04-03"}}`)}}
-	expectRefusal(t, screenWith(t, asRange, 0, func(j Job) (Summary, error) { return j.Rerun(payloads) }), "upload the file again")
+	payloads := []report.Payload{{Line: 1, Bytes: []byte(`{"stay":{"start":"2026-04-03"}}`)}}
+	expectRefusal(t, screenWith(t, asRange, 0, func(j Job) (report.Summary, error) { return j.Rerun(payloads) }), "upload the file again")
 }
 
 func TestSparksLegacyCalendar(t *testing.T) {
@@ -127,13 +127,4 @@ func TestSparksLegacyCalendar(t *testing.T) {
 func TestAnAmbiguousTimeSaysSoAsText(t *testing.T) {
 	file := timesFiles(t, "1000-01-06", "", "version=2.4.8")[config.Parquet]
 	expectRows(t, screenText(t, source(t, "format: parquet, columns: [{name: at, type: STRING}]"), file), `{"at":"ambiguous Spark time 1000-01-06T00:00:00Z"}`)
-}
-
-func TestALegacyDateIsProposedAsADate(t *testing.T) {
-	for format, file := range timesFiles(t, "0000-12-30", "", "version=3.3.2 legacyDateTime timeZone=UTC") {
-		_, columns, err := Propose(Sample{Content: strings.NewReader(file), Size: int64(len(file))}, config.Reading{})
-		if day, _ := columns.Find("day"); err != nil || day.Type != schema.Date {
-			t.Errorf("%s: day is %s, error %v", format, day.Type, err)
-		}
-	}
 }

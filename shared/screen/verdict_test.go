@@ -11,6 +11,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func TestAFileWithoutAKeyColumnIsRefused(t *testing.T) {
@@ -98,14 +100,14 @@ func TestOtherKindsOfFileAreRefusedByName(t *testing.T) {
 			expectRefusal(t, screenText(t, source(t, people+", format: "+format), content), want)
 		}
 	}
-	expectRefusal(t, screenWith(t, source(t, people), 0, func(j Job) (Summary, error) {
+	expectRefusal(t, screenWith(t, source(t, people), 0, func(j Job) (report.Summary, error) {
 		j.Object.Name = "a.json.br"
 		return j.Run(strings.NewReader(text))
 	}), "Brotli")
 }
 
 func TestAFileOfBadRowsIsRefusedWithoutReadingItAll(t *testing.T) {
-	rest := strings.NewReader(strings.Repeat("x\n", 10*earlyBadRows))
+	rest := strings.NewReader(strings.Repeat("x\n", 10*100_000))
 	_, err := Job{Source: source(t, people), Rows: io.Discard, Rejects: io.Discard}.Run(rest)
 	expectRefusal(t, screened{err: err}, "100000 of its first 100000 rows")
 	if int64(rest.Len()) < rest.Size()/2 {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // The records are numbered. Each format's odd ones are what a worker must report or hand back.
@@ -17,11 +19,11 @@ func TestWorkersGiveWhatOnePassGives(t *testing.T) {
 	jsonRecords := []string{
 		`{"id":%d,"at":"2026-01-02T03:04:05Z","note":"an ordinary row of a fair length"}`,
 		`{"id":"x%d"}`, `{"id":%d,"rare":true}`, `{"id":1,"field_%d":{"a":1}}`, `{"id":%d,"note":" padded"}`, `{"at":17%08d}`, "null",
-		`{"id":%d,"note":"` + strings.Repeat("long ", chunkBytes/5) + `"}`,
+		`{"id":%d,"note":"` + strings.Repeat("long ", (256<<10)/5) + `"}`,
 	}
 	csvRecords := []string{
 		`%d,2026-01-02T03:04:05Z,an ordinary row of a fair length,`,
-		`x%d,,,`, "%d,,\"two\nlines\",", `%d,,"open,`, `%d,, padded,extra`, `1,17%08d,,`, `%d,`, `%d,,` + strings.Repeat("long ", chunkBytes/5) + `,`,
+		`x%d,,,`, "%d,,\"two\nlines\",", `%d,,"open,`, `%d,, padded,extra`, `1,17%08d,,`, `%d,`, `%d,,` + strings.Repeat("long ", (256<<10)/5) + `,`,
 	}
 	for _, c := range []struct {
 		settings, first, last string
@@ -35,9 +37,9 @@ func TestWorkersGiveWhatOnePassGives(t *testing.T) {
 	} {
 		t.Run(c.settings, func(t *testing.T) {
 			random, content := rand.New(rand.NewPCG(18, 0)), bytes.NewBufferString(c.first)
-			for i := 0; content.Len() < 6*inlineBytes; i++ {
+			for i := 0; content.Len() < 6*(1<<20); i++ {
 				kind := 0
-				if content.Len() > inlineBytes && random.IntN(100) == 0 {
+				if content.Len() > (1<<20) && random.IntN(100) == 0 {
 					kind = random.IntN(len(c.records) - 1)
 				} else if i == 40_000 {
 					kind = len(c.records) - 1
@@ -46,13 +48,13 @@ func TestWorkersGiveWhatOnePassGives(t *testing.T) {
 			}
 			content.WriteString(c.last)
 			type result struct {
-				Summary              Summary
+				Summary              report.Summary
 				Rows, Rejects, Error string
 			}
 			run := func(cores int) result {
 				defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 				var rows, rejects strings.Builder
-				summary, err := Job{Source: source(t, columns+c.settings), Day: testDay, Rows: &rows, Rejects: &rejects, Lean: true}.Run(bytes.NewReader(content.Bytes()))
+				summary, err := Job{Source: source(t, columns+c.settings), Day: testDay, Rows: &rows, Rejects: &rejects}.Run(bytes.NewReader(content.Bytes()))
 				if err != nil {
 					return result{Summary: summary, Error: err.Error()}
 				}

@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // unreadable says why BigQuery's own reader cannot follow the source's settings, or is empty.
@@ -56,7 +56,7 @@ func (t Table) fileColumns(chosen selection) schema.Schema {
 	keys := t.hiveKeys()
 	columns = columns.Without(func(f schema.Field) bool { return keys.Index(f.Name) >= 0 })
 	return columns.Unconstrained().Map(func(f *schema.Field) {
-		if raw := screen.RawType(t.source.Reading, *f); raw != "" {
+		if raw := report.RawType(t.source.Reading, *f); raw != "" {
 			f.Type, f.Element = raw, schema.Element{}
 		}
 	})

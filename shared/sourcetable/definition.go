@@ -7,7 +7,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func (t Table) bucketURI() string { return "gs://" + t.landing.Config.Bucket + "/" }
@@ -51,7 +51,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 		return external
 	}
 	external.IgnoreUnknownValues, external.MaxBadRecords = true, source.SourceBadRecords
-	external.DateFormat = screen.ReaderDateFormat(source.DateFormat)
+	external.DateFormat = report.ReaderDateFormat(source.DateFormat)
 	if zone := source.TimestampZone.Location().String(); zone != "UTC" {
 		external.TimeZone = zone
 	}

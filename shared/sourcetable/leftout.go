@@ -13,7 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Omission is a file or a column that the table leaves out, because it could not show the lake's values.
@@ -28,7 +28,7 @@ type selection struct {
 	omitted []Omission
 	gzip    bool
 	// misread is by the name of the file.
-	misread map[string]screen.Misreading
+	misread map[string]report.Misreading
 }
 
 func newSelection(source *config.Source, added schema.Schema, counts ledger.MisreadCounts) selection {
@@ -53,7 +53,7 @@ func (s selection) whyUnreadable(name string) string {
 	case m.File != "":
 		return m.File.Explain()
 	case otherwiseCompressed(name):
-		return screen.OddCompression.Explain()
+		return report.OddCompression.Explain()
 	case strings.Contains(name, "//"):
 		return "BigQuery cannot address a name with //"
 	case m.BadRows > s.source.SourceBadRecords, m.BadRows > 0 && s.source.Format == config.Parquet:
@@ -126,9 +126,9 @@ func (t Table) lakeState(ctx context.Context) (state ledger.State, err error) {
 }
 
 // misreadings looks the listed files up in the ledger, and before a write also among those that wait.
-func (t Table) misreadings(ctx context.Context, state ledger.State, listings landing.Listings) (found map[string]screen.Misreading, err error) {
+func (t Table) misreadings(ctx context.Context, state ledger.State, listings landing.Listings) (found map[string]report.Misreading, err error) {
 	files := listings.All().With(landing.Admitted)
-	found = map[string]screen.Misreading{}
+	found = map[string]report.Misreading{}
 	var waiting []ledger.Marker
 	if t.writing && len(files) > 0 { // Markers come first, since a file moves from them to the ledger.
 		if waiting, err = t.waiting(ctx, files); err != nil {
@@ -159,7 +159,7 @@ func (t Table) waiting(ctx context.Context, files []landing.File) ([]ledger.Mark
 }
 
 // Explain says what the table leaves out of one admitted file. It is empty if that is nothing, or the source can have no table.
-func (t Table) Explain(ctx context.Context, name string, m screen.Misreading) (string, error) {
+func (t Table) Explain(ctx context.Context, name string, m report.Misreading) (string, error) {
 	stored, err := t.warehouse.Table(ctx, t.source.SourceID)
 	if err != nil || isForeign(stored) {
 		return "", err
@@ -168,7 +168,7 @@ func (t Table) Explain(ctx context.Context, name string, m screen.Misreading) (s
 	if err != nil || t.unreadable(s) != "" {
 		return "", err
 	}
-	s.misread, s.gzip = map[string]screen.Misreading{name: m}, isGzip(stored) || stored == nil && s.gzipped(name)
+	s.misread, s.gzip = map[string]report.Misreading{name: m}, isGzip(stored) || stored == nil && s.gzipped(name)
 	return s.explain(name), nil
 }
 
@@ -178,7 +178,7 @@ func Remark(source *config.Source, columns schema.Schema, counts ledger.MisreadC
 	if (Table{parts: &parts{source: source}}).unreadable(s) != "" {
 		return ""
 	}
-	s.misread, s.gzip = map[string]screen.Misreading{file.Name: file.Misread}, s.gzipped(file.Name)
+	s.misread, s.gzip = map[string]report.Misreading{file.Name: file.Misread}, s.gzipped(file.Name)
 	return s.explain(file.Name)
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -206,7 +206,7 @@ const quietTime = 10 * time.Second
 // File is an object, with what the screen has found in it.
 type File struct {
 	landing.File
-	Misread screen.Misreading
+	Misread report.Misreading
 }
 
 // Notice refreshes the table for new objects, if it has to. When mergeFollows, a table that
@@ -220,7 +220,7 @@ func (t Table) Notice(ctx context.Context, files []File, mergeFollows bool) erro
 	if err != nil {
 		return err
 	}
-	chosen.gzip, chosen.misread = isGzip(stored), map[string]screen.Misreading{}
+	chosen.gzip, chosen.misread = isGzip(stored), map[string]report.Misreading{}
 	current := t.patternsOf(stored)
 	var folders []string
 	for _, file := range files {

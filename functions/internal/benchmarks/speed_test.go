@@ -60,7 +60,7 @@ func screenFile(b *testing.B, path, format string) time.Duration {
 	defer os.Remove(out.Name())
 	defer out.Close()
 	job := screen.Job{
-		Source: cfg.Sources["weather"], Day: civil.DateOf(daysAgo(0)), Rows: out, Rejects: io.Discard, Lean: true,
+		Source: cfg.Sources["weather"], Day: civil.DateOf(daysAgo(0)), Rows: out, Rejects: io.Discard,
 		Object: landing.Object{Name: folder(daysAgo(0)) + "weather", Generation: time.Now().UnixMicro(), Uploaded: time.Now(), Size: sizeOf(b, path)},
 	}
 	return timed(func() {

@@ -63,7 +63,7 @@ func expectedRows(source *config.Source, copied []byte) []byte {
 		_ = json.Unmarshal(row, &values) // The screen has just written it.
 		cells := make([]string, len(columns))
 		for i, f := range columns {
-			if value := values[f.CopyName()]; json.Unmarshal(value, &cells[i]) != nil {
+			if value := values[source.Columns.Fields.LeanName(f)]; json.Unmarshal(value, &cells[i]) != nil {
 				cells[i] = string(value)
 			}
 		}

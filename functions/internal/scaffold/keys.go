@@ -18,7 +18,8 @@ const (
 
 // keyFinder takes screened rows, and finds the columns and pairs of columns that are never NULL and never repeat.
 type keyFinder struct {
-	columns schema.Schema
+	// columns are those of the declared ones that can be a key.
+	declared, columns schema.Schema
 	// hashes holds each column's values. It is cut short once one is NULL.
 	hashes [][]uint64
 	rows   int
@@ -26,11 +27,11 @@ type keyFinder struct {
 	rest   []byte
 }
 
-func newKeyFinder(columns schema.Schema) *keyFinder {
+func newKeyFinder(declared schema.Schema) *keyFinder {
 	types := []schema.Type{schema.String, schema.Int64, schema.Numeric, schema.Bytes, schema.Date, schema.DateTime, schema.Timestamp}
-	columns = columns.Without(func(f schema.Field) bool { return f.Mode == schema.Repeated || !slices.Contains(types, f.Type) })
+	columns := declared.Without(func(f schema.Field) bool { return f.Mode == schema.Repeated || !slices.Contains(types, f.Type) })
 	columns = columns[:min(len(columns), keyColumns)]
-	return &keyFinder{columns: columns, hashes: make([][]uint64, len(columns)), seed: maphash.MakeSeed()}
+	return &keyFinder{declared: declared, columns: columns, hashes: make([][]uint64, len(columns)), seed: maphash.MakeSeed()}
 }
 
 func (k *keyFinder) Write(data []byte) (int, error) {
@@ -48,7 +49,7 @@ func (k *keyFinder) Write(data []byte) (int, error) {
 			return 0, err
 		}
 		for i, f := range k.columns {
-			if value, present := row[f.CopyName()]; present && len(k.hashes[i]) == k.rows {
+			if value, present := row[k.declared.LeanName(f)]; present && len(k.hashes[i]) == k.rows {
 				k.hashes[i] = append(k.hashes[i], maphash.Bytes(k.seed, value))
 			}
 		}

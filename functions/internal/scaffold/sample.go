@@ -11,6 +11,8 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/guess"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Sample is a file to draft a source from.
@@ -73,7 +75,7 @@ var extensions = regexp.MustCompile(`(?i)(\.\w+)?(\.(gz|zstd?|bz2|zip))?$`)
 
 // Draft proposes a source under which the sample loads.
 func (s *Sample) Draft() (Draft, error) {
-	reading, columns, err := screen.Propose(screen.Sample{Name: s.file.Name(), Content: s.file, Size: s.size}, s.given)
+	reading, columns, err := guess.Propose(guess.Sample{Name: s.file.Name(), Content: s.file, Size: s.size}, s.given)
 	if err != nil && reading.Format != config.Parquet && reading.Format != config.Avro {
 		err = fmt.Errorf("%w (see --delimiter and --encoding)", err)
 	}
@@ -96,8 +98,8 @@ func (s *Sample) Draft() (Draft, error) {
 	return d, nil
 }
 
-// Prove screens the sample as Ingest would. Its error is a *screen.Refusal if no row would load.
-func (s *Sample) Prove(cfg *config.Config, source *config.Source) (screen.Summary, error) {
+// Prove screens the sample as Ingest would. Its error is a *report.Refusal if no row would load.
+func (s *Sample) Prove(cfg *config.Config, source *config.Source) (report.Summary, error) {
 	var file landing.File
 	if s.Tree != nil {
 		file.Name = source.Prefix + s.Tree.Sample
@@ -120,7 +122,7 @@ func (s *Sample) Misplaced(cfg *config.Config, source *config.Source) []landing.
 	return files
 }
 
-func (s *Sample) screen(source *config.Source, file landing.File, rows io.Writer) (screen.Summary, error) {
+func (s *Sample) screen(source *config.Source, file landing.File, rows io.Writer) (report.Summary, error) {
 	job := screen.Job{Source: source, Object: landing.Object{Name: file.Name, Size: s.size}, Day: file.Day, Rows: rows, Rejects: io.Discard}
 	return job.Run(io.NewSectionReader(s.file, 0, s.size))
 }

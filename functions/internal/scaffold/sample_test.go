@@ -12,16 +12,16 @@ import (
 
 	"github.com/freshet-data/freshet/functions/internal/cases"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // initFrom does what `freshet init` does, and returns the YAML with its layout removed.
-func initFrom(t *testing.T, path string) (string, screen.Summary) {
+func initFrom(t *testing.T, path string) (string, report.Summary) {
 	t.Helper()
 	return initInto(t, t.TempDir(), path)
 }
 
-func initInto(t *testing.T, project, path string) (string, screen.Summary) {
+func initInto(t *testing.T, project, path string) (string, report.Summary) {
 	t.Helper()
 	sample, err := OpenSample(path, "", "")
 	if err != nil {

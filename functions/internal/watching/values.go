@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -47,7 +47,7 @@ func (w *Watch) WithValues(ctx context.Context, problems []ledger.Problem) []led
 	records, _ := warehouse.Rows[errorRecord](ctx, warehouse.New(w.env), job)
 	problems = slices.Clone(problems)
 	for _, record := range records {
-		reason := screen.ReasonIn(record.Line, record.Message)
+		reason := reject.ReasonIn(record.Line, record.Message)
 		place, _, _ := strings.Cut(reason, ": ")
 		if i := slices.IndexFunc(problems, func(p ledger.Problem) bool { return p.File == record.File && strings.HasPrefix(p.Reason, place+": ") }); i >= 0 {
 			problems[i].Reason = reason

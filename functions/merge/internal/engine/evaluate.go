@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -210,7 +211,7 @@ func (e evaluator) countRows(ctx context.Context, markers []ledger.Marker) (outd
 }
 
 func (e evaluator) refuse(ctx context.Context, f failure) error {
-	return e.amend(ctx, f.Marker, screen.Verdict{}, &screen.Refusal{Reason: plan.FailsOnRows(f.fault.Message)})
+	return e.amend(ctx, f.Marker, screen.Verdict{}, &report.Refusal{Reason: plan.FailsOnRows(f.fault.Message)})
 }
 
 // probe finds the files of a snapshot that fail alone. It reports whether it has had any screened again.
@@ -225,11 +226,11 @@ func (e evaluator) probe(ctx context.Context, markers []ledger.Marker) (outdated
 	})
 }
 
-// amend rejects some lines of a file. The error is that of the search for them, and a *screen.Refusal refuses the file.
+// amend rejects some lines of a file. The error is that of the search for them, and a *report.Refusal refuses the file.
 // Its marker is rewritten, so that no search is repeated.
 func (e evaluator) amend(ctx context.Context, marker ledger.Marker, verdict screen.Verdict, err error) error {
 	var amended ledger.Screened
-	if refusal, isRefused := errors.AsType[*screen.Refusal](err); isRefused {
+	if refusal, isRefused := errors.AsType[*report.Refusal](err); isRefused {
 		amended, err = e.Refuse(ctx, marker.Screened, refusal.Reason)
 	} else if err == nil {
 		amended, err = e.Amend(ctx, marker.Screened, verdict)

@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/private"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -27,7 +27,7 @@ const (
 	maxSearchedBytes = 200 << 30
 )
 
-// failingLines gives the reason for each line on which an expr or a check throws, or else a *screen.Refusal.
+// failingLines gives the reason for each line on which an expr or a check throws, or else a *report.Refusal.
 func (e evaluator) failingLines(ctx context.Context, marker ledger.Marker) (map[int64]private.Text, error) {
 	search, fault, err := e.firstFailing(ctx, marker)
 	noRow := fmt.Errorf("the exprs or checks failed on %q, and then on none of its rows; the next call will try again", marker.Name)
@@ -35,16 +35,16 @@ func (e evaluator) failingLines(ctx context.Context, marker ledger.Marker) (map[
 		return nil, cmp.Or(err, noRow)
 	}
 	if search.IsOfFilter() {
-		return nil, &screen.Refusal{Reason: plan.FailsOnRows(fault.Message)}
+		return nil, &report.Refusal{Reason: plan.FailsOnRows(fault.Message)}
 	}
 	culprit, remedy := "an expr", "guard the expr with SAFE_CAST, SAFE. or IF and rebuild"
 	if check, isCheck := search.Check(); isCheck {
 		culprit, remedy = "check "+check.Title, "guard its condition with SAFE_CAST, SAFE. or IF and replay"
 	}
-	refusal := &screen.Refusal{Reason: private.Sprintf("%s fails on too many of its rows to find each (%s); %s", culprit, fault, remedy)}
+	refusal := &report.Refusal{Reason: private.Sprintf("%s fails on too many of its rows to find each (%s); %s", culprit, fault, remedy)}
 	failing, complete, err := e.search(ctx, search, marker.CopyBytes)
 	if unreadable := permanentFault(err); unreadable != nil && plan.BlamesRows(unreadable) {
-		return nil, &screen.Refusal{Reason: private.Sprintf("BigQuery cannot read its rows (%s); fix the file", unreadable)}
+		return nil, &report.Refusal{Reason: private.Sprintf("BigQuery cannot read its rows (%s); fix the file", unreadable)}
 	} else if err != nil || !complete {
 		return nil, cmp.Or(err, error(refusal))
 	} else if len(failing) == 0 {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Case is a delivery, and what it is measured against.
@@ -81,7 +81,7 @@ func (c Case) countsOtherRows() bool { return c.Source.Where+c.Source.DeleteWhen
 // gaps returns the columns that it does not nearly always fill.
 func (c Case) gaps() (columns []string) {
 	for column, level := range c.Profile.Fill {
-		if level != screen.NearlyAlways {
+		if level != report.NearlyAlways {
 			columns = append(columns, column)
 		}
 	}
@@ -92,12 +92,12 @@ func (c Case) gaps() (columns []string) {
 // Under `where`, that query takes the place of the one which counts the filtered rows after the merge.
 func (c Case) NeedsLiveRows() bool {
 	isLarge, filters := c.Rows >= FewestRows, c.Source.Where != ""
-	hasNewGap := slices.ContainsFunc(c.gaps(), func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways })
+	hasNewGap := slices.ContainsFunc(c.gaps(), func(column string) bool { return c.Usual.Level(column) == report.NearlyAlways })
 	return isLarge && (filters || c.mayBeMostlyDeletes()) || hasNewGap && (filters || isLarge && c.countsOtherRows())
 }
 
 // mayBeMostlyDeletes reports whether it has gaps in every column that a delete can do without.
 func (c Case) mayBeMostlyDeletes() bool {
 	columns := c.Source.LackedByDeletes()
-	return len(columns) > 0 && !slices.ContainsFunc(columns, func(column string) bool { return c.Profile.Level(column) == screen.NearlyAlways })
+	return len(columns) > 0 && !slices.ContainsFunc(columns, func(column string) bool { return c.Profile.Level(column) == report.NearlyAlways })
 }

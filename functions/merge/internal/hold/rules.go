@@ -12,7 +12,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/phrase"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 const (
@@ -36,10 +36,10 @@ func futureDay(c Case) (reason, fix string) {
 }
 
 func renamedColumn(c Case) (reason, fix string) {
-	lacking := slices.DeleteFunc(slices.Clone(c.Absent), func(column string) bool { return c.Usual.Level(column) == screen.Never })
+	lacking := slices.DeleteFunc(slices.Clone(c.Absent), func(column string) bool { return c.Usual.Level(column) == report.Never })
 	// A producer may send both names for a while. So beside a column that was always there, any field is new that was not.
 	known := c.Usual.Unknown
-	if slices.ContainsFunc(lacking, func(column string) bool { return c.Usual.Level(column) == screen.NearlyAlways }) {
+	if slices.ContainsFunc(lacking, func(column string) bool { return c.Usual.Level(column) == report.NearlyAlways }) {
 		known = c.Usual.Common
 	}
 	var fields []string
@@ -58,7 +58,7 @@ func renamedColumn(c Case) (reason, fix string) {
 // unfilled returns the columns that have no value in any row, if the rows are enough for that to mean something.
 func (c Case) unfilled() (columns []string) {
 	for _, column := range slices.Sorted(maps.Keys(c.Profile.Fill)) {
-		if c.Rows >= FewestRows && c.Profile.Level(column) == screen.Never {
+		if c.Rows >= FewestRows && c.Profile.Level(column) == report.Never {
 			columns = append(columns, column)
 		}
 	}
@@ -69,7 +69,7 @@ func (c Case) unfilled() (columns []string) {
 func (c Case) Blank() (columns []string) {
 	for _, column := range c.unfilled() {
 		isInside := len(columns) > 0 && strings.HasPrefix(column, columns[len(columns)-1]+".")
-		if c.Usual.Deliveries >= UsualDeliveries && c.Usual.Level(column) == screen.NearlyAlways && !isInside {
+		if c.Usual.Deliveries >= UsualDeliveries && c.Usual.Level(column) == report.NearlyAlways && !isInside {
 			columns = append(columns, column)
 		}
 	}

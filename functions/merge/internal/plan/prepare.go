@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -126,10 +126,10 @@ func (f *Facts) NeedErrorTable() Step {
 		return Create{id, &bigquery.TableMetadata{
 			Description: "Rows and files that Freshet could not load into " + f.Source.LakeID.String(),
 			Labels:      map[string]string{warehouse.StartedLabel: warehouse.StartedAt(f.Now)},
-			Schema:      screen.ErrorColumns.BigQuery(), TimePartitioning: warehouse.Partitioning(statement.ErrorsPartition, statement.ErrorsGrain),
+			Schema:      reject.Columns.BigQuery(), TimePartitioning: warehouse.Partitioning(statement.ErrorsPartition, statement.ErrorsGrain),
 		}}
 	}
-	_, changes := schema.Evolve(schema.FromBigQuery(table.Schema), statement.Bare(screen.ErrorColumns))
+	_, changes := schema.Evolve(schema.FromBigQuery(table.Schema), statement.Bare(reject.Columns))
 	if slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Keep }) {
 		return Stop{cloud.Permanentf("table %s exists without the columns of Freshet's error records; rename it, and Freshet will create its own", id)}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // This file learns what is usual from the last files of a table that was adopted, or that an earlier release filled.
@@ -87,10 +87,10 @@ func (f *Facts) profileOfDone(file Done) ledger.Profile {
 	} else if file.Version.Status == ledger.Adopted {
 		return ledger.Profile{}
 	}
-	fill := map[string]screen.Level{}
+	fill := map[string]report.Level{}
 	for _, column := range f.Source.FileColumns(nil).Paths() {
-		if fill[column] = screen.Sometimes; slices.Contains(file.Version.Absent, column) {
-			fill[column] = screen.Never
+		if fill[column] = report.Sometimes; slices.Contains(file.Version.Absent, column) {
+			fill[column] = report.Never
 		}
 	}
 	return ledger.ProfileOf(fill, file.Version.Unknown)

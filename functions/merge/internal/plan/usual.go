@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // This file learns what is usual from the deliveries that pass, and looks it up for the next.
@@ -52,7 +52,7 @@ func (f *Facts) taught(at ledger.Place, generation int64) ledger.Likeness {
 func (f *Facts) teaches(file ledger.BatchFile, profile ledger.Profile) bool {
 	columns := f.Source.LackedByDeletes()
 	mayBeAllDeletes := len(columns) > 0 && f.counted(file.Marker) == nil &&
-		!slices.ContainsFunc(columns, func(column string) bool { return profile.Level(column) != screen.Never })
+		!slices.ContainsFunc(columns, func(column string) bool { return profile.Level(column) != report.Never })
 	return profile.Files > 0 && !mayBeAllDeletes && f.taught(file.Place(), file.Generation) == 0
 }
 

@@ -23,7 +23,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // repair is one reload, replay or retraction.
@@ -35,7 +35,7 @@ type repair struct {
 	// loss is nil if any loss is allowed.
 	loss *lossCheck
 	// payloads has the rejected rows of each file of FromRecords, by id.
-	payloads map[string][]screen.Payload
+	payloads map[string][]report.Payload
 
 	survey plan.Survey
 	// stored are the origins of the retracted files' rows in the lake table, and changes those in the table of changes.

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // rejectedFile is a generation with unresolved error records.
@@ -51,7 +52,7 @@ func Replay(ctx context.Context, e *engine.Engine, allowLoss bool) error {
 		if err != nil {
 			return nil, err
 		}
-		r := &repair{Engine: e, Repair: plan.Repair{Kind: ledger.ReplayBatch}, facts: f, payloads: map[string][]screen.Payload{}}
+		r := &repair{Engine: e, Repair: plan.Repair{Kind: ledger.ReplayBatch}, facts: f, payloads: map[string][]report.Payload{}}
 		r.loss = newLossCheck(e, allowLoss, "a replay", "replay", e.Source.Name)
 		if err := r.sortOut(ctx, files, &unreadable); err != nil || len(r.Reread)+len(r.FromRecords)+len(r.Outdated) == 0 {
 			return nil, err
@@ -98,7 +99,7 @@ func (r *repair) sortOut(ctx context.Context, files []rejectedFile, unreadable *
 }
 
 func (r *repair) addFromRecords(ctx context.Context, file landing.File, unreadable *error) error {
-	payloads, err := engine.Query[screen.Payload](ctx, r.Engine, statement.Payloads(r.Source, file.Object))
+	payloads, err := engine.Query[report.Payload](ctx, r.Engine, statement.Payloads(r.Source, file.Object))
 	if !screen.CanRerun(r.Source, payloads) {
 		*unreadable = finding.Error{Code: fileGone, Cause: fmt.Sprintf("%q has left the bucket, and its error records do not hold its rows", file.Name),
 			Remedy: finding.Remedy{Text: "upload it again, or give them up with {other}", Other: finding.NewCommand("replay", r.Source.Name, "--dismiss")}}

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -52,7 +52,7 @@ func RecordsInCopies(uris []string) Records {
 	if len(uris) == 0 {
 		return Records{}
 	}
-	return Records{warehouse.InputTable, &warehouse.Input{URIs: uris, Columns: Bare(screen.ErrorColumns)}}
+	return Records{warehouse.InputTable, &warehouse.Input{URIs: uris, Columns: Bare(reject.Columns)}}
 }
 
 // RecordsInTable reads them from the error table of a trial.
@@ -94,7 +94,7 @@ func DeleteErrors(source *config.Source, files []landing.Object) warehouse.Job {
 	return warehouse.Job{Task: ledger.ErrorsTask, SQL: sql, Lists: []warehouse.List{ids("files", files)}}
 }
 
-// Payloads gives a screen.Payload for each rejected row of a file.
+// Payloads gives a report.Payload for each rejected row of a file.
 func Payloads(source *config.Source, file landing.Object) warehouse.Job {
 	files := []landing.Object{file}
 	return warehouse.Job{Task: "replay", SQL: render("payloads.sql", ofFiles{source.ErrorsID().SQL(), uploads(files)}), Lists: []warehouse.List{ids("files", files)}}

@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -29,7 +29,7 @@ func (f OfFile) ID() string { return landing.Object{Name: f.File, Generation: f.
 
 // withDoubts also reads what the screen has added to the rows that it could not judge.
 func (r rows) withDoubts() rows {
-	r.input = &warehouse.Input{URIs: r.input.URIs, Columns: slices.Concat(r.input.Columns, screen.DoubtColumns), Lists: r.input.Lists}
+	r.input = &warehouse.Input{URIs: r.input.URIs, Columns: slices.Concat(r.input.Columns, reject.DoubtColumns), Lists: r.input.Lists}
 	return r
 }
 
@@ -197,7 +197,7 @@ func keyFaults(source *config.Source) (faults []fault) {
 	}
 	for _, f := range source.KeyColumns().Without(func(f schema.Field) bool { return !f.Computed() }) {
 		if source.RejectsNullKeys() {
-			add(f, schema.Quote(f.Name)+" IS NULL", screen.NullKeyMessage)
+			add(f, schema.Quote(f.Name)+" IS NULL", reject.NullKey)
 		}
 		if source.RejectsPaddingIn(f) {
 			add(f, fmt.Sprintf("%s != TRIM(%[1]s)", schema.Quote(f.Name)),
@@ -205,7 +205,7 @@ func keyFaults(source *config.Source) (faults []fault) {
 		}
 	}
 	if key := source.EmptiableKey(); slices.ContainsFunc(key, schema.Field.Computed) {
-		add(key[0], join(key, " AND ", func(f schema.Field) string { return "LENGTH(" + schema.Quote(f.Name) + ") = 0" }), screen.EmptyKeyMessage)
+		add(key[0], join(key, " AND ", func(f schema.Field) string { return "LENGTH(" + schema.Quote(f.Name) + ") = 0" }), reject.EmptyKey)
 	}
 	return faults
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -23,10 +23,10 @@ type CountedFile struct {
 }
 
 // Counted returns what a marker keeps of the row. The screen's levels stand for the columns that were not counted.
-func (c CountedFile) Counted(source *config.Source, screened screen.Fill) ledger.Counted {
-	levels := map[string]screen.Level{}
+func (c CountedFile) Counted(source *config.Source, screened report.Fill) ledger.Counted {
+	levels := map[string]report.Level{}
 	for i, path := range countable(source) {
-		levels[path] = screen.LevelOf(c.Filled[i], c.Live)
+		levels[path] = report.LevelOf(c.Filled[i], c.Live)
 	}
 	return ledger.Counted{Passing: c.Passing, Live: c.Live, Fill: screened.With(source, levels)}
 }

@@ -1,9 +1,10 @@
 package typed
 
 import (
-	"bytes"
 	"slices"
 	"time"
+
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 )
 
 // Calendar is how a file counts the days of old dates. The zero value is the Gregorian calendar
@@ -54,17 +55,11 @@ func CalendarsOf(metadata map[string][]byte) Calendars {
 	return c
 }
 
-// doubtfulMark starts the text of a time that may be off. No date or timestamp column takes such a text.
-const doubtfulMark = "ambiguous Spark time "
-
-// IsDoubtful reports whether a reader wrote the text for a time whose calendar is not known.
-func IsDoubtful(text []byte) bool { return bytes.HasPrefix(text, []byte(doubtfulMark)) }
-
 // read returns the time that the writer meant, in UTC, or else the stored one and a mark.
 func (c Calendar) read(stored, certainFrom time.Time) (t time.Time, mark string) {
 	switch t = stored.UTC(); {
 	case c == doubtful && t.Before(certainFrom):
-		return t, doubtfulMark
+		return t, convert.DoubtfulMark
 	case c == hybrid && t.Before(gregorianReform):
 		return fromJulian(t), ""
 	}

@@ -1,5 +1,5 @@
-// Package typed is what the readers of Parquet and Avro share. Those files carry their own types,
-// and each reader writes a row as a JSON object, so that every format is screened by the same rules.
+// Package typed is what the formats whose files carry their own types share: Parquet and Avro. Their readers hand
+// over flat columns as typed vectors. Nested values, and whole rows that are rejected, are written as JSON.
 package typed
 
 import (
@@ -8,31 +8,40 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 )
 
-// Reader reads the rows of one file.
+// Reader reads one file, in batches of rows.
 type Reader interface {
-	// Next returns the next row, or io.EOF after the last. The row is valid until the next call.
-	Next() ([]byte, error)
 	// Columns gives the file's fields under their own names, each in the type that holds its values.
 	Columns() schema.Schema
+	// Kinds says how each of those is handed over.
+	Kinds() []Kind
+	// Calendars are those of the file's old dates.
+	Calendars() Calendars
+	// Next reads the next batch into a vector for each of the fields, which must be the same each time and not Nested.
+	// It returns the number of rows, or io.EOF after the last.
+	Next(fields []int, vectors []Vector) (rows int, err error)
+	// AppendJSON appends any field's value in a row of that batch. A field without a vector gives its rows once, and in order.
+	AppendJSON(out []byte, field, row int) ([]byte, error)
+	// Close releases what it holds.
+	Close() error
 }
 
-// Options say how rows are written.
+// Options say how values are written.
 type Options struct {
 	// Declared decides between two readings of a value, such as text or bytes.
 	Declared Declared
 	// SlashesDates writes YYYY/MM/DD where a date or timestamp is declared. All other dates are YYYY-MM-DD.
 	SlashesDates bool
 	// Calendars are set by the reader, from the file's metadata.
-	Calendars   Calendars
-	MaxRowBytes int
+	Calendars Calendars
 }
 
 // CheckRowSize stops a row from growing past its limit.
-func (o Options) CheckRowSize(size int) error {
-	if size > o.MaxRowBytes {
-		return TooBig("a row is larger than %s; write smaller rows", humanize.IBytes(uint64(o.MaxRowBytes)))
+func CheckRowSize(size int) error {
+	if size > lines.MaxRecordBytes {
+		return TooBig("a row is larger than %s; write smaller rows", humanize.IBytes(lines.MaxRecordBytes))
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Columns are those of the source, unless its settings begin with others.
@@ -170,7 +170,7 @@ func Refused(s *ledger.Screened) {
 }
 
 // Filled is a file that fills the columns id, day and v so often, as in "aa-".
-func Filled(levels screen.Fill) Content { return func(s *ledger.Screened) { s.Fill = levels } }
+func Filled(levels report.Fill) Content { return func(s *ledger.Screened) { s.Fill = levels } }
 
 // Renamed is a file that has a field in place of the column v.
 func Renamed(field string) Content {
@@ -188,7 +188,7 @@ func In(partitions schema.Partitions) Content {
 // Screened returns what the screen makes of a file.
 func (w *World) Screened(short string, contents ...Content) ledger.Screened {
 	file := w.File(short)
-	s := ledger.Screened{Object: file.Object, Day: file.Day, Summary: screen.Summary{Rows: 10, Fill: "aaa"}, Fingerprint: w.Fingerprint}
+	s := ledger.Screened{Object: file.Object, Day: file.Day, Summary: report.Summary{Rows: 10, Fill: "aaa"}, Fingerprint: w.Fingerprint}
 	for _, change := range contents {
 		change(&s)
 	}

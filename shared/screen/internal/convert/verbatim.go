@@ -1,0 +1,153 @@
+package convert
+
+import (
+	"time"
+
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
+)
+
+// This file is a short cut. Most values are written just as the copy has them, so they are only checked.
+
+// Verbatim is the kind of value that a column can take as it is written.
+type Verbatim uint8
+
+// The kinds.
+const (
+	NoValue Verbatim = iota
+	PlainText
+	ShortInteger
+	ShortFloat
+	ISODate
+	UTCTimestamp
+	// LocalIsUTC is UTCTimestamp for a source whose timestamps without a zone are in UTC too.
+	LocalIsUTC
+	TrueOrFalse
+)
+
+func (s *Rules) verbatimOf(f schema.Field) Verbatim {
+	// A cell has no quotes to tell a number from a text, so the settings for texts bear on it.
+	isCell := s.reading.Format.Delimited()
+	takesText, takesNumber := isCell || !s.HasNullMarkers(), !isCell || s.decimalMark != ","
+	switch {
+	case f.Mode == schema.Repeated || f.Unit != "":
+	case f.Type == schema.Int64:
+		return ShortInteger
+	case f.Type == schema.Float64 && takesNumber:
+		return ShortFloat
+	case f.Type == schema.Bool:
+		return TrueOrFalse
+	case !takesText:
+	case f.Type == schema.String && f.MaxLength == 0 && !s.Trims:
+		return PlainText
+	case s.dateLayout != "":
+	case f.Type == schema.Date:
+		return ISODate
+	case f.Type == schema.Timestamp && s.zone == time.UTC:
+		return LocalIsUTC
+	case f.Type == schema.Timestamp:
+		return UTCTimestamp
+	}
+	return NoValue
+}
+
+// Length measures the JSON value at the start of data, which is not empty. It is zero for one of another kind.
+func (v Verbatim) Length(data []byte) int {
+	switch v {
+	case PlainText:
+		if end := 1 + jsonscan.PlainLength(data[1:]); data[0] == '"' && end < len(data) && data[end] == '"' && data[1] != ' ' && data[end-1] != ' ' {
+			return end + 1
+		}
+	case ShortInteger, ShortFloat:
+		return shortNumberLength(data, v == ShortFloat)
+	case ISODate:
+		if len(data) > 11 && data[0] == '"' && data[11] == '"' && IsISODate(data[1:]) {
+			return 12
+		}
+	case UTCTimestamp, LocalIsUTC:
+		if end := 1 + isoLength(data[1:]); data[0] == '"' && end > 1 && end+1 < len(data) && data[11] == 'T' && data[end] == 'Z' && data[end+1] == '"' {
+			return end + 2
+		}
+	case TrueOrFalse:
+		if len(data) >= 4 && string(data[:4]) == "true" {
+			return 4
+		} else if len(data) >= 5 && string(data[:5]) == "false" {
+			return 5
+		}
+	case NoValue:
+	}
+	return 0
+}
+
+// shortNumberLength measures a JSON number that isShort would pass.
+func shortNumberLength(data []byte, takesFraction bool) int {
+	start := 0
+	if data[0] == '-' {
+		start = 1
+	}
+	end := start
+	for end < len(data) && jsonscan.IsDigit(data[end]) {
+		end++
+	}
+	if end == start || data[start] == '0' && (end > start+1 || start == 1 && !takesFraction) {
+		return 0
+	}
+	if takesFraction && end+1 < len(data) && data[end] == '.' && jsonscan.IsDigit(data[end+1]) {
+		for end++; end < len(data) && jsonscan.IsDigit(data[end]); {
+			end++
+		}
+	}
+	if end > shortNumber || end < len(data) && (data[end] == '.' || data[end]|0x20 == 'e') {
+		return 0
+	}
+	return end
+}
+
+// IsWhole reports whether a cell, which has no quotes of JSON's, is such a value. A timestamp there may have a space for its T.
+func (v Verbatim) IsWhole(cell []byte) bool {
+	n := len(cell)
+	switch v {
+	case PlainText:
+		return n > 0 && cell[0] != ' ' && cell[n-1] != ' ' && jsonscan.PlainLength(cell) == n
+	case ShortInteger, ShortFloat:
+		return n > 0 && shortNumberLength(cell, v == ShortFloat) == n
+	case ISODate:
+		return n == len(time.DateOnly) && IsISODate(cell)
+	case UTCTimestamp, LocalIsUTC:
+		end := isoLength(cell)
+		return end > 0 && (end == n && v == LocalIsUTC || end == n-1 && cell[end] == 'Z')
+	case TrueOrFalse:
+		return string(cell) == "true" || string(cell) == "false"
+	case NoValue:
+	}
+	return false
+}
+
+// AppendCell appends the canonical JSON of a cell that IsWhole.
+func (v Verbatim) AppendCell(out, cell []byte) []byte {
+	switch v {
+	case PlainText, ISODate:
+		return append(AppendShort(append(out, '"'), cell), '"')
+	case UTCTimestamp, LocalIsUTC:
+		start := len(out)
+		out = append(append(out, '"'), cell...)
+		if out[start+1+len(time.DateOnly)] = 'T'; cell[len(cell)-1] != 'Z' {
+			out = append(out, 'Z')
+		}
+		return append(out, '"')
+	}
+	return AppendShort(out, cell)
+}
+
+// ShortText is the room after a text that lets AppendShort take it in one move.
+const ShortText = 16
+
+// AppendShort is append, and faster for a short text.
+func AppendShort(out, text []byte) []byte {
+	n := len(out)
+	if len(text) > ShortText || cap(text) < ShortText || cap(out)-n < ShortText {
+		return append(out, text...)
+	}
+	*(*[ShortText]byte)(out[n : n+ShortText]) = [ShortText]byte(text[:ShortText])
+	return out[:n+len(text)]
+}

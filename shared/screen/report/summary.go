@@ -1,0 +1,67 @@
+// Package report has what the screen says of a file. The ledger stores these types.
+package report
+
+import (
+	"time"
+
+	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/schema"
+)
+
+// KeptNames bounds each list of fields in a summary.
+const KeptNames = 50
+
+// Summary is what the screen has learned of a file.
+type Summary struct {
+	Rows       int64             `json:"rows,omitempty"`
+	Rejected   int64             `json:"rejected,omitempty"`
+	Partitions schema.Partitions `json:"partitions,omitzero"`
+	// Tombstones counts the records that are a bare null.
+	Tombstones int64 `json:"tombstones,omitempty"`
+	// Skipped counts the lines of its footer.
+	Skipped int64 `json:"skipped,omitempty"`
+	// Doubts counts those of Rows that are bad unless BigQuery finds that their excuse holds.
+	Doubts int64 `json:"doubts,omitempty"`
+	// EventTime is the greatest value of the source's event_time column.
+	EventTime time.Time `json:"event_time,omitzero"`
+	// EventTimes are its greatest distinct values, greatest first.
+	EventTimes []time.Time `json:"event_times,omitempty"`
+	// RejectedLines is a digest of the numbers of the rejected lines.
+	RejectedLines uint64 `json:"rejected_lines,omitempty"`
+	// Unknown names the first fields that were ignored because they are not declared.
+	Unknown []string `json:"unknown,omitempty"`
+	// OfRecords says that only the rows of error records were read, which max_bad_share does not judge.
+	OfRecords bool `json:"of_records,omitempty"`
+	// Absent names the first declared columns that no record of the file has, apart from those marked often_absent.
+	Absent []string `json:"absent,omitempty"`
+	Fill   Fill     `json:"fill,omitempty"`
+	// Keys is set for a source that merges by ranges of its key.
+	Keys KeyRanges `json:"keys,omitzero"`
+	// Padded names the first field that had spaces around a value, unless the source says what to do with them.
+	Padded string `json:"padded,omitempty"`
+	// Reasons explains the first rejected rows.
+	Reasons []private.Text `json:"reasons,omitempty"`
+	// Misread is what the Source table must leave out.
+	Misread Misreading `json:"misread,omitzero"`
+	// Discovered types the unknown fields, under `unknown_fields: add`.
+	Discovered schema.Schema `json:"-"`
+}
+
+// Refusal is the error for a file of which no row may be loaded. Whatever was written is void.
+type Refusal struct{ Reason private.Text }
+
+func (r *Refusal) Error() string { return r.Reason.String() }
+
+func (r *Refusal) Unwrap() error { return r.Reason }
+
+// Refuse returns a *Refusal.
+func Refuse(format string, args ...any) error { return &Refusal{private.Sprintf(format, args...)} }
+
+// Payload is a rejected row as the error table keeps it.
+type Payload struct {
+	Line   int64
+	Header string
+	Bytes  []byte
+	// Typed stands in for Bytes if BigQuery rejected the row. TypedAs is the fingerprint that it was read under.
+	Typed, TypedAs string
+}
