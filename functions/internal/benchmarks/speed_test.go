@@ -1,7 +1,10 @@
 package benchmarks
 
 import (
+	"bytes"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -18,6 +21,8 @@ import (
 
 	"cloud.google.com/go/civil"
 	_ "github.com/duckdb/duckdb-go/v2" // The baselines run on DuckDB itself.
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -95,10 +100,39 @@ func BenchmarkScreening(b *testing.B) {
 	compareOnOneCore(b, path, "ndjson", readJSON)
 }
 
-// millionRowsAs has DuckDB write the rows in a format.
+// asAvro writes the rows of an NDJSON file again. DuckDB cannot, without an extension.
+func asAvro(b *testing.B, path string) string {
+	type row struct {
+		Date      civil.Date `json:"date" avro:"-"`
+		Day       time.Time  `json:"-" avro:"date"`
+		Location  string     `json:"location_id" avro:"location_id"`
+		Max       float64    `json:"temperature_max" avro:"temperature_max"`
+		Min       float64    `json:"temperature_min" avro:"temperature_min"`
+		FetchedAt time.Time  `json:"fetched_at" avro:"fetched_at"`
+	}
+	text, err := os.ReadFile(path)
+	must(b, err)
+	var file bytes.Buffer
+	writer, err := ocf.NewWriter(&file, avro.MustParse(`{"type": "record", "name": "weather", "fields": [{"name": "date", "type": {"type": "int", "logicalType": "date"}},
+		{"name": "location_id", "type": "string"}, {"name": "temperature_max", "type": "double"}, {"name": "temperature_min", "type": "double"},
+		{"name": "fetched_at", "type": {"type": "long", "logicalType": "timestamp-micros"}}]}`), ocf.WithCodec(ocf.SnappyCodec()))
+	must(b, err)
+	for line := range bytes.Lines(text) {
+		var r row
+		must(b, json.Unmarshal(line, &r))
+		r.Day = r.Date.In(time.UTC)
+		must(b, writer.Encode(&r))
+	}
+	must(b, errors.Join(writer.Close(), os.WriteFile(path+".avro", file.Bytes(), 0o644)))
+	return path + ".avro"
+}
+
+// millionRowsAs writes the rows in a format.
 func millionRowsAs(b *testing.B, format string) string {
 	path := millionRows(b)
-	if format != "ndjson" {
+	if format == "avro" {
+		return asAvro(b, path)
+	} else if format != "ndjson" {
 		execute(b, duckDB(b, "", ""), fmt.Sprintf("COPY (FROM "+readJSON+") TO '%[1]s.%[2]s' (FORMAT %[2]s)", path, format))
 		path += "." + format
 	}
@@ -108,6 +142,20 @@ func millionRowsAs(b *testing.B, format string) string {
 func BenchmarkScreeningOtherFormats(b *testing.B) {
 	b.Run("csv", func(b *testing.B) { compareOnOneCore(b, millionRowsAs(b, "csv"), "csv", readCSV) })
 	b.Run("parquet", func(b *testing.B) { compareOnOneCore(b, millionRowsAs(b, "parquet"), "parquet", "read_parquet('%s')") })
+}
+
+// BenchmarkScreeningTypedRows has the same rows as NDJSON as its baseline, on one core.
+func BenchmarkScreeningTypedRows(b *testing.B) {
+	for _, format := range []string{"parquet", "avro"} {
+		b.Run(format, func(b *testing.B) {
+			text, typed := millionRows(b), millionRowsAs(b, format)
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+			theirs, ours := medians(7, func() time.Duration { return screenFile(b, text, "ndjson") }, func() time.Duration { return screenFile(b, typed, format) })
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(sizeOf(b, typed))/1e6/ours.Seconds(), "MB/s")
+			b.ReportMetric(theirs.Seconds()/ours.Seconds(), "x-baseline-speed")
+		})
+	}
 }
 
 // BenchmarkScreeningOnAllCores has the screen on one core as its baseline.

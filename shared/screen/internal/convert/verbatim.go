@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/schema"
@@ -103,27 +104,40 @@ func shortNumberLength(data []byte, takesFraction bool) int {
 	return end
 }
 
-// IsWhole reports whether a cell, which has no quotes of JSON's, is such a value. A timestamp there may have a space for its T.
-func (v Verbatim) IsWhole(cell []byte) bool {
-	n := len(cell)
+// CellLength measures the value at the start of delimited text, which has no quotes of JSON's. A timestamp there may have a space for its T.
+func (v Verbatim) CellLength(data []byte, delimiter byte) int {
 	switch v {
 	case PlainText:
-		return n > 0 && cell[0] != ' ' && cell[n-1] != ' ' && jsonscan.PlainLength(cell) == n
-	case ShortInteger, ShortFloat:
-		return n > 0 && shortNumberLength(cell, v == ShortFloat) == n
+		if end := bytes.IndexByte(data, delimiter); end >= 0 {
+			data = data[:end]
+		}
+		if n := jsonscan.PlainLength(data); n > 0 && data[0] != ' ' && data[n-1] != ' ' {
+			return n
+		}
 	case ISODate:
-		return n == len(time.DateOnly) && IsISODate(cell)
+		if IsISODate(data) {
+			return len(time.DateOnly)
+		}
 	case UTCTimestamp, LocalIsUTC:
-		end := isoLength(cell)
-		return end > 0 && (end == n && v == LocalIsUTC || end == n-1 && cell[end] == 'Z')
-	case TrueOrFalse:
-		return string(cell) == "true" || string(cell) == "false"
-	case NoValue:
+		if end := isoLength(data); end > 0 && end < len(data) && data[end] == 'Z' {
+			return end + 1
+		} else if v == LocalIsUTC {
+			return end
+		}
+	case ShortInteger, ShortFloat:
+		return shortNumberLength(data, v == ShortFloat)
+	case TrueOrFalse, NoValue:
+		return v.Length(data)
 	}
-	return false
+	return 0
 }
 
-// AppendCell appends the canonical JSON of a cell that IsWhole.
+// IsWhole reports whether a cell is such a value.
+func (v Verbatim) IsWhole(cell []byte) bool {
+	return len(cell) > 0 && v.CellLength(cell, 0) == len(cell)
+}
+
+// AppendCell appends the canonical JSON of such a value.
 func (v Verbatim) AppendCell(out, cell []byte) []byte {
 	switch v {
 	case PlainText, ISODate:

@@ -2,9 +2,11 @@ package delimited
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
@@ -19,6 +21,10 @@ type decoder struct {
 	splitter *splitter
 	columns  []boundColumn
 	others   []otherCell
+	// byPosition has the column of each cell. It is nil unless ordinary lines can be read without splitting them.
+	byPosition []*row.Column
+	// headerStart is how a line starts that may repeat the header.
+	headerStart []byte
 	// isLast is nil unless the records come straight from the end of a file.
 	isLast func(*lines.Line) bool
 }
@@ -55,11 +61,62 @@ func (t *Table) newDecoder(r *row.Row, s *splitter) *decoder {
 			d.others = append(d.others, other)
 		}
 	}
+	if d.takesWholeLines(r) {
+		d.byPosition, d.headerStart = make([]*row.Column, len(t.header.headings)), []byte(cmp.Or(t.header.headings[0].written, string(s.delimiter)))
+		for _, c := range d.columns {
+			d.byPosition[c.positions[0]] = c.Column
+		}
+	}
 	return d
+}
+
+// takesWholeLines reports whether the dialect is the usual one, each column has one cell that can be verbatim, and no other cell's value matters.
+func (d *decoder) takesWholeLines(r *row.Row) bool {
+	s, fed := d.splitter, map[int]bool{}
+	for _, c := range d.columns {
+		if len(c.positions) > 1 || c.verbatim == convert.NoValue || fed[c.positions[0]] {
+			return false
+		}
+		fed[c.positions[0]] = true
+	}
+	matters := func(other otherCell) bool {
+		return other.field == nil || !other.isNamed || r.Source.UnknownFields == config.Add
+	}
+	return len(s.delimiter) == 1 && bytes.ContainsAny(s.delimiter, ",;|\t") && s.quotes && !s.escapes && !r.Rules.HasNullMarkers() &&
+		len(d.columns) > 0 && !slices.ContainsFunc(d.others, matters)
+}
+
+// fillWhole is the short cut for such a line. If it reports false, the row has begun again.
+func (d *decoder) fillWhole(r *row.Row, record *lines.Line) bool {
+	text := record.Text
+	if d.byPosition == nil || record.Garbled || record.Broken != nil || d.mayRepeatHeader(text) {
+		return false
+	}
+	if r.PutCells(d.byPosition, text, d.splitter.delimiter[0]) {
+		for _, other := range d.others {
+			r.Meet(other.field)
+		}
+		if r.Close(); !r.IsFaulty() {
+			return true
+		}
+	}
+	r.Begin()
+	return false
+}
+
+func (d *decoder) mayRepeatHeader(text []byte) bool {
+	if len(text) > 0 && jsonscan.IsDigit(text[0]) {
+		return text[0] == d.headerStart[0]
+	}
+	text = bytes.TrimLeft(text, ` "`)
+	return len(text) >= len(d.headerStart) && bytes.EqualFold(text[:len(d.headerStart)], d.headerStart)
 }
 
 // Decode implements row.Decoder.
 func (d *decoder) Decode(r *row.Row, record *lines.Line) {
+	if d.fillWhole(r, record) {
+		return
+	}
 	if flaw := d.cut(d.splitter, record); flaw != nil {
 		r.Fail(flaw.Message)
 	} else {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/private"
-	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 )
 
@@ -77,9 +76,7 @@ func (t *Table) quotingFlaw(s *splitter, record *lines.Line, err error) *Flaw {
 // is an ordinary value, unless it comes where a file without a header would have one.
 func (t *Table) isHeader(cells []Cell, number int64) bool {
 	headings := t.header.headings
-	if len(headings) == 0 {
-		return true
-	} else if text, name := cells[0].Text, headings[0].written; len(cells) < len(headings) || len(text) > 0 && jsonscan.IsDigit(text[0]) && !strings.HasPrefix(name, string(text[:1])) {
+	if len(cells) < len(headings) {
 		return false
 	}
 	same := bytes.EqualFold

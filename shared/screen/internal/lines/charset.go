@@ -56,6 +56,11 @@ func NewCharset(name string) Charset {
 	return Charset{legacy: known, decoder: known.NewDecoder()}
 }
 
+// isPlain reports whether some lines are their own text.
+func (c *Charset) isPlain(data []byte) bool {
+	return c.legacy == nil && utf8.Valid(data) && !bytes.Contains(data, BOM)
+}
+
 // Decode fills in the line's text from its stored bytes.
 func (c *Charset) Decode(l *Line) {
 	if c.legacy == nil {

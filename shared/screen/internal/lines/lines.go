@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -31,8 +32,10 @@ type Line struct {
 
 // Blank reports whether it has only white space.
 func (l *Line) Blank() bool {
-	return len(l.Text) == 0 || l.Text[0] != '{' && len(bytes.TrimSpace(l.Text)) == 0
+	return len(l.Text) == 0 || !isVisible(l.Text[0]) && len(bytes.TrimSpace(l.Text)) == 0
 }
+
+func isVisible(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 
 // Clone returns a copy that outlives the next read.
 func (l *Line) Clone() Line {
@@ -44,6 +47,7 @@ type Reader struct {
 	scanner *bufio.Scanner
 	// searched is how much of a long line has no ending, so that it is not searched again with each read.
 	searched int
+	block    block
 	Charset  Charset
 	// KeepsCR says that a CR without an LF is data.
 	KeepsCR bool
@@ -84,21 +88,18 @@ func (in *Reader) Footer() []Line { return in.footer.held }
 // NumberFrom gives the next line its number.
 func (in *Reader) NumberFrom(first int64) { in.number = first - 1 }
 
-// split cuts after LF, CRLF or a lone CR, and keeps the ending.
+// split cuts after the last line that has ended, so that all the lines in a block can be checked at once.
 func (in *Reader) split(data []byte, atEOF bool) (int, []byte, error) {
 	rest := data[in.searched:]
-	end := bytes.IndexByte(rest, '\n') + 1
-	if end > 0 {
-		rest = rest[:end]
-	}
-	if cr := bytes.IndexByte(rest, '\r'); cr >= 0 && cr+1 < len(rest) && rest[cr+1] != '\n' && !in.KeepsCR {
-		end = cr + 1
+	end := bytes.LastIndexByte(rest, '\n') + 1
+	if end == 0 && len(rest) > 0 && !in.KeepsCR {
+		end = bytes.LastIndexByte(rest[:len(rest)-1], '\r') + 1 // The last byte may be the CR of a CRLF.
 	}
 	if end == 0 && atEOF {
 		end = len(rest)
 	}
 	if end == 0 {
-		in.searched = max(0, len(data)-1) // The last byte may be the CR of a CRLF.
+		in.searched = max(0, len(data)-1)
 		return 0, nil, nil
 	}
 	end, in.searched = in.searched+end, 0
@@ -163,23 +164,21 @@ func (in *Reader) AtEnd() bool {
 }
 
 func (in *Reader) scan(l *Line) bool {
-	if in.size > container.MaxBytes || !in.scanner.Scan() {
-		return false
+	if in.block.at == len(in.block.data) {
+		if in.size > container.MaxBytes || !in.scanner.Scan() {
+			return false
+		}
+		data := in.scanner.Bytes()
+		in.block = block{data: data, lf: -1, cr: -1, isPlain: in.Charset.isPlain(data)}
+		in.size += int64(len(data))
 	}
-	raw := in.scanner.Bytes()
 	in.number++
-	in.size += int64(len(raw))
-	l.Number, l.Ending, l.Broken = in.number, "", nil
-	switch last := len(raw) - 1; {
-	case raw[last] == '\n' && last > 0 && raw[last-1] == '\r':
-		l.Ending = "\r\n"
-	case raw[last] == '\n':
-		l.Ending = "\n"
-	case raw[last] == '\r':
-		l.Ending = "\r"
+	l.Number, l.Broken = in.number, nil
+	if l.Raw, l.Ending = in.block.cut(in.KeepsCR); in.block.isPlain {
+		l.Text, l.Garbled = l.Raw, false
+	} else {
+		in.Charset.Decode(l)
 	}
-	l.Raw = raw[:len(raw)-len(l.Ending)]
-	in.Charset.Decode(l)
 	return true
 }
 

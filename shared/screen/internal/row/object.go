@@ -108,47 +108,6 @@ func (r *Row) members(c *jsonscan.Cursor, of *record) {
 	}
 }
 
-// verbatimMembers reads the first members of an object that the cursor has entered, and returns their number. Most producers write
-// the declared fields in order, and most values just as the copy has them. The general reader takes over at anything else.
-func (r *Row) verbatimMembers(c *jsonscan.Cursor, of *record, stamp uint64) int {
-	data, out, end, count := c.Data, r.out, c.At, 0
-	for _, field := range of.named {
-		at := end
-		if count > 0 {
-			if at+1 >= len(data) || data[at] != ',' {
-				break
-			}
-			at = pastSpace(data, at+1)
-		}
-		start := at + len(field.keyInFile)
-		if start+1 >= len(data) || string(data[at:start]) != string(field.keyInFile) {
-			break
-		}
-		start = pastSpace(data, start)
-		length := field.Values.Verbatim.Length(data[start:])
-		if length == 0 {
-			break
-		}
-		out = convert.AppendShort(out, field.key)
-		r.place(field, stamp, len(out))
-		out = append(convert.AppendShort(out, data[start:start+length]), ',')
-		field.seen, end = stamp, start+length
-		count++
-	}
-	c.At, r.out = end, out
-	if of == r.root {
-		r.known += count
-	}
-	return count
-}
-
-func pastSpace(data []byte, at int) int {
-	if data[at] == ' ' {
-		return at + 1
-	}
-	return at
-}
-
 func (r *Row) member(c *jsonscan.Cursor, field *Column, stamp uint64) {
 	if field.seen == stamp {
 		r.fail(field.path, "the record has this field twice (letter case does not count); write it once, or give each its own column with from")

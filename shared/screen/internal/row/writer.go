@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/schema"
@@ -37,11 +36,10 @@ type Writer struct {
 	// Summary has the counts so far. Finish fills in the rest.
 	Summary report.Summary
 
-	rows *bufio.Writer
-	log  *reject.Log
-	// lineKey is that of every row's last field.
-	lineKey []byte
-	extent  extent
+	rows   *bufio.Writer
+	log    *reject.Log
+	ending rowEnding
+	extent extent
 	// member is set in a zip archive of several files. The members before it took linesBefore numbers.
 	member                string
 	linesBefore, lastLine int64
@@ -49,7 +47,7 @@ type Writer struct {
 
 // NewWriter returns one for the rows that a Row builds.
 func NewWriter(r *Row, rows, rejects io.Writer) *Writer {
-	w := &Writer{Row: r, rows: bufio.NewWriterSize(rows, 64<<10), lineKey: copyKey(r.LeanName(schema.Field{Name: schema.LineColumn})), extent: newExtent(r)}
+	w := &Writer{Row: r, rows: bufio.NewWriterSize(rows, 64<<10), ending: rowEnding{key: copyKey(r.LeanName(schema.Field{Name: schema.LineColumn}))}, extent: newExtent(r)}
 	w.log = reject.NewLog(rejects, r.Source, r.Object, &w.Summary)
 	return w
 }
@@ -114,7 +112,7 @@ func (w *Writer) number(inPart int64) int64 {
 func (w *Writer) write(number int64) error {
 	r := w.Row
 	w.extent.add(r)
-	r.out = append(strconv.AppendInt(convert.AppendShort(r.out, w.lineKey), number, 10), '}', '\n')
+	r.out = convert.AppendShort(r.out, w.ending.of(number))
 	w.Summary.Rows, r.isCounted = w.Summary.Rows+1, false
 	_, err := w.rows.Write(r.out)
 	return err
