@@ -1,79 +1,58 @@
 package gcs
 
 import (
-	"bytes"
+	"cmp"
+	"compress/gzip"
 	"crypto/rand"
-	"errors"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-
-	"github.com/fsouza/fake-gcs-server/fakestorage"
+	"strconv"
+	"strings"
 )
 
-const blobBucket = "blobs"
+// blobs is the folder of the objects' bytes. Each generation has a file whose name is never reused.
+type blobs string
 
-// blobs keeps objects' bytes in fake-gcs-server, each generation under a name that is never reused.
-type blobs struct {
-	server *fakestorage.Server
-	dir    string
+func (b blobs) path(blob string) string { return filepath.Join(string(b), blob) }
+
+func (b blobs) create() (name string, file *os.File, err error) {
+	name = rand.Text()
+	file, err = os.OpenFile(b.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return name, file, err
 }
 
-func openBlobs(root string) (blobs, error) {
-	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{StorageRoot: root, NoListener: true})
-	return blobs{server, filepath.Join(root, blobBucket)}, err
+func (b blobs) remove(blob string) { _ = os.Remove(b.path(blob)) } // One that is left over does no harm.
+
+// download answers with an object's bytes, or a range of them.
+// As in Cloud Storage, a client that does not accept gzip gets a gzipped object whole and decompressed.
+func download(w http.ResponseWriter, r *http.Request, object Object, content io.ReadSeeker) {
+	header := w.Header()
+	header.Set("Content-Type", object.ContentType)
+	header.Set("X-Goog-Generation", strconv.FormatInt(object.Generation, 10))
+	header.Set("X-Goog-Metageneration", "1")
+	header.Set("X-Goog-Hash", "crc32c="+object.checksum())
+	header.Set("X-Goog-Stored-Content-Length", strconv.FormatInt(object.Size, 10))
+	header.Set("X-Goog-Stored-Content-Encoding", cmp.Or(object.ContentEncoding, "identity"))
+	if object.ContentEncoding != "gzip" || strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		http.ServeContent(encoded{w, object.ContentEncoding}, r, "", object.Created, content)
+	} else if plain, err := gzip.NewReader(content); err != nil {
+		refuse(w, http.StatusInternalServerError, "%s has Content-Encoding gzip, and is not gzipped", object.Name)
+	} else {
+		_, _ = io.Copy(w, plain) // The client finds a cut answer by itself.
+	}
 }
 
-func (b blobs) path(blob string) string { return filepath.Join(b.dir, blob) }
-
-type emptyContent struct{ *bytes.Reader }
-
-func (emptyContent) Close() error { return nil }
-
-// create makes an empty blob and opens it for appending. fake-gcs-server would hold a whole
-// upload in memory, under a lock that stops every other request.
-func (b blobs) create(name, contentEncoding string) (*os.File, error) {
-	err := b.server.CreateObjectStreaming(fakestorage.StreamingObject{
-		ObjectAttrs: fakestorage.ObjectAttrs{BucketName: blobBucket, Name: name, ContentEncoding: contentEncoding},
-		Content:     emptyContent{bytes.NewReader(nil)},
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenFile(b.path(name), os.O_WRONLY|os.O_APPEND, 0)
+// encoded names the encoding at the last moment, because ServeContent would then leave out the length.
+type encoded struct {
+	http.ResponseWriter
+	encoding string
 }
 
-func newBlobName() string { return rand.Text() }
-
-func (b blobs) remove(blob string) { _ = b.server.Backend().DeleteObject(blobBucket, blob) }
-
-// serve answers a download, with ranges and gzip transcoding.
-func (b blobs) serve(w http.ResponseWriter, r *http.Request, blob string) {
-	download := r.Clone(r.Context())
-	download.URL.Path, download.URL.RawPath, download.URL.RawQuery = "/download/storage/v1/b/"+blobBucket+"/o/"+blob, "", ""
-	b.server.HTTPHandler().ServeHTTP(w, download)
-}
-
-// register makes a blob known again. fake-gcs-server keeps its metadata in extended attributes,
-// which are lost when the sandbox's folder is copied or archived.
-func (b blobs) register(object *Object) error {
-	if known, err := b.server.GetObjectStreaming(blobBucket, object.Blob); err == nil {
-		return known.Close()
+func (e encoded) WriteHeader(status int) {
+	if e.encoding != "" && status < http.StatusMultipleChoices {
+		e.Header().Set("Content-Encoding", e.encoding)
 	}
-	content, err := os.Open(b.path(object.Blob))
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	fresh, err := b.create(object.Blob+".new", object.ContentEncoding)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(fresh, content)
-	if err := errors.Join(err, fresh.Close()); err != nil {
-		return err
-	}
-	_ = os.Rename(fresh.Name()+".metadata", content.Name()+".metadata") // It exists only where attributes do not work.
-	return os.Rename(fresh.Name(), content.Name())
+	e.ResponseWriter.WriteHeader(status)
 }

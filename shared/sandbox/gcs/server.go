@@ -1,8 +1,7 @@
 // Package gcs is the sandbox's Cloud Storage.
 //
-// fake-gcs-server holds and serves the bytes. A catalog in front of it adds what its disk backend
-// lacks: any object name, preconditions on delete, upload times from the sandbox's clock, listings
-// that do not walk the whole bucket, and writes that survive a kill.
+// Each generation's bytes are one file. A catalog gives them any name, preconditions, upload times from
+// the sandbox's clock, quick listings, and writes that survive a kill.
 package gcs
 
 import (
@@ -53,13 +52,13 @@ type Server struct {
 	throttled  int
 }
 
+const xmlDownload = "GET /{bucket}/{name}"
+
 // Open loads the state in options.Dir.
 func Open(options Options) (*Server, error) {
 	s := &Server{options: options, locations: map[string]string{}, newest: map[string]time.Time{}, resumable: map[string]*upload{}}
-	err := os.MkdirAll(options.Dir, 0o700)
-	if err == nil {
-		s.blobs, err = openBlobs(options.Dir)
-	}
+	s.blobs = blobs(filepath.Join(options.Dir, "blobs"))
+	err := os.MkdirAll(string(s.blobs), 0o700)
 	if err == nil {
 		s.catalog, err = openCatalog(filepath.Join(options.Dir, "catalog.jsonl"))
 	}
@@ -84,7 +83,7 @@ func Open(options Options) (*Server, error) {
 	// Google's client downloads through the XML API, whose paths start with the bucket.
 	xml := http.NewServeMux()
 	s.mux.Handle("/", xml)
-	xml.HandleFunc("GET /{bucket}/{name}", s.inBucket(s.get))
+	xml.HandleFunc(xmlDownload, s.inBucket(s.get))
 	xml.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, "not supported in the sandbox: %s %s", r.Method, r.URL.Path)
 	})
@@ -149,12 +148,16 @@ func (s *Server) Throttled() int {
 // Resource formats the object as the JSON API and its events do.
 func (o Object) Resource() *api.Object {
 	created := o.Created.UTC().Format("2006-01-02T15:04:05.000Z")
-	return &api.Object{
+	resource := &api.Object{
 		Kind: "storage#object", Id: fmt.Sprintf("%s/%s/%d", o.Bucket, o.Name, o.Generation), Bucket: o.Bucket, Name: o.Name,
 		Generation: o.Generation, Metageneration: 1, Size: uint64(o.Size), Crc32c: o.checksum(), StorageClass: "STANDARD",
 		TimeCreated: created, Updated: created, ContentType: o.ContentType, ContentEncoding: o.ContentEncoding, Metadata: o.Metadata,
-		KmsKeyName: o.KMSKeyName, ForceSendFields: []string{"Size"},
+		KmsKeyName: o.KMSKeyName,
 	}
+	if o.Size == 0 { // Forcing a field makes the encoding several times slower.
+		resource.ForceSendFields = []string{"Size"}
+	}
+	return resource
 }
 
 // listed is the object in a listing, which has no checksum under a customer-managed key.
@@ -230,8 +233,11 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 // addressed finds the generation that a request names, or answers it. The caller holds the mutex.
 func (s *Server) addressed(w http.ResponseWriter, r *http.Request) *Object {
 	object := s.catalog.find(r.PathValue("bucket"), r.PathValue("name"))
-	switch generation := r.URL.Query().Get("generation"); {
-	case object == nil || generation != "" && generation != strconv.FormatInt(object.Generation, 10):
+	generation := r.URL.Query().Get("generation")
+	switch isMissing := object == nil || generation != "" && generation != strconv.FormatInt(object.Generation, 10); {
+	case isMissing && r.Pattern == xmlDownload: // Go's client reads no body here, and one would cost it the connection.
+		w.WriteHeader(http.StatusNotFound)
+	case isMissing:
 		refuse(w, http.StatusNotFound, "No such object: %s/%s", r.PathValue("bucket"), r.PathValue("name"))
 	case !conditionsMet(r.URL.Query(), object):
 		refuse(w, http.StatusPreconditionFailed, conditionFailed)
@@ -262,31 +268,14 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request) {
 	case strings.HasPrefix(r.Pattern, "GET /storage/") && r.URL.Query().Get("alt") != "media":
 		reply(w, object.Resource())
 	default:
-		if err := s.blobs.register(object); err != nil {
+		content, err := os.Open(s.blobs.path(object.Blob))
+		if unlock(); err != nil {
 			refuse(w, http.StatusInternalServerError, "the sandbox lost the bytes of %s: %v", object.Name, err)
 			return
 		}
-		s.blobs.serve(&download{w, object, unlock}, r, object.Blob)
+		defer content.Close()
+		download(w, r, *object, content)
 	}
-}
-
-// download gives a blob's response the headers of its object.
-type download struct {
-	http.ResponseWriter
-	object *Object
-	opened func()
-}
-
-func (d *download) WriteHeader(status int) {
-	d.Header().Set("X-Goog-Generation", strconv.FormatInt(d.object.Generation, 10))
-	d.Header().Set("X-Goog-Hash", "crc32c="+d.object.checksum())
-	d.Header().Set("Content-Type", d.object.ContentType)
-	d.ResponseWriter.WriteHeader(status)
-}
-
-func (d *download) Write(data []byte) (int, error) {
-	d.opened()
-	return d.ResponseWriter.Write(data)
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *http.Request) {

@@ -31,6 +31,9 @@ type upload struct {
 	checksum   hash.Hash32
 }
 
+// bufferSize spares a large upload most of its system calls, and costs a small one little.
+const bufferSize = 32 << 10
+
 // failure is an answer other than success.
 type failure struct {
 	status  int
@@ -44,13 +47,13 @@ func (s *Server) begin(object Object) (*upload, error) {
 	if name == "" || name == "." || name == ".." || len(name) > 1024 || !utf8.ValidString(name) || strings.ContainsAny(name, "\r\n") {
 		return nil, failure{http.StatusBadRequest, "The specified object name is not valid: it must be 1 to 1,024 bytes of UTF-8 without line breaks."}
 	}
-	object.Blob, object.ContentType = newBlobName(), cmp.Or(object.ContentType, "application/octet-stream")
-	file, err := s.blobs.create(object.Blob, object.ContentEncoding)
+	blob, file, err := s.blobs.create()
+	object.Blob, object.ContentType = blob, cmp.Or(object.ContentType, "application/octet-stream")
 	return &upload{object: object, file: file, checksum: crc32.New(crc32.MakeTable(crc32.Castagnoli))}, err
 }
 
 func (u *upload) receive(content io.Reader) error {
-	buffered := bufio.NewWriterSize(io.MultiWriter(u.file, u.checksum), 128<<10)
+	buffered := bufio.NewWriterSize(io.MultiWriter(u.file, u.checksum), bufferSize)
 	n, err := buffered.ReadFrom(content)
 	u.object.Size += n
 	return errors.Join(err, buffered.Flush())
@@ -166,7 +169,7 @@ func readUpload(r *http.Request) (described api.Object, content io.Reader, err e
 		return described, nil, err
 	case "multipart":
 		_, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-		parts := multipart.NewReader(bufio.NewReaderSize(r.Body, 128<<10), parameters["boundary"])
+		parts := multipart.NewReader(bufio.NewReaderSize(r.Body, bufferSize), parameters["boundary"])
 		content, err = parts.NextRawPart()
 		if err == nil {
 			err = json.NewDecoder(content).Decode(&described)
