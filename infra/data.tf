@@ -1,4 +1,4 @@
-# Buckets, datasets and transfer configurations. Tables belong to the functions.
+# The landing bucket, datasets and transfer configurations. Tables belong to the functions.
 
 locals {
   # What leaves the configuration leaves the state, and stays in the project. A refusal instead
@@ -50,31 +50,6 @@ data "google_storage_bucket" "existing" {
       error_message = "The bucket ${local.bucket} is not in the project ${local.project}, so it can have no trigger; set sweep_only = true."
     }
   }
-}
-
-# It has no lifecycle rule: a stalled writer could create a deleted log entry again, and run its batch twice.
-# It refuses to be replaced, because a new one would start every source with an empty ledger.
-resource "google_storage_bucket" "work" {
-  project                     = local.project
-  name                        = local.work_bucket
-  location                    = upper(local.location)
-  uniform_bucket_level_access = true
-  public_access_prevention    = "enforced"
-  deletion_policy             = var.protect_data ? "PREVENT" : "DELETE"
-  labels                      = local.labels
-
-  soft_delete_policy {
-    retention_duration_seconds = 7 * 86400
-  }
-
-  dynamic "encryption" {
-    for_each = local.data_key[*]
-    content {
-      default_kms_key_name = encryption.value
-    }
-  }
-
-  depends_on = [terraform_data.before_data]
 }
 
 locals {

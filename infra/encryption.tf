@@ -15,6 +15,7 @@ locals {
   # Which agent uses which key.
   key_uses = [for use in concat(
     [for service in ["bigquery", "eventarc", "storage"] : { agent = "${local.project}/${service}", key = local.data_key }],
+    [{ agent = "${local.project}/storage", key = local.work_key }],
     [for service in ["artifactregistry", "cloudfunctions", "eventarc", "pubsub", "run", "storage"] : { agent = "${local.project}/${service}", key = local.region_key }],
     [for backup in local.new_backup_datasets : { agent = "${backup.project}/bigquery", key = lookup(local.keys, lower(backup.location), null) }],
   ) : use if use.key != null]

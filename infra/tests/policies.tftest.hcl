@@ -31,7 +31,7 @@ run "keys" {
 
   assert {
     condition = toset(flatten([
-      google_storage_bucket.landing[0].encryption[0].default_kms_key_name, google_storage_bucket.work.encryption[0].default_kms_key_name,
+      google_storage_bucket.landing[0].encryption[0].default_kms_key_name,
       [for d in google_bigquery_dataset.pipeline : d.default_encryption_configuration[0].kms_key_name],
     ])) == toset([var.kms_keys.US]) && google_bigquery_dataset.backup["acme-vault.kept"].default_encryption_configuration[0].kms_key_name == var.kms_keys.EU
     error_message = "Buckets and datasets must have the key of their location."
