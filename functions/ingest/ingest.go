@@ -79,7 +79,7 @@ func admit(ctx context.Context, in intake.Intake, file landing.File) (progress, 
 	} else if exists {
 		file.Object = object
 	}
-	found, err := progressOf(ctx, in, file)
+	found, err := progressOf(ctx, in, file, exists)
 	if found.known || err != nil {
 		return found, err
 	}
@@ -95,7 +95,7 @@ func admit(ctx context.Context, in intake.Intake, file landing.File) (progress, 
 }
 
 // progressOf looks for the generation among the pending, then among the done: the order in which it moves.
-func progressOf(ctx context.Context, in intake.Intake, file landing.File) (progress, error) {
+func progressOf(ctx context.Context, in intake.Intake, file landing.File, exists bool) (progress, error) {
 	marked, waits, err := in.Book.Marked(ctx, ledger.MarkerKey(file, 0))
 	if waits || err != nil {
 		return progress{known: waits, waits: waits, misread: marked.Misread}, err
@@ -104,8 +104,16 @@ func progressOf(ctx context.Context, in intake.Intake, file landing.File) (progr
 	if err != nil {
 		return progress{}, err
 	}
-	record, err := in.Book.Ledger(state.Epoch).Record(ctx, file.Name, file.Day)
-	version, known := record.Version(file.Generation)
+	var version ledger.Version
+	var known bool
+	switch done := in.Book.Ledger(state.Epoch); {
+	case !exists: // The event's time of upload may not be the bucket's.
+		var record ledger.Record
+		record, err = done.Record(ctx, file.Name, file.Day)
+		version, known = record.Version(file.Generation)
+	case state.LastUpload.IsZero() || !file.Uploaded.After(state.LastUpload):
+		version, known, err = done.Version(ctx, file)
+	}
 	if known {
 		in.Env.Log.Info("repeated event: the generation is done", "object", file.Name, "generation", file.Generation)
 	}

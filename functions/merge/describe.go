@@ -30,22 +30,27 @@ type BatchCost struct {
 	Grows bool
 	// LeastBilled is what BigQuery bills at least, without error records. LeastForLookup is what a look-up adds, if the source needs any.
 	LeastBilled, LeastForLookup int64
+	// CopyReads is how often it reads its copies.
+	CopyReads int64
 }
 
 // CostOf returns that of the source.
 func CostOf(source *config.Source) BatchCost {
-	m, cost := mode.Of(source), BatchCost{LeastBilled: plan.LeastBilled(source)}
+	m, cost := mode.Of(source), BatchCost{LeastBilled: plan.LeastBilled(source), CopyReads: plan.CopyReads(source)}
 	switch m.Reach(source, ledger.State{}) {
 	case plan.OwnPartitions:
 		cost.Reads = "new files and their partitions"
 	case plan.FoundPartitions:
 		cost.Reads, cost.Grows, cost.LeastForLookup = "new files, all keys, and their partitions", true, plan.LeastForLookup(source)
+		if source.RangedKey() != "" && plan.KnowsPartitions(source) {
+			cost.Reads = "new files and their partitions; all keys unless " + source.RangedKey() + " grows"
+		}
 	case plan.NewRows:
 		cost.Reads, cost.Grows = "new files; the whole table to replace one", m.WatchesDeletions()
 	case plan.WholeTable:
 		cost.Reads, cost.Grows = "new files and the whole table", true
 	case plan.WholeSnapshot:
-		cost.Reads = "the new snapshot and the last"
+		cost.Reads = "the new snapshot"
 	}
 	return cost
 }

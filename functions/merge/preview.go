@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/sourcetable"
+	"github.com/freshet-data/freshet/shared/store"
 )
 
 // Preview is what a sync would do for one source.
@@ -92,7 +93,7 @@ func (m *Merger) Preview(ctx context.Context) (Preview, error) {
 		files[marker.ID()] = before.Place(marker.Object)
 		r.Unmarked[marker.ID()] = marker.Stage == ledger.OnHold
 	}
-	p.describe(r, before, listing, slices.SortedFunc(maps.Values(files), func(a, b landing.File) int { return cmp.Or(b.Day.Compare(a.Day), cmp.Compare(a.Name, b.Name)) }))
+	p.describe(r, before, listing, store.ReadTerms(ctx, m.Env), slices.SortedFunc(maps.Values(files), func(a, b landing.File) int { return cmp.Or(b.Day.Compare(a.Day), cmp.Compare(a.Name, b.Name)) }))
 	return p, nil
 }
 
@@ -108,7 +109,7 @@ func (m *Merger) previewSourceTable(ctx context.Context, listing landing.Listing
 }
 
 // describe takes the files that were not done before the rehearsal.
-func (p *Preview) describe(r *engine.Rehearsal, before *plan.Facts, listing landing.Listing, files []landing.File) {
+func (p *Preview) describe(r *engine.Rehearsal, before *plan.Facts, listing landing.Listing, terms store.Terms, files []landing.File) {
 	p.Steps, p.SQL, p.LooksUp, p.LakeChanges = r.Steps, r.SQL, r.LooksUp, r.TableChanges
 	for _, kept := range before.Target().Kept {
 		p.LakeChanges = append(p.LakeChanges, kept.String())
@@ -149,4 +150,5 @@ func (p *Preview) describe(r *engine.Rehearsal, before *plan.Facts, listing land
 		growth = float64(copied) / float64(read)
 	}
 	p.Sync, p.Rebuild = before.Price(p.Pending, before.Target().Stored, growth), before.Price(landing.Objects(listing.With(landing.Admitted)), nil, growth)
+	p.Sync, p.Rebuild = before.WithStorage(p.Sync, terms, growth), before.WithStorage(p.Rebuild, terms, growth)
 }

@@ -25,11 +25,10 @@ func (s *Source) KeyColumns() schema.Schema {
 	return s.Columns.Fields.Without(func(f schema.Field) bool { return !slices.Contains(s.Key, f.Name) })
 }
 
-// RangedKey names the column by whose ranges a batch finds the partitions that hold its keys. It is empty unless those may be
-// any partitions, the key has an INT64 that cannot be NULL, and files have both that and the partition column.
+// RangedKey names the column of the key whose least and greatest values the screen notes, so that a batch can read less of the table.
+// It is empty unless rows are merged by a key that cannot be NULL, and files have an INT64 of that key.
 func (s *Source) RangedKey() string {
-	partitionBy, _ := s.Columns.Fields.Find(s.PartitionBy)
-	if s.Mode.Promise().Replaces != ByKey || s.PartitionBy == "" || slices.Contains(s.Key, s.PartitionBy) || partitionBy.Computed() || !s.RejectsNullKeys() {
+	if s.Mode.Promise().Replaces != ByKey || !s.RejectsNullKeys() {
 		return ""
 	}
 	// The last is taken because a key such as (tenant, id) goes from coarse to fine.

@@ -5,7 +5,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
 )
 
@@ -43,17 +45,39 @@ type setting struct {
 }
 
 // settingsWith lists the settings of a struct that have the tag.
-func settingsWith[T any](wanted changeTag, owner *T) []setting {
-	var settings []setting
-	value := reflect.ValueOf(owner).Elem()
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		key := keyOf(field)
-		if key != "" && slices.Contains(changeTagsOf(field), wanted) {
-			settings = append(settings, setting{key, value.FieldByIndex(field.Index), field.Tag.Get("compare")})
-		}
+func settingsWith[T owner](wanted changeTag, of *T) []setting {
+	value := reflect.ValueOf(of).Elem()
+	fields := taggedFields()[value.Type()][wanted]
+	settings := make([]setting, len(fields))
+	for i, field := range fields {
+		settings[i] = setting{field.key, value.FieldByIndex(field.index), field.compare}
 	}
 	return settings
 }
+
+type taggedField struct {
+	key, compare string
+	index        []int
+}
+
+// taggedFields are worked out once, because each call of a function takes several fingerprints.
+var taggedFields = sync.OnceValue(func() map[reflect.Type]map[changeTag][]taggedField {
+	all := map[reflect.Type]map[changeTag][]taggedField{}
+	for _, t := range []reflect.Type{reflect.TypeFor[Source](), reflect.TypeFor[Shape](), reflect.TypeFor[schema.Field]()} {
+		all[t] = map[changeTag][]taggedField{}
+		for _, field := range reflect.VisibleFields(t) {
+			if key := keyOf(field); key != "" {
+				for _, tag := range changeTagsOf(field) {
+					all[t][tag] = append(all[t][tag], taggedField{key, field.Tag.Get("compare"), field.Index})
+				}
+			}
+		}
+	}
+	return all
+})
+
+// owner is a struct that has settings.
+type owner interface{ Source | Shape | schema.Field }
 
 func changeTagsOf(field reflect.StructField) []changeTag {
 	var listed []changeTag
@@ -67,7 +91,7 @@ func changeTagsOf(field reflect.StructField) []changeTag {
 }
 
 // changedSettings lists the keys of the settings with the tag whose values differ.
-func changedSettings[T any](tag changeTag, before, after *T) []string {
+func changedSettings[T owner](tag changeTag, before, after *T) []string {
 	var keys []string
 	earlier := settingsWith(tag, before)
 	for i, now := range settingsWith(tag, after) {

@@ -68,7 +68,5 @@ func TestASettingMustDeclareItsConsequence(t *testing.T) {
 			t.Errorf("a setting without the tag gave %q", message)
 		}
 	}()
-	settingsWith(needsScreen, new(struct {
-		Forgotten bool `json:"forgotten"`
-	}))
+	changeTagsOf(reflect.StructField{Name: "Forgotten", Tag: `json:"forgotten"`})
 }

@@ -50,6 +50,8 @@ type Batch struct {
 	Extent *Extent `json:"extent,omitempty"`
 	// Profiles are its changes to what is usual, which are made on success.
 	Profiles Pages `json:"profiles,omitempty"`
+	// Keys is its change to the index of keys, if it can keep that.
+	Keys *KeyChange `json:"keys,omitempty"`
 	// Notes describe what the batch does besides merging rows, for the user.
 	Notes []string `json:"notes,omitempty"`
 
@@ -71,6 +73,8 @@ type Outcome struct {
 	Whole    bool               `json:"whole,omitempty"`
 	Rows     int64              `json:"rows,omitempty"`
 	Rejected int64              `json:"rejected,omitempty"`
+	// CopyBytes is the size of its files' copies.
+	CopyBytes int64 `json:"copy_bytes,omitempty"`
 	// Counts are zero for a failed batch, whose rows count in the one that completes them.
 	Counts Counts `json:"counts,omitzero"`
 	// Problems describes the first rejected rows and refused files, and Unknown names the ignored fields.

@@ -8,7 +8,8 @@
 //	sources/NAME/copies/ID-NONCE.*       its good rows and its error records
 //	sources/NAME/copies/ID.file          a held file as it landed
 //	sources/NAME/log/                    batches and their outcomes
-//	sources/NAME/ledger/EPOCH/SHARD.json the generations that are done
+//	sources/NAME/ledger/EPOCH/SHARD.json the generations that are done; a crowded shard goes on in SHARD.N.json
+//	sources/NAME/keys.json               the range of keys in each partition
 //	sources/NAME/notes/KIND/ID.json      objects that could not be taken in
 //	sources/NAME/dismissed/ID.json       error records that someone gave up
 //	sources/NAME/added.json              fields created by unknown_fields: add
@@ -73,8 +74,8 @@ func StateOf(head Head) State {
 
 // State reads the source's current state.
 func (b Book) State(ctx context.Context) (State, error) {
-	head, err := b.Log.Head(ctx)
-	return StateOf(head), err
+	last, err := b.Log.LastOutcome(ctx) // An open batch would give the same, and can be large.
+	return last.State, err
 }
 
 // Added returns the fields that `unknown_fields: add` has created.

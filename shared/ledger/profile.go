@@ -60,7 +60,11 @@ type Likeness uint64
 
 // Likeness returns that of a file's profile.
 func (p Profile) Likeness() Likeness {
-	return Likeness(digest(fmt.Sprintf("%q %q", p.Fill, p.Unknown), 0) | 1)
+	sum := digest(fmt.Sprintf("%q", p.Unknown), -1)
+	for column, level := range p.Fill {
+		sum += digest(column, int64(level))
+	}
+	return Likeness(sum | 1)
 }
 
 // Page holds the profiles of each day of a month, for one branch of a source.

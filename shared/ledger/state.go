@@ -96,6 +96,8 @@ type State struct {
 	// Changed is the last batch that changed the lake table's rows.
 	Changed   int64     `json:"changed,omitempty"`
 	ChangedAt time.Time `json:"changed_at,omitzero"`
+	// LastUpload is that of the newest generation in the ledger, so that a newer one needs no look there. It is zero if it is not known.
+	LastUpload time.Time `json:"last_upload,omitzero"`
 	// RootSeen is the upload time of the last root marker that a mirror found nothing to do for.
 	RootSeen time.Time `json:"root_seen,omitzero"`
 }

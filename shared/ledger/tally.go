@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
 	"cloud.google.com/go/civil"
 
@@ -31,14 +31,58 @@ func digest(name string, generation int64) uint64 {
 	return hash.Sum64()
 }
 
-// shardSummary is what a listing shows of a shard.
+// shardSummary is what a listing shows of a segment, or of all those of a shard.
 type shardSummary struct {
 	Tally
+	// Stamp and Uploads are those of one segment.
+	Stamp   string `json:"stamp,omitempty"`
+	Uploads period `json:"uploads,omitzero"`
 	// Branches holds a digest for each branch, since a listing in order of name has only some of a day's.
 	Branches map[uint32]uint64 `json:"branches,omitempty"`
 	// Misread has the files that BigQuery's own reader would get wrong, unless they are too many.
 	Misread     []misreadGroup `json:"misread,omitempty"`
 	ManyMisread bool           `json:"many_misread,omitempty"`
+}
+
+func summaryOf(entry store.Entry) (summary shardSummary) {
+	_ = json.Unmarshal([]byte(entry.Summary), &summary) // Without a summary the segment is simply read.
+	return summary
+}
+
+func (s shardSummary) plus(other shardSummary) shardSummary {
+	s.Tally = Tally{s.Digest + other.Digest, s.Files + other.Files, s.Rows + other.Rows, s.OpenErrors + other.OpenErrors}
+	s.Misread, s.ManyMisread = append(s.Misread, other.Misread...), s.ManyMisread || other.ManyMisread
+	if s.Branches == nil {
+		s.Branches = map[uint32]uint64{}
+	}
+	for key, sum := range other.Branches {
+		s.Branches[key] += sum
+	}
+	return s
+}
+
+// period has the upload times of some generations. It is zero if they are not known.
+type period struct {
+	First time.Time `json:"first"`
+	Last  time.Time `json:"last"`
+}
+
+func (p period) with(records map[string]Record) period {
+	for _, record := range records {
+		for _, version := range record.Versions {
+			if p.First.IsZero() || version.Uploaded.Before(p.First) {
+				p.First = version.Uploaded
+			}
+			if version.Uploaded.After(p.Last) {
+				p.Last = version.Uploaded
+			}
+		}
+	}
+	return p
+}
+
+func (p period) mayHave(upload time.Time) bool {
+	return p.Last.IsZero() || !upload.Before(p.First) && !upload.After(p.Last)
 }
 
 // maxBranches keeps a summary within the 8 KiB of an object's metadata. A shard with more is simply read.
@@ -49,9 +93,9 @@ const maxSummaryBytes = 7500
 
 func branchKey(branch string) uint32 { return uint32(digest(branch, 0)) }
 
-// Summary puts the shard's tally where a listing shows it.
-func (s Shard) Summary() string {
-	summary := shardSummary{Branches: map[uint32]uint64{}}
+// Summary puts the segment's tally where a listing shows it.
+func (s segment) Summary() string {
+	summary := shardSummary{Stamp: s.Stamp, Uploads: period{}.with(s.Records), Branches: map[uint32]uint64{}}
 	for _, name := range slices.Sorted(maps.Keys(s.Records)) {
 		record := s.Records[name]
 		if record.Deleted || len(record.Versions) == 0 {
@@ -84,16 +128,13 @@ func (s Shard) Summary() string {
 	return string(text)
 }
 
-// summarize adds what one listing of the shards shows, and returns the last shard's name.
-func (l Ledger) summarize(ctx context.Context, query store.Query, summaries map[string]shardSummary) (last string, count int, err error) {
+// summarize adds what one listing of the segments shows.
+func (l Ledger) summarize(ctx context.Context, query store.Query, summaries map[string]shardSummary) ([]store.Entry, error) {
 	entries, err := l.folder.List(ctx, query)
 	for _, entry := range entries {
-		var summary shardSummary
-		_ = json.Unmarshal([]byte(entry.Summary), &summary) // Without a summary the shard is simply read.
-		last = strings.TrimSuffix(entry.Name, ".json")
-		summaries[last] = summary
+		summaries[shardOf(entry)] = summaries[shardOf(entry)].plus(summaryOf(entry))
 	}
-	return last, len(entries), err
+	return entries, err
 }
 
 // Tallies returns the gist of each shard from one day to another, with one call per thousand.
@@ -107,7 +148,7 @@ func (l Ledger) Tallies(ctx context.Context, first, last civil.Date) (map[string
 		query.Before = landing.Shard("", last) + "~"
 	}
 	summaries, tallies := map[string]shardSummary{}, map[string]Tally{}
-	_, _, err := l.summarize(ctx, query, summaries)
+	_, err := l.summarize(ctx, query, summaries)
 	for name, summary := range summaries {
 		tallies[name] = summary.Tally
 	}
@@ -117,13 +158,15 @@ func (l Ledger) Tallies(ctx context.Context, first, last civil.Date) (map[string
 // summariesOf covers the named shards, which are in order, and skips the gaps between them that fill a page.
 func (l Ledger) summariesOf(ctx context.Context, names []string, summaries map[string]shardSummary) error {
 	const page = 1000
-	for len(names) > 0 {
-		last, count, err := l.summarize(ctx, store.Query{From: names[0], Before: names[len(names)-1] + "~", Limit: page}, summaries)
-		if err != nil || count < page {
+	for after := ""; len(names) > 0; {
+		query := spanning(max(names[0], after), names[len(names)-1])
+		query.Limit = page
+		entries, err := l.summarize(ctx, query, summaries)
+		if err != nil || len(entries) < page {
 			return err
 		}
-		covered, _ := slices.BinarySearch(names, last+"~")
-		names = names[covered:]
+		covered, _ := slices.BinarySearch(names, shardOf(entries[page-1]))
+		names, after = names[covered:], entries[page-1].Name+"~"
 	}
 	return nil
 }
@@ -154,7 +197,7 @@ func (l Ledger) Compare(ctx context.Context, files []landing.File, whole bool) (
 	summaries := map[string]shardSummary{}
 	var err error
 	if whole {
-		_, _, err = l.summarize(ctx, store.Query{}, summaries)
+		_, err = l.summarize(ctx, store.Query{}, summaries)
 	} else {
 		err = l.summariesOf(ctx, slices.Sorted(maps.Keys(listed)), summaries)
 	}

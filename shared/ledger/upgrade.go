@@ -63,7 +63,7 @@ func (m *Marker) upgrade(old fileOfVersion1) {
 }
 
 // FromVersion1 implements store.Upgrader.
-func (s *Shard) FromVersion1(json.RawMessage) { upgradeRecords(s.Records, -1) }
+func (s *segment) FromVersion1(json.RawMessage) { upgradeRecords(s.Records, -1) }
 
 // upgradeRecords leaves the counts of the versions that an open batch is yet to count.
 func upgradeRecords(records map[string]Record, openBatch int64) {

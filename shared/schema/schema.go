@@ -234,6 +234,9 @@ func (s Schema) Without(drop func(Field) bool) Schema {
 // Union returns s followed by the fields, nested ones included, that only other has.
 func (s Schema) Union(other Schema) Schema {
 	out := slices.Clone(s)
+	if len(other) == 0 {
+		return out
+	}
 	positions := s.positions()
 	for _, f := range other {
 		name := strings.ToLower(f.Name)

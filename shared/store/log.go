@@ -61,6 +61,18 @@ func (l Log[Entry, Outcome]) Head(ctx context.Context) (Head[Entry, Outcome], er
 	return head, err
 }
 
+// LastOutcome returns the newest outcome, which is zero if there is none.
+func (l Log[Entry, Outcome]) LastOutcome(ctx context.Context) (outcome Outcome, err error) {
+	newest, err := l.Folder.List(ctx, Query{Limit: 2})
+	for _, object := range newest {
+		if strings.HasSuffix(object.Name, outcomeSuffix) {
+			outcome, _, err = Read[Outcome](ctx, l.Folder, object.Name)
+			break
+		}
+	}
+	return outcome, err
+}
+
 // Append records the entry unless its number is taken. Either way, read the head again.
 func (l Log[Entry, Outcome]) Append(ctx context.Context, number int64, entry Entry) error {
 	_, err := Write(ctx, l.Folder, logName(number, entrySuffix), entry, 0)

@@ -68,6 +68,8 @@ type Result struct {
 	Deleted        int64     `json:"deleted,omitempty"`
 	BytesProcessed int64     `json:"bytes_processed,omitempty"`
 	BytesBilled    int64     `json:"bytes_billed,omitempty"`
+	// Ended is by BigQuery's clock. It is not stored.
+	Ended time.Time `json:"-"`
 }
 
 // Client is BigQuery as Freshet uses it.
@@ -165,7 +167,7 @@ func (r *Result) count(statistics *bigquery.JobStatistics) {
 	if statistics == nil {
 		return
 	}
-	r.BytesProcessed = statistics.TotalBytesProcessed
+	r.BytesProcessed, r.Ended = statistics.TotalBytesProcessed, statistics.EndTime
 	if stats, ok := statistics.Details.(*bigquery.QueryStatistics); ok {
 		r.BytesBilled = stats.TotalBytesBilled
 		if rows := stats.DMLStats; rows != nil {

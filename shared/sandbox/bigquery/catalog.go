@@ -87,12 +87,15 @@ func (t *table) clone() *table {
 func (c *catalog) successor(now int64) *catalog {
 	next := c.clone()
 	next.version++
-	// A clock that was set far back is believed.
-	next.stamp++
-	if now > c.stamp || c.stamp-now > time.Hour.Milliseconds() {
+	if next.stamp++; !c.isJustAhead(now) {
 		next.stamp = now
 	}
 	return next
+}
+
+// isJustAhead reports whether the stamp goes before the clock. A clock that was set far back is believed.
+func (c *catalog) isJustAhead(now int64) bool {
+	return now <= c.stamp && c.stamp-now <= time.Hour.Milliseconds()
 }
 
 func (c *catalog) clone() *catalog {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 	bq "google.golang.org/api/bigquery/v2"
@@ -113,7 +114,7 @@ func (s *statementRun) changeRows(t *table) (*rowChange, error) {
 		change.after, err = s.tx.measure(t, change.touched)
 	}
 	switch {
-	case s.kind == googlesql.Truncate:
+	case s.kind == googlesql.Truncate, s.dropsPartitions(t, change):
 		s.cost = cost{}
 	case s.mayMutate() && t.Meta.TimePartitioning == nil:
 		s.cost.bytes += t.partitionBytes([]partitionID{wholeTable})
@@ -121,6 +122,20 @@ func (s *statementRun) changeRows(t *table) (*rowChange, error) {
 		s.cost.bytes += t.partitionBytes(change.touched)
 	}
 	return change, err
+}
+
+// dropsPartitions reports whether this is a DELETE that Google documents as free: of whole partitions, by the partition column alone.
+// It might not be in a table that is clustered by other columns, so that is billed.
+func (s *statementRun) dropsPartitions(t *table, change *rowChange) bool {
+	if s.kind != googlesql.Delete || t.Meta.TimePartitioning == nil || len(s.statement.Scans) != 1 || s.statement.Scans[0].Filter == "" {
+		return false
+	}
+	read := s.statement.Scans[0].Columns
+	if t.Meta.Clustering != nil {
+		read = slices.Concat(read, t.Meta.Clustering.Fields)
+	}
+	return !slices.ContainsFunc(read, func(column string) bool { return !strings.EqualFold(column, t.Meta.TimePartitioning.Field) }) &&
+		!slices.ContainsFunc(change.touched, func(id partitionID) bool { return change.after[id].Rows > 0 })
 }
 
 // conflicts reports whether another job has mutated what this change mutates: the same

@@ -278,8 +278,20 @@ func (r *jobRun) done(statistics bq.JobStatistics2, rows result) *jobRecord {
 	statistics.ForceSendFields = []string{"TotalBytesProcessed", "TotalBytesBilled", "CacheHit"}
 	job := record.Job
 	job.Status.State, record.Result = stateDone, rows
-	job.Statistics.EndTime, job.Statistics.Query, job.Statistics.TotalBytesProcessed = r.server.nowMillis(), &statistics, statistics.TotalBytesProcessed
+	job.Statistics.EndTime, job.Statistics.Query, job.Statistics.TotalBytesProcessed = r.endTime(), &statistics, statistics.TotalBytesProcessed
 	return record
+}
+
+// endTime is never before the job's commit, whose stamp may be ahead of the clock.
+func (r *jobRun) endTime() int64 {
+	committed := r.server.head.Load()
+	if r.tx != nil && r.tx.locked() {
+		committed = r.tx.next
+	}
+	if now := r.server.nowMillis(); !committed.isJustAhead(now) {
+		return now
+	}
+	return committed.stamp
 }
 
 // record is the job as it ends with the statements finished so far.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // KeyRanges say where the values of an INT64 key column lie in each partition.
@@ -60,7 +62,16 @@ func (k KeyRanges) Span() KeyRange {
 	return span
 }
 
-// Meeting returns those of the ranges that meet any of the others.
-func (k KeyRanges) Meeting(others KeyRanges) []KeyRange {
-	return slices.DeleteFunc(slices.Clone(k.Ranges), func(r KeyRange) bool { return !slices.ContainsFunc(others.Ranges, r.Meets) })
+// Meeting returns the partitions whose ranges meet any of the others.
+func (k KeyRanges) Meeting(others KeyRanges) (partitions schema.Partitions) {
+	for _, r := range k.Ranges {
+		switch {
+		case !slices.ContainsFunc(others.Ranges, r.Meets):
+		case r.Partition.IsZero():
+			partitions.Null = true
+		default:
+			partitions.Starts = append(partitions.Starts, r.Partition)
+		}
+	}
+	return partitions
 }

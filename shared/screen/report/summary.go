@@ -35,7 +35,9 @@ type Summary struct {
 	// Absent names the first declared columns that no record of the file has, apart from those marked often_absent.
 	Absent []string `json:"absent,omitempty"`
 	Fill   Fill     `json:"fill,omitempty"`
-	// Keys is set for a source that merges by ranges of its key.
+	// KeyFilled says that rows with a NULL in their key have been rejected.
+	KeyFilled bool `json:"key_filled,omitempty"`
+	// Keys is set for a source that has a RangedKey. If its partition column is computed, they are all in one range.
 	Keys KeyRanges `json:"keys,omitzero"`
 	// Padded names the first field that had spaces around a value, unless the source says what to do with them.
 	Padded string `json:"padded,omitempty"`

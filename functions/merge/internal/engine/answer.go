@@ -53,6 +53,9 @@ func (e *Engine) Answer(ctx context.Context, f *plan.Facts, question plan.Step) 
 		*f.Answers, err = e.Book.Answers(ctx)
 	case plan.ReadPages:
 		err = answerEach(ctx, q.Names, f.Pages, itself, e.Book.Page)
+	case plan.ReadKeyIndex:
+		f.KeyIndex = new(ledger.KeyIndex)
+		*f.KeyIndex, err = e.Book.KeyIndex(ctx)
 	case plan.FindLive:
 		err = answerEach(ctx, q.Names, f.Live, itself, func(ctx context.Context, name string) (int64, error) {
 			object, _, err := e.Landing.Stat(ctx, name, 0)

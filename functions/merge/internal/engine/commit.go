@@ -61,7 +61,11 @@ func (e *Engine) carryOut(ctx context.Context, batch ledger.Batch) (ledger.Outco
 		}
 	}
 	outcome.State = plan.WithWrittenRows(outcome)
-	return outcome, e.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, stamp(edits, batch.Number, outcome.Totals().JobID))
+	if last := edits.LastUpload(); last.After(outcome.State.LastUpload) {
+		outcome.State.LastUpload = last
+	}
+	edits = stamp(edits, batch.Number, outcome.Totals().JobID)
+	return outcome, cloud.First(e.keepKeys(ctx, batch, outcome), e.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, edits))
 }
 
 func (e *Engine) run(ctx context.Context, batch ledger.Batch, job warehouse.Job) (warehouse.Result, error) {

@@ -37,6 +37,9 @@ func (l live) perform(ctx context.Context, f *plan.Facts, action plan.Step) (out
 	switch a := action.(type) {
 	case plan.Pause:
 		return false, l.pause(ctx, f)
+	case plan.Gather:
+		f.Call.Gathered(a)
+		return true, gax.Sleep(ctx, a.For)
 	case plan.Create:
 		return true, l.create(ctx, f, a)
 	case plan.CreateScratch:
@@ -78,6 +81,8 @@ func (l live) perform(ctx context.Context, f *plan.Facts, action plan.Step) (out
 		return false, l.refuse(ctx, f, a.Files)
 	case plan.LookUp:
 		return false, l.lookUp(ctx, f, a)
+	case plan.MeasureKeys:
+		return false, l.measureKeys(ctx, f, a)
 	case plan.Obey:
 		return true, l.Obey(ctx, l.Engine)
 	}
@@ -171,14 +176,4 @@ func (e *Engine) refuse(ctx context.Context, f *plan.Facts, files []plan.Refusal
 		e.Env.Log.Error("file refused", "object", file.Name, "generation", file.Generation, "reason", file.Reason)
 		return e.Refuse(ctx, file.Screened, file.Reason)
 	})
-}
-
-func (e *Engine) lookUp(ctx context.Context, f *plan.Facts, lookUp plan.LookUp) error {
-	days, err := ask[statement.Day](ctx, evaluator{e, f}, lookUp.Job)
-	if f.Found = new(schema.Anywhere()); err == nil {
-		*f.Found = statement.RegionOf(e.Source, days...)
-	} else if !cloud.Transient(err) {
-		return nil //nolint:nilerr // No statement needs a look-up to be exact.
-	}
-	return err
 }

@@ -158,6 +158,8 @@ func (w rehearsal) perform(ctx context.Context, f *plan.Facts, action plan.Step)
 	case plan.LookUp:
 		query("look up the partitions that the next batch bears on", a.Job)
 		f.Found, r.LooksUp = new(schema.Nowhere()), true
+	case plan.MeasureKeys:
+		return w.perform(ctx, f, plan.LookUp(a))
 	case plan.Obey:
 		r.Steps = append(r.Steps, "finish a retraction, which comes before any merge")
 		return false, errEnough

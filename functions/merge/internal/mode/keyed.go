@@ -56,11 +56,11 @@ func (k keyed) Write(d *plan.Draft) plan.Step {
 	var stored *schema.Region
 	touched, keys := incoming, (*statement.Keys)(nil)
 	if k.Reach(d.Source, d.State()) == plan.FoundPartitions {
-		if d.Found == nil && d.WantsLookup() {
-			return plan.LookUp{Job: statement.Partitions(batch.Lake, batch.Tables(), batch.Keys())}
+		found, step := d.Locate()
+		if step != nil {
+			return step
 		}
-		stored = cmp.Or(d.Found, new(schema.Anywhere()))
-		touched = incoming.Union(*stored)
+		stored, touched = &found, incoming.Union(found)
 	}
 	if _, limited := touched.Partitions(); limited && stored != nil {
 		keys = batch.Keys() // The partitions that were found may have only some versions of any other key.

@@ -61,10 +61,8 @@ func (latest) Write(d *plan.Draft) plan.Step {
 		d.Batch.Jobs = append(d.Batch.Jobs, statement.StageSnapshot(batch, d.Scratch), statement.WideSnapshot(batch.Lake, d.Scratch, pieces))
 	case wide:
 		d.Batch.Jobs = append(d.Batch.Jobs, statement.WideSnapshot(batch.Lake, schema.TableID{}, pieces))
-	case hasRows:
-		d.Batch.Jobs = append(d.Batch.Jobs, statement.Snapshot(batch))
 	default:
-		d.Batch.Jobs = append(d.Batch.Jobs, statement.Remove(batch.Lake, schema.Anywhere(), statement.Files{All: true}))
+		d.Batch.Jobs = append(d.Batch.Jobs, statement.Snapshot(batch))
 	}
 	return nil
 }

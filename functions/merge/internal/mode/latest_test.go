@@ -93,7 +93,7 @@ func TestANewerSnapshotResolvesTheErrorRecordsOfEarlierOnes(t *testing.T) {
 }
 
 func TestASnapshotOfTooManyPartitionsGoesThroughAScratchTable(t *testing.T) {
-	for stored, want := range map[int]string{1000: "merge", 1001: "stage replace"} {
+	for stored, want := range map[int]string{1000: "replace", 1001: "stage replace"} {
 		w := plantest.Running(t, latest+", partition_by: day")
 		w.Found = schema.Within(plantest.Days(3000, stored))
 		if w.Merge("9/a", plantest.In(plantest.Days(0, 3000))); plantest.Tasks(w.Last) != want {

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -21,6 +22,8 @@ type Estimate struct {
 	// BilledBytes is an upper estimate.
 	BilledBytes int64   `json:"billed_bytes"`
 	USD         float64 `json:"usd"`
+	// StorageUSD is what Cloud Storage charges on top of that, if it has been worked out.
+	StorageUSD float64 `json:"storage_usd,omitempty"`
 }
 
 // UsualGrowth is how much larger than its file a copy is taken to be without a sample. It is that of a narrow CSV file.
@@ -44,6 +47,8 @@ func (s Setup) Price(objects []landing.Object, table *bigquery.TableMetadata, gr
 	switch reach := s.Mode.Reach(s.Source, ledger.State{}); {
 	case reach == FoundPartitions && bill.lookupPays():
 		e.BilledBytes = batches * bill.lookup
+	case reach == WholeSnapshot:
+		stored = 0
 	case reach != OwnPartitions && reach != NewRows:
 		stored = batches * input
 		if table != nil {
@@ -53,6 +58,13 @@ func (s Setup) Price(objects []landing.Object, table *bigquery.TableMetadata, gr
 	return s.Plus(e, billedFor(s.Source, batches, input, stored))
 }
 
+// WithStorage returns the estimate with the charges of the work bucket.
+func (s Setup) WithStorage(e Estimate, terms store.Terms, growth float64) Estimate {
+	copies := float64(e.Bytes) * growth
+	e.StorageUSD = terms.Price(store.Use{Files: float64(e.Files), Batches: float64(e.Batches), Written: copies, Read: copies * float64(CopyReads(s.Source))})
+	return e
+}
+
 // Plus returns the estimate with more bytes billed.
 func (s Setup) Plus(e Estimate, billed int64) Estimate {
 	e.BilledBytes += billed
@@ -60,30 +72,26 @@ func (s Setup) Plus(e Estimate, billed int64) Estimate {
 	return e
 }
 
-// WantsLookup reports whether to find the partitions that hold the batch's keys first: to save bytes,
-// because a mart must know where rows leave, or because they may be too many for one job.
-//
-// The answer holds for the batch because of the log. The query runs after every earlier
-// job has ended, and the batch is logged only if no other has come since.
-func (d *Draft) WantsLookup() bool {
-	var copies int64
-	for _, file := range d.Rows.Loaded {
-		copies += file.CopyBytes
-	}
-	return d.IsWary() || d.State().Rebuild == nil && d.FeedsPartitionedMart || billOf(d.Source, copies, d.Target().Stored).lookupPays()
-}
-
 // billedFor takes the size of the copies, and the bytes of the lake table that its MERGE statements are billed for.
 func billedFor(source *config.Source, batches, input, stored int64) int64 {
 	billed := max(input+stored, batches*2*warehouse.MinimumBilled)
 	billed *= int64(1 + len(source.Companions())) // Each takes a MERGE like the lake table's.
-	// Counting the filtered rows reads the copies again, as do computing the exprs and checks, and looking for REQUIRED values.
-	for _, readsAgain := range []bool{source.Where != "", source.NeedsEvaluating(), len(source.RequiredUnlessDeleted()) > 0} {
-		if readsAgain {
-			billed += max(input, batches*warehouse.MinimumBilled)
+	return billed + queriesOfCopies(source)*max(input, batches*warehouse.MinimumBilled)
+}
+
+// queriesOfCopies counts those that count the filtered rows, compute the exprs and checks, and look for REQUIRED values.
+func queriesOfCopies(source *config.Source) (queries int64) {
+	for _, runs := range []bool{source.Where != "", source.NeedsEvaluating(), len(source.RequiredUnlessDeleted()) > 0} {
+		if runs {
+			queries++
 		}
 	}
-	return billed
+	return queries
+}
+
+// CopyReads is how often a batch reads its copies, without a look-up.
+func CopyReads(source *config.Source) int64 {
+	return int64(1+len(source.Companions())) + queriesOfCopies(source)
 }
 
 // mergeBill estimates the bytes that one batch is billed for reading, in each of the ways to merge it.

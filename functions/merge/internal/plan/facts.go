@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -63,6 +64,7 @@ type Facts struct {
 	OnHold     *[]ledger.Waiting
 	Answers    *ledger.Answers
 	Pages      ledger.Pages
+	KeyIndex   *ledger.KeyIndex
 	// Live has the generation that each name has in the bucket, or zero.
 	Live map[string]int64
 	// Studied goes by id. It lacks a file that is gone or larger than MaxStudiedBytes.
@@ -76,6 +78,11 @@ type Facts struct {
 	Standing map[string]int64
 	// Found is what LookUp has found. If that query fails it is Anywhere, and the MERGE reports any fault.
 	Found *schema.Region
+	// StoredKeys stays nil if MeasureKeys fails.
+	StoredKeys *report.KeyRanges
+
+	// levels spares working out the same fill for each file of a burst.
+	levels map[report.Fill]map[string]report.Level
 }
 
 // Pending is the markers, and what must be read after them so that it covers them all.
@@ -99,7 +106,7 @@ func NewFacts(setup Setup, call *Call, head ledger.Head, life ledger.Lifecycle, 
 		Markers: map[string]*ledger.Marker{}, Tables: map[schema.TableID]*bigquery.TableMetadata{setup.Source.LakeID: life.Table},
 		Shards: ledger.Shards{}, LakeShards: ledger.Shards{}, ShardNames: map[ListShards][]string{}, Folders: map[string]*landing.Listing{},
 		Dismissals: map[string]ledger.Dismissal{}, Altered: map[schema.TableID]bool{}, Refused: map[string]ledger.Screened{},
-		Pages: ledger.Pages{}, Live: map[string]int64{}, Standing: map[string]int64{},
+		Pages: ledger.Pages{}, Live: map[string]int64{}, Standing: map[string]int64{}, levels: map[report.Fill]map[string]report.Level{},
 	}
 }
 
@@ -211,6 +218,7 @@ type Call struct {
 	retries        int
 	pausedAt       int64
 	historyChanges int
+	gathering      gathering
 }
 
 // NewCall starts a call at the head that it first sees.
@@ -230,7 +238,7 @@ func (c *Call) Paused(head ledger.Head) int {
 
 // Offered records that the call has offered a batch to the log.
 func (c *Call) Offered(batch *ledger.Batch) {
-	c.Queries = nil
+	c.Queries, c.gathering = nil, gathering{}
 	if batch.Before.Failure == nil {
 		c.retries = 0
 	}

@@ -105,7 +105,7 @@ func (j *Judge) Hear(d Delivery) (verdict Verdict) {
 			j.needCounts(d.Files)
 		}
 	}
-	if len(verdict.Holds) == 0 {
+	if len(verdict.Holds) == 0 && len(j.pages) == 0 { // Without its pages it will hear them all again.
 		j.pass(d)
 	}
 	return verdict

@@ -112,7 +112,7 @@ const (
 	NewRows
 	// WholeTable is all of a table without partitions.
 	WholeTable
-	// WholeSnapshot is all of the table, which is about as large as the batch.
+	// WholeSnapshot is nothing, because all of the table is replaced.
 	WholeSnapshot
 )
 

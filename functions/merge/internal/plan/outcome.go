@@ -17,6 +17,7 @@ func Describe(batch ledger.Batch, outcome *ledger.Outcome) {
 	for _, file := range batch.Files {
 		if file.Fate != ledger.Held {
 			outcome.Rows, outcome.Rejected = outcome.Rows+file.Rows, outcome.Rejected+file.Rejected
+			outcome.CopyBytes += file.CopyBytes
 			outcome.Unknown, outcome.Absent = union(outcome.Unknown, file.Unknown), union(outcome.Absent, file.Absent)
 		} else {
 			outcome.Files--

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/civil"
 
@@ -66,6 +68,8 @@ type (
 	ReadAnswers struct{}
 	// ReadPages asks for Pages.
 	ReadPages struct{ Names []string }
+	// ReadKeyIndex asks for KeyIndex.
+	ReadKeyIndex struct{}
 	// FindLive asks for Live, of names that may lie outside the prefix.
 	FindLive struct{ Names []string }
 )
@@ -74,6 +78,11 @@ type (
 type (
 	// Pause waits before a batch follows one that failed for a transient cause.
 	Pause struct{}
+	// Gather waits for more than so many files to be pending.
+	Gather struct {
+		Files int
+		For   time.Duration
+	}
 	// Create makes a table.
 	Create struct {
 		ID    schema.TableID
@@ -117,6 +126,8 @@ type (
 	Refuse struct{ Files []Refusal }
 	// LookUp runs a statement.Partitions, and sets Found.
 	LookUp struct{ Job warehouse.Job }
+	// MeasureKeys runs a statement.KeyRanges, and sets Found and StoredKeys.
+	MeasureKeys struct{ Job warehouse.Job }
 	// Obey carries out the orders to retract files that the tables do not obey yet.
 	Obey struct{}
 )
@@ -162,9 +173,11 @@ func (ReadDismissals) Kind() Kind { return Question }
 func (ListHeld) Kind() Kind       { return Question }
 func (ReadAnswers) Kind() Kind    { return Question }
 func (ReadPages) Kind() Kind      { return Question }
+func (ReadKeyIndex) Kind() Kind   { return Question }
 func (FindLive) Kind() Kind       { return Question }
 
 func (Pause) Kind() Kind         { return Action }
+func (Gather) Kind() Kind        { return Action }
 func (Create) Kind() Kind        { return Action }
 func (CreateScratch) Kind() Kind { return Action }
 func (Alter) Kind() Kind         { return Action }
@@ -181,4 +194,5 @@ func (Evaluate) Kind() Kind      { return Action }
 func (Probe) Kind() Kind         { return Action }
 func (Refuse) Kind() Kind        { return Action }
 func (LookUp) Kind() Kind        { return Action }
+func (MeasureKeys) Kind() Kind   { return Action }
 func (Obey) Kind() Kind          { return Action }

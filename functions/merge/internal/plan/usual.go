@@ -38,7 +38,10 @@ func (f *Facts) profileOf(file ledger.BatchFile) ledger.Profile {
 	if fill == "" || f.CountOf(file).Live == 0 {
 		return ledger.Profile{}
 	}
-	return ledger.ProfileOf(fill.Levels(f.Source), file.Unknown)
+	if f.levels[fill] == nil {
+		f.levels[fill] = fill.Levels(f.Source)
+	}
+	return ledger.ProfileOf(f.levels[fill], file.Unknown)
 }
 
 // taught returns what either ledger says that the generation has added to the usual.

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/sandbox/sqltexttest"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -111,6 +112,8 @@ func trialOf(l Lake) Lake {
 func TestTemplates(t *testing.T) {
 	orders, customers, stock := batchOf(t, "orders"), batchOf(t, "customers"), batchOf(t, "stock")
 	events, prices, trips := batchOf(t, "events"), batchOf(t, "prices"), batchOf(t, "trips")
+	ranged := batchOf(t, "customers")
+	ranged.Files[0].KeyFilled, ranged.Files[0].Keys = true, report.KeyRanges{Column: "id"}.With(report.NewKeyRange(civil.DateOf(now), -5, 300))
 	adopted := orders
 	adopted.AdoptedThrough = civil.Date{Year: 2026, Month: 9, Day: 30}
 
@@ -177,6 +180,7 @@ func TestTemplates(t *testing.T) {
 		{"origins.sql", "some files", Origins(orders.Lake, some)},
 		{"origins.sql", "all deletes", OriginsOfChanges(stock.Lake, Files{All: true})},
 		{"partitions.sql", "the keys of a batch", Partitions(customers.Lake, customers.Tables(), customers.Keys())},
+		{"partitions.sql", "the keys of a batch, and the range of each day", KeyRanges(ranged)},
 		{"partitions.sql", "the keys of a repair", Partitions(orders.Lake, orders.Tables(), repairOf(orders).Keys())},
 		{"partitions.sql", "every row", Partitions(prices.Lake, prices.Tables(), nil)},
 		{"patch.sql", "a replay of a table without a key", PatchLake(repairOf(events, files...), pruned)},
@@ -192,11 +196,13 @@ func TestTemplates(t *testing.T) {
 		{"resolve.sql", "a file that has none", Resolve(orders.Source, Records{}, files, now)},
 		{"rows_of_files.sql", "a message", warehouse.Job{SQL: RowsOfFiles(orders.ID, slices.Repeat(files, 2))}},
 		{"snapshot.sql", "a key, and a STRING in order_by", Snapshot(prices)},
+		{"snapshot.sql", "no row", Snapshot(prices.With())},
 		{"stage_snapshot.sql", "no key", StageSnapshot(events, scratch)},
 		{"swap.sql", "a rebuild", Swap("swap", orders.ID, scratch)},
 		{"unfit.sql", "a computed key, and a REQUIRED column that deletes may lack", unfit},
 		{"unsettled.sql", "a source with deletes", Unsettled(repairOf(stock))},
 		{"upsert.sql", "a FLOAT64 in order_by, and adopted rows", Upsert(adopted, pruned)},
+		{"upsert.sql", "a key that has no NULL, and whose range is known", Upsert(ranged, month)},
 		{"upsert.sql", "a STRING in order_by", Upsert(prices, Scope{})},
 		{"upsert.sql", "deletes and computed columns, as one of several jobs", Upsert(stock, part)},
 		{"wide_snapshot.sql", "a snapshot with rows", WideSnapshot(prices.Lake, scratch, withNull.Split(2))},

@@ -18,11 +18,12 @@ func Upsert(b Batch, s Scope) warehouse.Job {
 		Table        string
 		Batch        rows
 		Columns, Key columns
+		Join         keyJoin
 		Rank         ranking
 		// Deletes is the table of changes, if the source has delete_when.
 		Deletes string
 	}
-	data := upsert{scope: b.scope(s), Table: b.ID.SQL(), Batch: b.rows(), Columns: b.all(), Key: b.key(), Rank: b.rank()}
+	data := upsert{scope: b.scope(s), Table: b.ID.SQL(), Batch: b.rows(), Columns: b.all(), Key: b.key(), Join: b.keyJoin(), Rank: b.rank()}
 	if b.Source.DeleteWhen != "" {
 		data.Deletes = b.changes()
 	}
@@ -66,18 +67,23 @@ func (b Batch) snapshotRows() snapshotRows {
 	return snapshotRows{b.rows(), b.all(), pick(b.Columns, b.Source.Key), b.rank()}
 }
 
-// Snapshot replaces all the table's rows by the batch's.
+// Snapshot replaces all the table's rows by the batch's, which may have none.
 func Snapshot(b Batch) warehouse.Job {
 	type snapshot struct {
 		Table   string
-		Rows    snapshotRows
+		Rows    *snapshotRows
 		Columns columns
 	}
-	data := snapshot{b.ID.SQL(), b.snapshotRows(), b.all()}
-	return warehouse.Job{Task: mergeTask, SQL: render("snapshot.sql", data), Input: data.Rows.Batch.input}
+	data, job := snapshot{Table: b.ID.SQL(), Columns: b.all()}, warehouse.Job{Task: ledger.ReplaceTask}
+	if len(b.Files) > 0 {
+		data.Rows = new(b.snapshotRows())
+		job.Input = data.Rows.Batch.input
+	}
+	job.SQL = render("snapshot.sql", data)
+	return job
 }
 
-// StageSnapshot writes a snapshot's rows to a scratch table, because Google does not document reading the copies in a transaction.
+// StageSnapshot writes a snapshot's rows to a scratch table, so that WideSnapshot need not read the copies for each piece.
 func StageSnapshot(b Batch, scratch schema.TableID) warehouse.Job {
 	type stage struct {
 		Scratch string
@@ -109,14 +115,15 @@ func WideSnapshot(l Lake, scratch schema.TableID, pieces []schema.Region) wareho
 func Changes(b Batch, s Scope) warehouse.Job {
 	type changes struct {
 		scope
-		Table                           string
-		Batch                           rows
-		Columns, Key, Version, Identity columns
-		Rank                            ranking
-		OnlyDeletes                     bool
+		Table                      string
+		Batch                      rows
+		Columns, Version, Identity columns
+		Join                       keyJoin
+		Rank                       ranking
+		OnlyDeletes                bool
 	}
 	data := changes{
-		b.scope(s), b.changes(), b.rows(), b.changeColumns(), b.key(), b.version(), slices.Concat(b.key(), b.version()),
+		b.scope(s), b.changes(), b.rows(), b.changeColumns(), b.version(), slices.Concat(b.key(), b.version()), b.keyJoin(),
 		b.rank().withinVersion(b.version()), b.onlyDeletes(),
 	}
 	return warehouse.Job{Task: ledger.ChangesTask, SQL: render("changes.sql", data), Input: data.Batch.input}
@@ -128,11 +135,12 @@ func History(l Lake, s Scope, of *Keys) warehouse.Job {
 		scope
 		Table, Changes string
 		Keys           *Keys
+		Join           keyJoin
 		// Rows are the columns of the lake table, and Columns those of the history.
 		Rows, Columns, Key, Version, Identity, Track columns
 	}
 	data := history{
-		l.scope(s), l.history(), l.changes(), of,
+		l.scope(s), l.history(), l.changes(), of, of.join(l),
 		l.all(), l.historyColumns(), l.key(), l.version(), slices.Concat(l.key(), l.version()), pick(l.Columns, l.Source.Track),
 	}
 	return of.job(ledger.HistoryTask, render("history.sql", data))

@@ -120,6 +120,7 @@ func (e *extent) describe(s *report.Summary, file File) {
 		}
 	}
 	s.Partitions = s.Partitions.Union(schema.Partitions{Starts: starts})
+	s.KeyFilled = len(source.Key) > 0 && source.RejectsNullKeys()
 	if e.key != nil {
 		s.Keys = report.KeyRanges{Column: e.key.Name}.With(keys...)
 	}

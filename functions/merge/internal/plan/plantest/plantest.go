@@ -41,12 +41,13 @@ type World struct {
 	Goal   plan.Goal
 	Tables map[schema.TableID]*bigquery.TableMetadata
 	// Bucket holds the live generations by name, and Markers goes by key.
-	Bucket  map[string]ledger.Screened
-	Markers map[string]ledger.Marker
-	Shards  ledger.Shards
-	Orders  ledger.Retractions
-	Answers ledger.Answers
-	Pages   ledger.Pages
+	Bucket   map[string]ledger.Screened
+	Markers  map[string]ledger.Marker
+	Shards   ledger.Shards
+	KeyIndex ledger.KeyIndex
+	Orders   ledger.Retractions
+	Answers  ledger.Answers
+	Pages    ledger.Pages
 	// Counts has what BigQuery counts of a file, if that is not all its rows, and Standing how many of a held one's rows would stand.
 	Counts   map[string]ledger.Counted
 	Standing int64

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -60,6 +61,8 @@ func (w *World) Run() string {
 			call.Offered(step.Batch)
 			w.Commit(step.Batch)
 			steps, f = append(steps, w.describe(step.Batch)), w.observe(call)
+		case plan.Gather: // No file comes meanwhile, and it would be in nearly every list.
+			call.Gathered(step)
 		default:
 			subject, outdated := w.perform(f, step)
 			if steps = append(steps, strings.TrimSpace(reflect.TypeOf(step).Name()+" "+subject)); outdated {
@@ -157,6 +160,8 @@ func (w *World) answer(f *plan.Facts, question plan.Step) {
 		for _, name := range q.Names {
 			f.Pages[name] = w.Pages[name]
 		}
+	case plan.ReadKeyIndex:
+		f.KeyIndex = &w.KeyIndex
 	case plan.FindLive:
 		for _, name := range q.Names {
 			f.Live[name] = w.Bucket[name].Generation
@@ -244,6 +249,8 @@ func (w *World) perform(f *plan.Facts, action plan.Step) (subject string, outdat
 		f.CopiesChecked = true
 	case plan.LookUp:
 		f.Found = &w.Found
+	case plan.MeasureKeys:
+		f.Found, f.StoredKeys = &w.Found, &report.KeyRanges{Column: w.Source.RangedKey()}
 	case plan.Evaluate:
 		for _, marker := range a.Markers {
 			f.Call.Evaluated[marker.RowsCopy] = plan.Evaluation{}

@@ -7,7 +7,7 @@ USING (
   QUALIFY ROW_NUMBER() OVER (PARTITION BY {{.Identity.Groups}} ORDER BY {{.Rank}}) = 1
 ) AS incoming
 ON {{with .Touched}}{{.On "stored."}}
-  AND {{end}}{{.Key.Match "stored." "incoming."}}
+  AND {{end}}{{.Join}}
   AND {{.Version.Same "stored." "incoming."}}
 WHEN MATCHED AND {{with .Changed}}{{.On "stored."}} AND {{end}}CASE -- The first difference decides, and NULL is lowest.
     {{- range .Rank}}

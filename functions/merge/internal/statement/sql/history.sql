@@ -5,7 +5,7 @@ USING (
   {{end}}_source_changes AS (
     SELECT stored.* FROM {{.Changes}} AS stored
     {{- if .Keys}}
-    JOIN _source_keys AS incoming ON {{.Key.Match "stored." "incoming."}}
+    JOIN _source_keys AS incoming ON {{.Join}}
     {{- end}}
     WHERE {{with .Touched}}{{.On "stored."}}{{else}}TRUE{{end}}
   ),
@@ -26,7 +26,7 @@ USING (
     UNION ALL -- A stored interval goes unless it is among those above.
     SELECT {{(.Columns.Of "stored.").Only .Identity}}, FALSE FROM {{.Table}} AS stored
     {{- if .Keys}}
-    JOIN _source_keys AS incoming ON {{.Key.Match "stored." "incoming."}}
+    JOIN _source_keys AS incoming ON {{.Join}}
     {{- end}}
     WHERE {{with .Touched}}{{.On "stored."}}{{else}}TRUE{{end}}
   )
@@ -35,7 +35,7 @@ USING (
   QUALIFY ROW_NUMBER() OVER (PARTITION BY {{.Identity.Groups}} ORDER BY _source_stays DESC) = 1
 ) AS incoming
 ON {{with .Touched}}{{.On "stored."}}
-  AND {{end}}{{.Key.Match "stored." "incoming."}}
+  AND {{end}}{{.Join}}
   AND {{.Version.Same "stored." "incoming."}}
 WHEN MATCHED AND NOT incoming._source_stays{{with .Changed}} AND {{.On "stored."}}{{end}} THEN DELETE
 WHEN MATCHED AND incoming._source_stays{{with .Changed}} AND {{.On "stored."}}{{end}} THEN UPDATE SET

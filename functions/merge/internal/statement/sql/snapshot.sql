@@ -1,10 +1,10 @@
--- One statement, so that readers see the old snapshot or the new one, and nothing between.
-MERGE {{.Table}} AS stored
-USING (
-  {{.Rows}}
-) AS incoming
-ON FALSE
-WHEN NOT MATCHED THEN
-  INSERT ({{.Columns}})
-  VALUES ({{.Columns.Of "incoming."}})
-WHEN NOT MATCHED BY SOURCE THEN DELETE
+-- Readers see the old snapshot or the new one. TRUNCATE is free, where a MERGE would be billed for the old rows.
+BEGIN TRANSACTION;
+TRUNCATE TABLE {{.Table}};
+{{- with .Rows}}
+INSERT INTO {{$.Table}} ({{$.Columns}})
+SELECT {{$.Columns}} FROM (
+  {{.}}
+);
+{{- end}}
+COMMIT TRANSACTION

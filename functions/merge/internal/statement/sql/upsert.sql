@@ -15,7 +15,7 @@ USING (
   QUALIFY {{template "guard rows" .}}ROW_NUMBER() OVER (PARTITION BY {{.Key}} ORDER BY {{.Rank}}) = 1
 ) AS incoming
 ON {{with .Touched}}{{.On "stored."}}
-  AND {{end}}{{.Key.Match "stored." "incoming."}}
+  AND {{end}}{{.Join}}
 {{- if .Deletes}}
 WHEN MATCHED AND incoming._source_deleted AND {{template "wins" .}} THEN DELETE
 {{- end}}

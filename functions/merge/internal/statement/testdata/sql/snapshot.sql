@@ -1,7 +1,9 @@
 -- For a key, and a STRING in order_by:
--- One statement, so that readers see the old snapshot or the new one, and nothing between.
-MERGE `p.lake.prices` AS stored
-USING (
+-- Readers see the old snapshot or the new one. TRUNCATE is free, where a MERGE would be billed for the old rows.
+BEGIN TRANSACTION;
+TRUNCATE TABLE `p.lake.prices`;
+INSERT INTO `p.lake.prices` (`id`, `day`, `position`, `dt`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`)
+SELECT `id`, `day`, `position`, `dt`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line` FROM (
   WITH _source_files AS (
     SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
       CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at, CAST(@days[OFFSET(i)] AS DATE) AS dt
@@ -29,9 +31,11 @@ USING (
         REGEXP_REPLACE(REGEXP_REPLACE(`position`, r'(:\d\d|\d{9})\.\d+', r'\1'), r'\d', '0')), '0+', '0')) > 1,
       ERROR("order_by position is a STRING with numbers of unlike lengths, which sort wrongly as text; declare it INT64 or BIGNUMERIC, or for a log position order by a column that pads each part, with an expr such as LPAD(SPLIT(`position`, '/')[0], 20, '0') || LPAD(SPLIT(`position`, '/')[1], 20, '0')"), TRUE)
     AND ROW_NUMBER() OVER (PARTITION BY `id` ORDER BY `position` DESC, `dt` DESC, `_source_uploaded_at` DESC, `_source_file` DESC, `_source_generation` DESC, `_source_line` DESC) = 1
-) AS incoming
-ON FALSE
-WHEN NOT MATCHED THEN
-  INSERT (`id`, `day`, `position`, `dt`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`)
-  VALUES (incoming.`id`, incoming.`day`, incoming.`position`, incoming.`dt`, incoming.`_source_file`, incoming.`_source_generation`, incoming.`_source_uploaded_at`, incoming.`_source_line`)
-WHEN NOT MATCHED BY SOURCE THEN DELETE;
+);
+COMMIT TRANSACTION;
+
+-- For no row:
+-- Readers see the old snapshot or the new one. TRUNCATE is free, where a MERGE would be billed for the old rows.
+BEGIN TRANSACTION;
+TRUNCATE TABLE `p.lake.prices`;
+COMMIT TRANSACTION;

@@ -62,6 +62,83 @@ WHEN NOT MATCHED THEN
   INSERT (`id`, `day`, `score`, `stored`, `dt`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`)
   VALUES (incoming.`id`, incoming.`day`, incoming.`score`, incoming.`stored`, incoming.`dt`, incoming.`_source_file`, incoming.`_source_generation`, incoming.`_source_uploaded_at`, incoming.`_source_line`);
 
+-- For a key that has no NULL, and whose range is known:
+MERGE `p.lake.customers` AS stored
+USING (
+  WITH _source_files AS (
+    SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
+      CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at
+    FROM UNNEST(@copies) AS _source_copy WITH OFFSET AS i
+  ),
+  _source_typed AS (
+    SELECT * EXCEPT (_source_copy, _source_file, `a`, `b`, `c`, `d`, `_n`),
+      `a` AS `id`,
+      `b` AS `email`,
+      `c` AS `op`,
+      `d` AS `seen`,
+      `_n` AS `_source_line`,
+      IFNULL(_source_file, ERROR("the batch does not list this copy")) AS _source_file
+    FROM (SELECT *, _FILE_NAME AS _source_copy FROM _source_batch)
+    LEFT JOIN _source_files USING (_source_copy)
+  ),
+  _source_rows AS (
+    SELECT *, (
+      op = 'd'
+    ) IS TRUE AS _source_deleted, TRUE AS _source_passes
+    FROM _source_typed
+  ),
+  _source_versions AS (
+    SELECT `id`, `email`, `op`, `seen`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`, _source_deleted FROM _source_rows
+    WHERE _source_passes
+    UNION ALL -- Earlier deletes compete too, so that an older row cannot bring its key back.
+    SELECT `id`, NULL, NULL, `seen`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`, _source_deleted FROM `p.lake.customers_changes`
+    WHERE _source_deleted AND (`seen` BETWEEN TIMESTAMP '2026-10-01 00:00:00+00' AND TIMESTAMP '2026-10-31 23:59:59.999999+00')
+  )
+  SELECT * FROM _source_versions
+  WHERE TRUE
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY `id` ORDER BY `seen` DESC, `_source_uploaded_at` DESC, `_source_file` DESC, `_source_generation` DESC, `_source_line` DESC) = 1
+) AS incoming
+ON (stored.`seen` BETWEEN TIMESTAMP '2026-10-01 00:00:00+00' AND TIMESTAMP '2026-10-31 23:59:59.999999+00')
+  AND stored.`id` = incoming.`id`
+  AND stored.`id` BETWEEN -128 AND 383
+WHEN MATCHED AND incoming._source_deleted AND CASE -- The first difference decides, and NULL is lowest.
+    WHEN incoming.`seen` IS DISTINCT FROM stored.`seen`
+      THEN incoming.`seen` > stored.`seen` OR stored.`seen` IS NULL
+    WHEN incoming.`_source_uploaded_at` IS DISTINCT FROM stored.`_source_uploaded_at`
+      THEN incoming.`_source_uploaded_at` > stored.`_source_uploaded_at` OR stored.`_source_uploaded_at` IS NULL
+    WHEN incoming.`_source_file` IS DISTINCT FROM stored.`_source_file`
+      THEN incoming.`_source_file` > stored.`_source_file` OR stored.`_source_file` IS NULL
+    WHEN incoming.`_source_generation` IS DISTINCT FROM stored.`_source_generation`
+      THEN incoming.`_source_generation` > stored.`_source_generation` OR stored.`_source_generation` IS NULL
+    WHEN incoming.`_source_line` IS DISTINCT FROM stored.`_source_line`
+      THEN incoming.`_source_line` > stored.`_source_line` OR stored.`_source_line` IS NULL
+    ELSE FALSE
+  END THEN DELETE
+WHEN MATCHED AND CASE -- The first difference decides, and NULL is lowest.
+    WHEN incoming.`seen` IS DISTINCT FROM stored.`seen`
+      THEN incoming.`seen` > stored.`seen` OR stored.`seen` IS NULL
+    WHEN incoming.`_source_uploaded_at` IS DISTINCT FROM stored.`_source_uploaded_at`
+      THEN incoming.`_source_uploaded_at` > stored.`_source_uploaded_at` OR stored.`_source_uploaded_at` IS NULL
+    WHEN incoming.`_source_file` IS DISTINCT FROM stored.`_source_file`
+      THEN incoming.`_source_file` > stored.`_source_file` OR stored.`_source_file` IS NULL
+    WHEN incoming.`_source_generation` IS DISTINCT FROM stored.`_source_generation`
+      THEN incoming.`_source_generation` > stored.`_source_generation` OR stored.`_source_generation` IS NULL
+    WHEN incoming.`_source_line` IS DISTINCT FROM stored.`_source_line`
+      THEN incoming.`_source_line` > stored.`_source_line` OR stored.`_source_line` IS NULL
+    ELSE FALSE
+  END THEN UPDATE SET
+  `id` = incoming.`id`,
+  `email` = incoming.`email`,
+  `op` = incoming.`op`,
+  `seen` = incoming.`seen`,
+  `_source_file` = incoming.`_source_file`,
+  `_source_generation` = incoming.`_source_generation`,
+  `_source_uploaded_at` = incoming.`_source_uploaded_at`,
+  `_source_line` = incoming.`_source_line`
+WHEN NOT MATCHED AND NOT incoming._source_deleted THEN
+  INSERT (`id`, `email`, `op`, `seen`, `_source_file`, `_source_generation`, `_source_uploaded_at`, `_source_line`)
+  VALUES (incoming.`id`, incoming.`email`, incoming.`op`, incoming.`seen`, incoming.`_source_file`, incoming.`_source_generation`, incoming.`_source_uploaded_at`, incoming.`_source_line`);
+
 -- For a STRING in order_by:
 MERGE `p.lake.prices` AS stored
 USING (
