@@ -74,7 +74,7 @@ func (p *planner) extend() error {
 	p.script = p.script[:moves]
 	p.together(len(p.node.Guarded) > 0, read)
 	p.script = append(p.script, alterations...)
-	p.together(p.node.stops(), write)
+	p.together(p.node.stops() || p.node.Is(config.SnapshotMart), write)
 	return nil
 }
 

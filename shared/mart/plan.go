@@ -263,7 +263,7 @@ func (p *planner) refill(s statement) {
 	case p.days.Len() > 0:
 		column, _ := p.wanted.Find(p.node.Mart.PartitionBy)
 		s.Query, s.Days = p.node.Query.For(p.days), onDays(sqltext.Column(column), p.days)
-		p.together(p.node.gated(), p.sourceGates(), []string{render("replace_days.sql", s)}, p.ownGates(s.Table))
+		p.transaction(p.sourceGates(), []string{render("replace_days.sql", s)}, p.ownGates(s.Table))
 	}
 }
 

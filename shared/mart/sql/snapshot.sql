@@ -1,6 +1,4 @@
-MERGE {{.Table}} AS stored
-USING _freshet_result AS incoming
-ON FALSE
-WHEN NOT MATCHED BY SOURCE AND stored.extract_date = DATE '{{.Day}}' THEN DELETE
-WHEN NOT MATCHED THEN INSERT (extract_date, {{list .Columns}})
-  VALUES (DATE '{{.Day}}'{{range .Columns}}, incoming.{{.}}{{end}})
+DELETE FROM {{.Table}} WHERE extract_date = DATE '{{.Day}}';
+
+INSERT INTO {{.Table}} (extract_date, {{list .Columns}})
+SELECT DATE '{{.Day}}', {{list .Columns}} FROM _freshet_result
