@@ -24,6 +24,9 @@ func (a *app) printCosts(title string, lines []costs.Line) {
 		}
 		usd += line.USD
 		rows = append(rows, []string{name, humanize.FtoaWithDigits(line.RunsADay, 1), size(line.BilledBytes), fmt.Sprintf("%.4f", line.USD), grows, line.Reads})
+		if usd += line.StorageUSD; line.StorageUSD > 0 {
+			rows = append(rows, []string{"  in Cloud Storage", "", "", fmt.Sprintf("%.4f", line.StorageUSD), "no", "its copies and records"})
+		}
 	}
 	a.printf("%s $%.4f, or $%.2f in 30 days:", title, usd, 30*usd)
 	a.printTable(headings("TABLE OR CHECK", "#RUNS", "#BILLED", "#USD", "GROWS WITH HISTORY", "EACH RUN READS"), rows)

@@ -47,7 +47,14 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
+	stopPulse := func() {}
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		if a.started = true; command.Name() != "dev" { // That one is meant to sit still.
+			stopPulse = a.startPulse(command.Name())
+		}
+	}
 	command, err := root.ExecuteContextC(ctx)
+	stopPulse()
 	usage, isUsage := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
@@ -79,10 +86,9 @@ and says when a layer goes stale.
 Commands use a local sandbox, whose state is .freshet/ beside the configuration,
 unless --cloud is given. Exit 0: fine. 1: something failed, was refused or is stale.
 2: bad usage or configuration.`,
-		Example:          "  freshet demo\n  freshet init --from sample.ndjson\n  freshet put sample.ndjson raw/sample/dt=2026-10-11/",
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		Example:       "  freshet demo\n  freshet init --from sample.ndjson\n  freshet put sample.ndjson raw/sample/dt=2026-10-11/",
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.Version = thisVersion().Release
 	root.SetOut(a.stdout)

@@ -17,13 +17,14 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
 // output is a stream that remembers its first failed write, so that no command can end well without its output.
 type output struct {
-	to    io.Writer
+	to io.Writer
+	// pulse is nil unless it shares a terminal with the stream.
+	pulse *pulse
 	mutex sync.Mutex
 	err   error
 }
@@ -31,6 +32,7 @@ type output struct {
 func (o *output) Write(data []byte) (int, error) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
+	defer o.pulse.makeWayFor(data)()
 	n, err := o.to.Write(data)
 	o.err = cmp.Or(o.err, err)
 	return n, err
@@ -150,14 +152,4 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 // formatTime formats a time in the pipeline's zone.
 func (s *session) formatTime(t time.Time) string {
 	return t.In(s.Config.Timezone.Location()).Format("2006-01-02 15:04:05 MST")
-}
-
-// progress returns a bar that shows only at a terminal. A total of -1 makes it a spinner.
-func (a *app) progress(total int64, title string, options ...progressbar.Option) *progressbar.ProgressBar {
-	if !a.stderr.isTerminal() || a.verbose || total == 0 {
-		return progressbar.DefaultSilent(max(total, 1))
-	}
-	return progressbar.NewOptions64(total, append(options,
-		progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(title), progressbar.OptionClearOnFinish(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSpinnerType(14))...)
 }

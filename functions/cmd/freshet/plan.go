@@ -160,6 +160,10 @@ func (a *app) printSteps(steps, statements []string) {
 }
 
 func describeEstimate(e merge.Estimate) string {
-	return fmt.Sprintf("%s (%s) in %s, billing about %s, or $%.2f",
+	text := fmt.Sprintf("%s (%s) in %s, billing about %s, or $%.2f",
 		phrase.Counted(e.Files, "file"), size(e.Bytes), phrase.Counted(e.Batches, "batch"), size(e.BilledBytes), e.USD)
+	if e.StorageUSD >= 0.005 {
+		text += fmt.Sprintf(", and $%.2f in Cloud Storage", e.StorageUSD)
+	}
+	return text
 }

@@ -49,8 +49,9 @@ const pageRows = 10_000
 
 func (a *app) query(ctx context.Context, s *session, sql, format string) error {
 	if sql == "-" {
+		a.stderr.pulse.hide(true) // Someone may be typing.
 		text, err := io.ReadAll(a.stdin)
-		if err != nil {
+		if a.stderr.pulse.hide(false); err != nil {
 			return err
 		}
 		sql = string(text)

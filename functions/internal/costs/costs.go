@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -38,12 +39,16 @@ type Line struct {
 	BilledBytes int64   `json:"billed_bytes"`
 	USD         float64 `json:"usd"`
 	Basis       Basis   `json:"basis"`
+	// StorageUSD is what Cloud Storage charges in a day for a source's copies and records, on top of USD.
+	StorageUSD float64 `json:"storage_usd,omitempty"`
 }
 
 // usage is what is known of a source or a query besides the configuration. It may be zero.
 type usage struct {
 	runsADay float64
 	perRun   int64
+	// files and copied are a source's in a day, the second in bytes.
+	files, copied float64
 }
 
 // Least takes each source to have one batch a day, and every job to be billed the minimum.
@@ -55,6 +60,7 @@ type estimator struct {
 	config  *config.Config
 	graph   *mart.Graph
 	sources map[string]usage
+	terms   store.Terms
 	// dryRun returns zero for a query that cannot be analysed yet.
 	dryRun func(sql string) int64
 	// days are those that a routine batch touches.
@@ -107,9 +113,12 @@ func (e estimator) source(source *config.Source) Line {
 	if e.graph.FollowsPartitions(source) {
 		line.BilledBytes += cost.LeastForLookup
 	}
+	use := store.Use{Files: 1, Batches: 1}
 	if used, known := e.sources[source.Name]; known {
+		use = store.Use{Files: used.files, Batches: used.runsADay, Written: used.copied, Read: used.copied * float64(cost.CopyReads)}
 		line.RunsADay, line.BilledBytes, line.Basis = used.runsADay, int64(used.runsADay*float64(used.perRun)), Measured
 	}
+	line.StorageUSD = e.terms.Price(use)
 	return line
 }
 

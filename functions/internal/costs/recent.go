@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -32,7 +33,7 @@ func (r routineDays) of(graph *mart.Graph, node *mart.Node) *schema.Partitions {
 
 // Expected takes the sources to go on as in their recent batches. It runs no job.
 func Expected(ctx context.Context, env *cloud.Env) ([]Line, error) {
-	e := estimator{config: env.Config, graph: mart.NewGraph(env.Config), sources: map[string]usage{}, days: routineDays{}}
+	e := estimator{config: env.Config, graph: mart.NewGraph(env.Config), sources: map[string]usage{}, days: routineDays{}, terms: store.ReadTerms(ctx, env)}
 	for _, source := range env.Config.SourceList() {
 		log := ledger.Open(env, source.Name).Log
 		head, err := log.Head(ctx)
@@ -75,9 +76,10 @@ func usageOf(outcomes []ledger.Outcome, now time.Time) usage {
 	}
 	span = min(max(span, time.Minute), recentTime)
 	outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o ledger.Outcome) bool { return o.Kind != ledger.MergeBatch || now.Sub(o.Time) > span })
-	var billed int64
+	var billed, files, copied int64
 	for _, outcome := range outcomes {
-		billed += outcome.Totals().BytesBilled
+		billed, files, copied = billed+outcome.Totals().BytesBilled, files+int64(outcome.Files), copied+outcome.CopyBytes
 	}
-	return usage{runsADay: float64(len(outcomes)) * 24 / span.Hours(), perRun: billed / int64(max(len(outcomes), 1))}
+	days := span.Hours() / 24
+	return usage{runsADay: float64(len(outcomes)) / days, perRun: billed / int64(max(len(outcomes), 1)), files: float64(files) / days, copied: float64(copied) / days}
 }
