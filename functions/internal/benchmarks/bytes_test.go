@@ -152,9 +152,22 @@ func (l lookupRefuser) RoundTrip(r *http.Request) (*http.Response, error) {
 	return l.next.RoundTrip(r)
 }
 
-// BenchmarkBytesForAnyKey has a table that is keyed by id alone. A daily file has a day's new orders, and changes a tenth as many of the week before.
+// BenchmarkBytesForAnyKey has ids that are spread at random, so that each batch has to look its keys up.
 func BenchmarkBytesForAnyKey(b *testing.B) {
-	const days, orders = 1100, 2000
+	compareWithUnpruned(b, 1100, func(order int) uint64 { return uint64(order) * 0x9E3779B97F4A7C15 % (1 << 62) })
+}
+
+func BenchmarkBytesForAGrowingKey(b *testing.B) {
+	for _, days := range []int{110, 1100} {
+		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
+			compareWithUnpruned(b, days, func(order int) uint64 { return uint64(order) })
+		})
+	}
+}
+
+// compareWithUnpruned has a table that is keyed by id alone. A daily file has a day's new orders, and changes a tenth as many of the week before.
+func compareWithUnpruned(b *testing.B, days int, idOf func(order int) uint64) {
+	const orders = 2000
 	var unpruned atomic.Bool
 	p := pipelinetest.New(b, `sources: {orders: {prefix: raw/, key: [id], order_by: [updated_at], partition_by: day, columns: [
 		{name: id, type: INT64}, {name: day, type: DATE}, {name: amount, type: FLOAT64}, {name: updated_at, type: TIMESTAMP}]}}`,
@@ -164,7 +177,7 @@ func BenchmarkBytesForAnyKey(b *testing.B) {
 		for id := first; id < last; id++ {
 			if has(id) {
 				fmt.Fprintf(&text, `{"id":%d,"day":"%s","amount":%d.5,"updated_at":"%s"}`+"\n",
-					id, daysAgo(days+1-id/orders).Format(time.DateOnly), id%100, daysAgo(age).Format(time.RFC3339))
+					idOf(id), daysAgo(days+1-id/orders).Format(time.DateOnly), id%100, daysAgo(age).Format(time.RFC3339))
 			}
 		}
 		p.Put(folder(daysAgo(age))+"daily", text.String())
@@ -176,6 +189,7 @@ func BenchmarkBytesForAnyKey(b *testing.B) {
 	}
 	ours := daily(1)
 	unpruned.Store(true)
+	p.Query("UPDATE lake.orders SET amount = 1 WHERE id = 0") // An edit by hand outdates the index of keys.
 	theirs := daily(0)
 	p.Expect("SELECT COUNT(*), COUNT(DISTINCT id) FROM lake.orders", fmt.Sprint((days+2)*orders, (days+2)*orders))
 	reportBytes(b, ours, theirs)

@@ -2,9 +2,7 @@ package benchmarks
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
@@ -15,7 +13,8 @@ func BenchmarkBurstOfAThousandFiles(b *testing.B) {
 	const files = 1000
 	for _, folders := range []int{1, files} {
 		b.Run(fmt.Sprintf("folders=%d", folders), func(b *testing.B) {
-			p := pipelinetest.New(b, weatherPipeline+"sandbox: {job_latency: 3s}", pipelinetest.Options{EnforceQuotas: true})
+			var storage traffic
+			p := pipelinetest.New(b, weatherPipeline+"sandbox: {job_latency: 3s}", pipelinetest.Options{EnforceQuotas: true, Transport: storage.wrap})
 			for i := range files {
 				p.Upload(b.Context(), fmt.Sprint(folder(daysAgo(i%folders)), i), strings.NewReader(fetch(daysAgo(i), 1, 10)))
 			}
@@ -24,6 +23,8 @@ func BenchmarkBurstOfAThousandFiles(b *testing.B) {
 			stats := p.Sandbox.BigQuery.Stats()
 			p.Expect("SELECT (SELECT COUNT(*) FROM lake.weather), (SELECT COUNT(*) FROM source.weather)", "10000 10000")
 			b.ReportMetric(float64(stats.Jobs["MERGE"]), "MERGE-jobs")
+			b.ReportMetric(float64(storage.calls.Load())/files, "storage-calls/file")
+			b.ReportMetric(float64(storage.dear.Load())/files, "writes-and-listings/file")
 			b.ReportMetric(files, "MERGE-jobs-baseline")
 			b.ReportMetric(float64(stats.TableUpdates), "table-updates")
 			b.ReportMetric(float64(stats.QuotaRefusals+p.Sandbox.Storage.Throttled()), "quota-refusals")
@@ -31,25 +32,12 @@ func BenchmarkBurstOfAThousandFiles(b *testing.B) {
 	}
 }
 
-type storageCounter struct {
-	next  http.RoundTripper
-	calls *atomic.Int64
-}
-
-func (c storageCounter) RoundTrip(r *http.Request) (*http.Response, error) {
-	if !strings.HasPrefix(r.URL.Path, "/bigquery/") {
-		c.calls.Add(1)
-	}
-	return c.next.RoundTrip(r)
-}
-
 func BenchmarkDoingNothing(b *testing.B) {
 	for _, days := range []int{110, 1100, 3300} {
 		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
-			var calls atomic.Int64
-			p := pipelinetest.New(b, weatherPipeline, pipelinetest.Options{
-				Transport: func(next http.RoundTripper) http.RoundTripper { return storageCounter{next, &calls} },
-			})
+			var storage traffic
+			calls := &storage.calls
+			p := pipelinetest.New(b, weatherPipeline, pipelinetest.Options{Transport: storage.wrap})
 			for age := days; age > 0; age-- {
 				p.PutQuietly(folder(daysAgo(age))+"daily", fetch(daysAgo(age), 1, 1))
 			}
@@ -85,10 +73,9 @@ func BenchmarkIdleSweepByPath(b *testing.B) {
 	} {
 		for _, days := range c.histories {
 			b.Run(fmt.Sprintf("%s/history=%d_days", c.name, days), func(b *testing.B) {
-				var calls atomic.Int64
-				p := pipelinetest.New(b, "sources: {t: {path: '"+c.path+"', columns: [{name: id, type: INT64}, {name: region, type: INT64, often_absent: true}]}}", pipelinetest.Options{
-					Transport: func(next http.RoundTripper) http.RoundTripper { return storageCounter{next, &calls} },
-				})
+				var storage traffic
+				calls := &storage.calls
+				p := pipelinetest.New(b, "sources: {t: {path: '"+c.path+"', columns: [{name: id, type: INT64}, {name: region, type: INT64, often_absent: true}]}}", pipelinetest.Options{Transport: storage.wrap})
 				for i := range days * c.regions {
 					p.PutQuietly(strings.Replace(daysAgo(i/c.regions).Format(c.layout), "REGION", fmt.Sprint(i%c.regions), 1), `{"id":1}`)
 				}
