@@ -42,7 +42,7 @@ func CostOf(source *config.Source) BatchCost {
 		cost.Reads = "new files and their partitions"
 	case plan.FoundPartitions:
 		cost.Reads, cost.Grows, cost.LeastForLookup = "new files, all keys, and their partitions", true, plan.LeastForLookup(source)
-		if source.RangedKey() != "" && plan.KnowsPartitions(source) {
+		if source.IndexesKeys() {
 			cost.Reads = "new files and their partitions; all keys unless " + source.RangedKey() + " grows"
 		}
 	case plan.NewRows:

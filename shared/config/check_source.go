@@ -276,6 +276,10 @@ func (l *loader) mergeWarnings(at string, s *Source) {
 		l.warn(at+".key", "with no day in the names and no order_by the latest upload wins, so a backfill of old files would overwrite newer rows; set order_by to a column that grows with each version")
 	}
 	if s.PartitionBy != "" && !slices.Contains(s.Key, s.PartitionBy) && !s.PartitionFollowsKey() {
-		l.warn(at+".partition_by", "%s is not in the key, so a row's earlier version may lie in any partition and every merge reads the keys of the whole table, at $%.2f per TiB; add it to the key if it never changes for a row", s.PartitionBy, l.Prices.Query)
+		unless := ""
+		if s.IndexesKeys() {
+			unless = ", unless " + s.RangedKey() + " grows from day to day"
+		}
+		l.warn(at+".partition_by", "%s is not in the key, so a row's earlier version may lie in any partition and every merge reads the keys of the whole table, at $%.2f per TiB%s; add it to the key if it never changes for a row", s.PartitionBy, l.Prices.Query, unless)
 	}
 }

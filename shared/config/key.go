@@ -40,6 +40,12 @@ func (s *Source) RangedKey() string {
 	return ""
 }
 
+// IndexesKeys reports whether the screen can tell the range of that column in each partition.
+func (s *Source) IndexesKeys() bool {
+	partitionBy, _ := s.Columns.Fields.Find(s.PartitionBy)
+	return s.RangedKey() != "" && !partitionBy.Computed()
+}
+
 // EmptiableKey returns the columns that leave a row without identity if all are empty: those of the
 // key that the file's name does not fill. It is nil if one of them has a type with no empty value.
 func (s *Source) EmptiableKey() schema.Schema {

@@ -68,7 +68,7 @@ func Read[T any](ctx context.Context, f Folder, name string) (T, int64, error) {
 	case document.Version > FormatVersion:
 		err = cloud.Permanentf("%s has format version %d, and this release reads up to %d; upgrade Freshet", f.URI(name), document.Version, FormatVersion)
 	case err != nil || document.Version == 0:
-		err = cloud.Permanentf("%s is not a document that Freshet wrote; put back the object that was there; failing that, remove the source's folder and run freshet adopt", f.URI(name))
+		err = cloud.Permanentf("%s is not a document that Freshet wrote; put back the object that was there, or else remove the source's folder and adopt its table", f.URI(name))
 	case document.Version == 1:
 		var stored envelope[json.RawMessage]
 		err = json.Unmarshal(data, &stored)

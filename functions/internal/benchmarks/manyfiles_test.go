@@ -51,20 +51,23 @@ func writeFile(b *testing.B, path, content string) {
 	must(b, os.WriteFile(path, []byte(content), 0o644))
 }
 
-// BenchmarkPutABackfill has five years of a daily feed, in small CSV files of 21 regions and 30 columns.
+// BenchmarkPutABackfill has five years of a daily feed, in small CSV files of 21 regions. They gain a column each year, up to 30.
 func BenchmarkPutABackfill(b *testing.B) {
 	const days, regions, counters = 1781, 21, 28
-	header, columns := "at,region", "{name: at, type: DATETIME}, {name: region, type: STRING}"
+	columns := "{name: at, type: DATETIME}, {name: region, type: STRING}"
 	for i := range counters {
-		header, columns = fmt.Sprintf("%s,count_%d", header, i), fmt.Sprintf("%s, {name: count_%d, type: INT64}", columns, i)
+		columns += fmt.Sprintf(", {name: count_%d, type: INT64}", i)
 	}
 	dir, freshet := b.TempDir(), build(b, "../../cmd/freshet")
 	for age := 1; age <= days; age++ {
 		var text strings.Builder
-		text.WriteString(header)
+		text.WriteString("at,region")
+		for i := range counters - age/365 {
+			fmt.Fprintf(&text, ",count_%d", i)
+		}
 		for region := range regions {
 			fmt.Fprintf(&text, "\n%sT17:00:00,Region %d", daysAgo(age).Format(time.DateOnly), region)
-			for i := range counters {
+			for i := range counters - age/365 {
 				fmt.Fprintf(&text, ",%d", (days-age)*(region+1)*i%100_000)
 			}
 		}

@@ -105,6 +105,7 @@ func TestBytesProcessed(t *testing.T) {
 	s.run("CREATE TABLE lake.daily PARTITION BY d AS " + rows)
 	s.run("CREATE TABLE lake.monthly PARTITION BY DATE_TRUNC(d, MONTH) AS " + rows)
 	s.run("CREATE TABLE lake.plain AS " + rows)
+	s.run("CREATE TABLE lake.clustered PARTITION BY d CLUSTER BY n AS " + rows)
 	const source = " t USING (SELECT DATE '2026-01-02' AS d, 1 AS n, 'xyz' AS s) b ON t.n = b.n"
 	for _, c := range []struct {
 		sql   string
@@ -121,6 +122,10 @@ func TestBytesProcessed(t *testing.T) {
 		{"MERGE lake.daily" + source + " AND t.d = '2026-01-02' WHEN MATCHED THEN UPDATE SET s = b.s", 100*16 + 100*21},
 		{"MERGE lake.plain" + source + " WHEN MATCHED THEN UPDATE SET s = b.s", 1000*8 + 1000*21},
 		{"CREATE TABLE lake.copied COPY lake.daily", 0},
+		{"DELETE lake.daily WHERE d BETWEEN '2026-01-02' AND '2026-01-03'", 0},
+		{"DELETE lake.daily WHERE d = '2026-01-04' AND n > 0", 100*16 + 100*21},
+		{"DELETE lake.monthly WHERE d = '2026-01-05'", 1000*8 + 1000*21},
+		{"DELETE lake.clustered WHERE d = '2026-01-05'", 100*8 + 100*21},
 	} {
 		statistics := s.run(c.sql)
 		want(t, c.sql, statistics.TotalBytesProcessed, c.bytes)

@@ -99,12 +99,14 @@ func (v *mirrorView) judgeSize() plan.Step {
 }
 
 // sizeOf lets new files in other folders make up for a deletion that they come with, as when a job writes other days than before.
-// Once the change is held, only its own folders count, so that it does not pass merely because the table has grown.
+// Once the change is held, they must be large enough to be its replacement, so that it does not pass merely because the table has grown.
 func (v *mirrorView) sizeOf(c change, judge *plan.Judge) hold.Size {
 	before, files := *v.State().Rows, c.files
 	if i := slices.IndexFunc(v.State().Holds.List, isShrink); i >= 0 {
 		before = v.State().Holds.List[i].TableRows
-		files = slices.DeleteFunc(slices.Clone(files), func(file ledger.BatchFile) bool { return !c.folders[v.folder(file.Name)] })
+		if 2*judge.Passing(files) < c.removed {
+			files = slices.DeleteFunc(slices.Clone(files), func(file ledger.BatchFile) bool { return !c.folders[v.folder(file.Name)] })
+		}
 	}
 	return hold.Size{Before: before, After: max(0, before-c.removed) + judge.Passing(files)}
 }

@@ -7,7 +7,6 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
-	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/report"
@@ -43,13 +42,7 @@ func (d *Draft) Locate() (schema.Region, Step) {
 func (d *Draft) incomingKeys(batch statement.Batch) (report.KeyRanges, bool) {
 	_, isPlaced := d.Rows.Region.Partitions()
 	keys := batch.KeyRanges()
-	return keys, keys.Column != "" && isPlaced && KnowsPartitions(d.Source)
-}
-
-// KnowsPartitions reports whether the screen can tell the partition of a row.
-func KnowsPartitions(source *config.Source) bool {
-	partitionBy, _ := source.Columns.Fields.Find(source.PartitionBy)
-	return !partitionBy.Computed()
+	return keys, keys.Column != "" && isPlaced && d.Source.IndexesKeys()
 }
 
 // currentIndex reports false if the tables may have keys that the index does not know of. Empty tables need none.
