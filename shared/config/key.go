@@ -1,7 +1,9 @@
 package config
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/freshet-data/freshet/shared/schema"
 )
@@ -31,13 +33,16 @@ func (s *Source) RangedKey() string {
 	if s.Mode.Promise().Replaces != ByKey || !s.RejectsNullKeys() {
 		return ""
 	}
-	// The last is taken because a key such as (tenant, id) goes from coarse to fine.
-	for _, name := range slices.Backward(s.Key) {
+	var names []string
+	for _, name := range slices.Backward(s.Key) { // A key such as (tenant_id, id) goes from coarse to fine.
 		if f, _ := s.Columns.Fields.Find(name); f.Type == schema.Int64 && !f.Computed() && !s.FromPath(f) {
-			return f.Name
+			names = append(names, f.Name)
 		}
 	}
-	return ""
+	// One such as (order_id, line) ends in a number that does not grow.
+	ids := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasSuffix(strings.ToLower(name), "id") })
+	clustered := slices.DeleteFunc(slices.Clone(s.ClusterBy), func(name string) bool { return !slices.Contains(names, name) })
+	return cmp.Or(slices.Concat(clustered, ids, names)...)
 }
 
 // IndexesKeys reports whether the screen can tell the range of that column in each partition.

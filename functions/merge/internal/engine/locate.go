@@ -53,7 +53,7 @@ func (e *Engine) keepKeys(ctx context.Context, batch ledger.Batch, outcome ledge
 		tables = append(tables, table)
 	}
 	if modified, isAlone := plan.KeptIndex(outcome, tables); isAlone {
-		return e.Book.ChangeKeys(ctx, batch.Number, *batch.Keys, modified)
+		return e.Book.ChangeKeys(ctx, batch, modified)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (d *Draft) currentIndex(lake statement.Lake) (ledger.KeyIndex, bool) {
 	if !slices.ContainsFunc(tables, func(t *bigquery.TableMetadata) bool { return t == nil || t.NumRows > 0 || t.StreamingBuffer != nil }) {
 		return ledger.KeyIndex{}, true
 	}
-	return *d.KeyIndex, d.KeyIndex.Describes(d.Source.RangedKey(), tables)
+	return *d.KeyIndex, d.KeyIndex.Describes(d.Source.RangedKey(), tables, d.Now)
 }
 
 // sparePartitions is how many a batch may take in beyond its own, rather than look its keys up. Random keys meet them all.

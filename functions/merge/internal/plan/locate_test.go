@@ -19,7 +19,7 @@ func TestWhenTheIndexOfKeysSparesALookup(t *testing.T) {
 	indexed := func(reach int64, then func(*world)) func(*world) {
 		return func(w *world) {
 			w.Lake().NumRows, w.Lake().LastModifiedTime, w.State.Rows = 1e8, w.Now, new(int64(1e8))
-			w.KeyIndex = ledger.KeyIndex{KeyRanges: report.KeyRanges{Column: "id"}, Through: 1, Modified: []time.Time{w.Now}}
+			w.KeyIndex = ledger.KeyIndex{KeyRanges: report.KeyRanges{Column: "id"}, Through: 1, Modified: []time.Time{w.Now}, Measured: w.Now.AddDate(0, 0, -29)}
 			for i, day := range plantest.Days(0, days).Starts {
 				w.KeyIndex.Ranges = append(w.KeyIndex.Ranges, report.NewKeyRange(day, int64(i)*idsADay, int64(i+1)*idsADay-1))
 			}
@@ -39,6 +39,7 @@ func TestWhenTheIndexOfKeysSparesALookup(t *testing.T) {
 		{Name: "and no more", Settings: byDay, Given: indexed(11, feedsMart), Want: "LookUp, merge 9/a"},
 		{Name: "someone has written", Settings: byDay, Given: indexed(0, func(w *world) { w.Lake().LastModifiedTime = w.Now.Add(time.Millisecond) }), Want: measured},
 		{Name: "someone is streaming", Settings: byDay, Given: indexed(0, func(w *world) { w.Lake().StreamingBuffer = &bigquery.StreamingBuffer{} }), Want: measured},
+		{Name: "a month has passed", Settings: byDay, Given: indexed(0, func(w *world) { w.Now = w.Now.AddDate(0, 0, 1) }), Want: measured},
 		{Name: "no index", Settings: byDay, Given: indexed(0, func(w *world) { w.KeyIndex = ledger.KeyIndex{} }), Want: measured},
 		{Name: "a key may be NULL", Settings: byDay + ", null_keys: match", Given: indexed(0, nothing), Want: "LookUp, merge 9/a"},
 	})

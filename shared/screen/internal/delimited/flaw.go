@@ -87,7 +87,8 @@ func (t *Table) isHeader(cells []Cell, number int64) bool {
 }
 
 func (t *Table) cellCountFlaw(s *splitter, jagged bool) *Flaw {
-	headings, advice, cure := t.header.headings, "", NoCure
+	var advice string
+	headings, cure := t.header.headings, NoCure
 	doubled := len(headings) > 2
 	for i := 1; i < len(headings); i += 2 {
 		doubled = doubled && headings[i].written == ""
