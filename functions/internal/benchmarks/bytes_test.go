@@ -208,8 +208,8 @@ func BenchmarkBytesWithDeletesAndHistory(b *testing.B) {
 			head, err := ledger.Open(p.Env(), "weather").Log.Head(b.Context())
 			must(b, err)
 			totals := head.Last.Totals()
-			if totals.Inserted != locations || totals.Deleted != locations || len(head.Last.Jobs) != 3 {
-				b.Fatalf("the batch was not one of inserts, deletes and history: %+v", head.Last.Jobs)
+			if totals.Inserted != locations || totals.Deleted != locations || len(head.Last.Jobs) != 4 {
+				b.Fatalf("the batch was not a count followed by inserts, deletes and history: %+v", head.Last.Jobs)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(totals.BytesProcessed)/1e6, "MB-processed")

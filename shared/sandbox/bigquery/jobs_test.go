@@ -122,8 +122,8 @@ func TestBytesProcessed(t *testing.T) {
 		{"MERGE lake.daily" + source + " AND t.d = '2026-01-02' WHEN MATCHED THEN UPDATE SET s = b.s", 100*16 + 100*21},
 		{"MERGE lake.plain" + source + " WHEN MATCHED THEN UPDATE SET s = b.s", 1000*8 + 1000*21},
 		{"CREATE TABLE lake.copied COPY lake.daily", 0},
-		{"DELETE lake.daily WHERE d BETWEEN '2026-01-02' AND '2026-01-03'", 0},
-		{"DELETE lake.daily WHERE d = '2026-01-04' AND n > 0", 100*16 + 100*21},
+		{"DELETE lake.copied WHERE d BETWEEN '2026-01-02' AND '2026-01-03'", 0},
+		{"DELETE lake.copied WHERE d = '2026-01-04' AND n > 0", 100*16 + 100*21},
 		{"DELETE lake.monthly WHERE d = '2026-01-05'", 1000*8 + 1000*21},
 		{"DELETE lake.clustered WHERE d = '2026-01-05'", 100*8 + 100*21},
 	} {
@@ -133,7 +133,7 @@ func TestBytesProcessed(t *testing.T) {
 	}
 	want(t, "billed for two tables", s.run("SELECT 1 FROM lake.daily JOIN lake.plain USING (n)").TotalBytesBilled, 20<<20)
 
-	q := s.client.Query("DELETE lake.daily WHERE d = '2026-01-02'")
+	q := s.client.Query("DELETE lake.daily WHERE n = 2")
 	q.MaxBytesBilled = 1 << 20
 	job, err := q.Run(t.Context())
 	s.must(err)

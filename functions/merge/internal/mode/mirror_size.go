@@ -143,6 +143,9 @@ func (v *mirrorView) record(holds []ledger.Hold) {
 			stored.Settings = v.Settings
 		}
 		stored.List = append(slices.DeleteFunc(slices.Clone(stored.List), isShrink), holds...)
+		if len(stored.List) == 0 {
+			stored.Settings = ""
+		}
 		v.work.Holds = &stored
 	}
 }
