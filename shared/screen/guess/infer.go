@@ -67,7 +67,7 @@ func (v *survey) readTypes(file container.Part) error {
 }
 
 func (v *survey) readJSON(file container.Part) error {
-	return jsonfile.Cut(file, v.source.Reading, new(report.Misreading), func(record *lines.Line) error {
+	return jsonfile.Cut(file, v.source.Reading, nil, new(report.Misreading), func(record *lines.Line) error {
 		if c := (jsonscan.Cursor{Data: record.Text}); !record.Garbled && c.Peek() == '{' {
 			for more := c.Enter('}'); more; more = c.More('}') {
 				if name := c.Key(); c.Err == nil {

@@ -67,3 +67,6 @@ type Payload struct {
 	// Typed stands in for Bytes if BigQuery rejected the row. TypedAs is the fingerprint that it was read under.
 	Typed, TypedAs string
 }
+
+// OtherItems ends the name under which the items of an array that `from` does not read are an undeclared field.
+const OtherItems = "[]"

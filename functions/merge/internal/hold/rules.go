@@ -44,7 +44,7 @@ func renamedColumn(c Case) (reason, fix string) {
 	}
 	var fields []string
 	for _, field := range c.Profile.Unknown {
-		if _, wasDeclared := c.Usual.Fill[field]; !wasDeclared && !slices.Contains(known, field) {
+		if _, wasDeclared := c.Usual.Fill[field]; !wasDeclared && !slices.Contains(known, field) && !strings.HasSuffix(field, report.OtherItems) {
 			fields = append(fields, strconv.Quote(field))
 		}
 	}

@@ -65,6 +65,7 @@ func TestWhichFilesAreHeld(t *testing.T) {
 		{"a future day outranks nothing without a key", appending, func(w *plantest.World) { w.Upload("dt=2062-01-01/a") }, "merge dt=2062-01-01/a", ""},
 
 		{"a renamed column", appending, afterWeek("8/a 9/a", renamed), "merge 9/a:held 8/a:held", "renamed_column 8/a:2"},
+		{"a longer array is no new name", appending, afterWeek("8/a", plantest.Renamed("items[]")), "merge 8/a", ""},
 		{"one that is blank as well", keyed, afterWeek("8/a", many, renamed), "merge 8/a:held", "renamed_column 8/a:1"},
 		{"in a late file", keyed, func(w *plantest.World) { w.Merge("1/a 9/a"); w.Upload("2/a", renamed) }, "merge 2/a:held", "renamed_column 2/a:1"},
 		{"before any other", keyed, func(w *plantest.World) { w.Merge("9/a"); w.Upload("2/a", renamed) }, "merge 2/a", ""},
@@ -286,8 +287,13 @@ func TestWhichChangesOfAMirrorAreHeld(t *testing.T) {
 		{"another day comes meanwhile", mirror, two(func(w *plantest.World) {
 			w.Delete("1/a")
 			w.Run()
-			w.Upload("3/a", plantest.Rows(600, 0))
+			w.Upload("3/a", plantest.Rows(49, 0))
 		}), "merge 3/a", "shrink 1/a:1"},
+		{"a replacement comes later under another day", mirror, two(func(w *plantest.World) {
+			w.Delete("1/a")
+			w.Run()
+			w.Upload("3/a", plantest.Rows(50, 0))
+		}), "merge 3/a", ""},
 		{"other days take its place at once", mirror, two(func(w *plantest.World) { w.Delete("1/a"); w.Upload("3/a", plantest.Rows(60, 0)) }), "merge 3/a", ""},
 		{"a cut-off overwrite", mirror, two(func(w *plantest.World) { w.Upload("1/a#2 3/a") }), "merge 3/a 1/a#2:held, merge", "shrink 1/a:1"},
 		{"the rest of a rewrite comes", mirror, two(func(w *plantest.World) {

@@ -3,6 +3,7 @@ package jsonfile
 
 import (
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/container"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
@@ -16,7 +17,9 @@ type Format struct{}
 // Read takes a whole file.
 func (Format) Read(file container.Part, w *row.Writer) error {
 	decoder := decoderOf(w.Row)
-	return spread.Write(w, decoder, decoderOf, func(take spread.Take) error { return Cut(file, w.Row.Source.Reading, &w.Summary.Misread, take) })
+	return spread.Write(w, decoder, decoderOf, func(take spread.Take) error {
+		return Cut(file, w.Row.Source.Reading, w.Row.PathsAround(), &w.Summary.Misread, take)
+	})
 }
 
 // Reread takes one rejected record again.
@@ -30,8 +33,9 @@ func decoderOf(r *row.Row) row.Decoder {
 	return row.JSON{Garbled: lines.GarbledMessage(r.Source.Encoding)}
 }
 
-// Cut hands over each record of a file. For ndjson, which has a Source table, it notes what BigQuery's own reader would misread.
-func Cut(file container.Part, reading config.Reading, misread *report.Misreading, take spread.Take) error {
+// Cut hands over each record of a file, with what the object around it has at the given paths.
+// For ndjson, which has a Source table, it notes what BigQuery's own reader would misread.
+func Cut(file container.Part, reading config.Reading, around []schema.FieldPath, misread *report.Misreading, take spread.Take) error {
 	isByLine := reading.Format == config.NDJSON
 	if isByLine {
 		misread.Note(lines.OddStart(file, reading))
@@ -51,7 +55,7 @@ func Cut(file container.Part, reading config.Reading, misread *report.Misreading
 	default:
 		misread.Note(report.NotOneToALine)
 	}
-	return cutValues(text, reading, take)
+	return cutValues(text, reading, around, take)
 }
 
 func cutLines(input *lines.Reader, reading config.Reading, misread *report.Misreading, take spread.Take) error {

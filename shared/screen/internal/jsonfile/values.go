@@ -2,6 +2,7 @@ package jsonfile
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -24,15 +25,17 @@ type walk struct {
 	// hand takes each record, which is cut into last.
 	hand spread.Take
 	last lines.Line
+	// enclosure is the value that is being read, if the records are at a path.
+	enclosure *enclosure
 }
 
-func cutValues(text io.Reader, reading config.Reading, take spread.Take) error {
+func cutValues(text io.Reader, reading config.Reading, around []schema.FieldPath, take spread.Take) error {
 	w := &walk{reading: reading, charset: lines.NewCharset(reading.Encoding), hand: take}
 	w.valueStream = &valueStream{in: bufio.NewReaderSize(w.charset.Stream(text), container.BufferBytes), line: 1}
 	each := w.record
 	if reading.Records != "" {
 		path, _ := schema.ParseFieldPath(reading.Records) // The configuration has checked it.
-		each = func() error { return w.follow(path) }
+		each = func() error { return w.enclosed(path, outlineOf(around)) }
 	}
 	for w.peek() != endOfFile {
 		if err := w.eachOrOne(each); err != nil {
@@ -69,8 +72,34 @@ func (w *walk) eachInside(closer int, read func(index int) error) error {
 	return nil
 }
 
-// follow reads the records at the end of the path, and passes over everything else in the value.
-func (w *walk) follow(path schema.FieldPath) error {
+// eachMember steps through the object that starts here.
+func (w *walk) eachMember(read func(name string) error) error {
+	return w.eachInside('}', func(int) error {
+		quoted, err := w.take()
+		if err != nil {
+			return err
+		}
+		key := jsonscan.Cursor{Data: quoted}
+		if key.Peek() != '"' || w.peek() != ':' {
+			return report.Refuse("line %d: an object around the records is not valid JSON; fix it at the producer", w.line)
+		}
+		w.step()
+		return read(string(key.Text().Text))
+	})
+}
+
+// enclosed reads a value that has its records at the path.
+func (w *walk) enclosed(path schema.FieldPath, wanted *outline) error {
+	start := w.line
+	w.enclosure = &enclosure{wanted: wanted, pass: w.pass}
+	if err := w.follow(path, wanted); err != nil {
+		return err
+	}
+	return w.enclosure.end(start)
+}
+
+// follow reads the records at the end of the path, and keeps what is wanted of the rest of the value.
+func (w *walk) follow(path schema.FieldPath, wanted *outline) error {
 	if len(path) == 0 {
 		if w.peek() == 'n' { // An empty list, as some producers write it.
 			return w.skip()
@@ -78,34 +107,36 @@ func (w *walk) follow(path schema.FieldPath) error {
 		return w.eachOrOne(w.record)
 	}
 	start, found := w.line, false
-	visit := func(wanted bool) error {
-		if !wanted {
-			return w.skip()
+	visit := func(isOnPath bool, wanted *outline) error {
+		if !isOnPath {
+			return w.keep(wanted)
 		}
 		found = true
-		return w.follow(path[1:])
+		return w.follow(path[1:], wanted)
 	}
 	var err error
 	switch w.peek() {
 	case '[':
-		err = w.eachInside(']', func(index int) error { return visit(index == path[0].Index) })
+		err = w.eachInside(']', func(index int) error { return visit(index == path[0].Index, nil) })
 	case '{':
-		err = w.eachInside('}', func(int) error {
-			quoted, err := w.take()
-			if err != nil {
-				return err
-			}
-			key := jsonscan.Cursor{Data: quoted}
-			if key.Peek() != '"' || w.peek() != ':' {
-				return report.Refuse("line %d: an object around the records is not valid JSON; fix it at the producer", w.line)
-			}
-			w.step()
-			return visit(string(key.Text().Text) == path[0].Name && path[0].Index < 0)
-		})
+		err = w.eachMember(func(name string) error { return visit(name == path[0].Name && path[0].Index < 0, wanted.member(name)) })
 	}
 	if err == nil && !found {
 		return report.Refuse("the value on line %d has nothing at %s; check records", start, w.reading.Records)
 	}
+	return err
+}
+
+// keep passes over a value, and notes what is wanted of it.
+func (w *walk) keep(wanted *outline) error {
+	switch {
+	case wanted == nil:
+		return w.skip()
+	case wanted.members != nil && w.peek() == '{':
+		return w.eachMember(func(name string) error { return w.keep(wanted.member(name)) })
+	}
+	text, err := w.take()
+	wanted.text = bytes.Clone(text)
 	return err
 }
 
@@ -114,8 +145,14 @@ func (w *walk) record() error {
 	text, err := w.take()
 	if err != nil {
 		return err
+	} else if w.enclosure != nil {
+		return w.enclosure.take(start, text)
 	}
-	w.last = lines.Line{Number: max(start, w.last.Number+1), Text: text}
+	return w.pass(start, text)
+}
+
+func (w *walk) pass(line int64, record []byte) error {
+	w.last = lines.Line{Number: max(line, w.last.Number+1), Text: record}
 	w.charset.Restore(&w.last)
 	return w.hand(&w.last)
 }

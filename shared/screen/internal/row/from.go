@@ -1,6 +1,7 @@
 package row
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/schema"
@@ -15,6 +16,8 @@ type pathNode struct {
 	stamp uint64
 	text  []byte
 	twice bool
+	// skippedIn is the stamp of the last record in which the array there had an item that no path names.
+	skippedIn uint64
 }
 
 // add returns the node at the end of the path.
@@ -54,6 +57,9 @@ func (n *pathNode) capture(c *jsonscan.Cursor, stamp uint64) {
 	case first == '[' && len(n.items) > 0:
 		n.setNullInside(stamp) // A short array has no such item, which is not a missing field.
 		for i, more := 0, c.Enter(']'); more; i, more = i+1, c.More(']') {
+			if n.items[i] == nil {
+				n.skippedIn = stamp
+			}
 			n.items[i].capture(c, stamp)
 		}
 	case c.Null():
@@ -98,6 +104,15 @@ func (r *Row) mappedMembers(of *record, stamp uint64) {
 			}
 		}
 	}
+}
+
+// PathsAround lists what `from` may find in the object around the records. A field that fills a column by its name belongs to the record.
+func (r *Row) PathsAround() []schema.FieldPath {
+	var paths []schema.FieldPath
+	for _, c := range r.root.mapped {
+		paths = append(paths, c.FromPaths()...)
+	}
+	return slices.DeleteFunc(paths, func(path schema.FieldPath) bool { return r.Declares(path[0].Name) })
 }
 
 // fieldUse is how much of a file's field `from` takes.

@@ -100,6 +100,9 @@ func (r *Row) members(c *jsonscan.Cursor, of *record) {
 	if c.Err == nil && (loose != nil || of.mapped != nil) {
 		r.looseMembers(loose, of, stamp)
 		r.mappedMembers(of, stamp)
+		if of == r.root {
+			r.checkOtherItems()
+		}
 	}
 	if of == r.root {
 		r.Close()

@@ -36,6 +36,7 @@ type Row struct {
 	// root has the columns that are read from the file.
 	root            *record
 	uses            map[string]fieldUse
+	picked          []pickedArray
 	pathValues      []pathValue
 	identity        identity
 	neededByDeletes []string
@@ -81,6 +82,7 @@ func New(file File) (*Row, error) {
 		c.FromPath = file.Source.FromPath(c.Field)
 	}
 	r.uses, r.identity = fieldUses(r.root), identityOf(file.Source, r.root)
+	r.picked = r.pickedArrays()
 	return r, r.readPath()
 }
 
