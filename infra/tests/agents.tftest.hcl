@@ -4,7 +4,7 @@ mock_provider "google" {
   source = "./tests/mocks"
 }
 
-# Zipping takes most of a plan's time, and module.tftest.hcl and bundle.tftest.hcl cover it.
+# Zipping takes most of a plan's time, and functions.tftest.hcl and bundle.tftest.hcl cover it.
 mock_provider "archive" {}
 
 override_data {
