@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -21,7 +22,7 @@ type readFunc func(context.Context, landing.File) (ledger.Screened, error)
 
 // study has BigQuery count the live rows of a source that has others too. That takes copies.
 func (e evaluator) study(ctx context.Context, files []landing.File) error {
-	if e.Source.Where+e.Source.DeleteWhen == "" {
+	if !hold.CountsOtherRows(e.Source) {
 		return e.previewAll(ctx, files)
 	}
 	err := e.readAll(ctx, files, e.Screen)

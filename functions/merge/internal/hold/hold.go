@@ -72,11 +72,11 @@ func Judge(c Case, kinds []config.Safeguard) (doubts []Doubt) {
 
 // NeedsUsual reports whether any verdict depends on the deliveries before this one.
 func (c Case) NeedsUsual() bool {
-	return len(c.Absent) > 0 && len(c.Profile.Unknown) > 0 || len(c.unfilled()) > 0 || c.countsOtherRows() && len(c.gaps()) > 0
+	return len(c.Absent) > 0 && len(c.Profile.Unknown) > 0 || len(c.unfilled()) > 0 || CountsOtherRows(c.Source) && len(c.gaps()) > 0
 }
 
-// countsOtherRows reports whether the screen's profile may include rows that are filtered or deletes.
-func (c Case) countsOtherRows() bool { return c.Source.Where+c.Source.DeleteWhen != "" }
+// CountsOtherRows reports whether the screen's profile of the source's files may include rows that are filtered or deletes.
+func CountsOtherRows(source *config.Source) bool { return source.Where+source.DeleteWhen != "" }
 
 // gaps returns the columns that it does not nearly always fill.
 func (c Case) gaps() (columns []string) {
@@ -93,7 +93,7 @@ func (c Case) gaps() (columns []string) {
 func (c Case) NeedsLiveRows() bool {
 	isLarge, filters := c.Rows >= FewestRows, c.Source.Where != ""
 	hasNewGap := slices.ContainsFunc(c.gaps(), func(column string) bool { return c.Usual.Level(column) == report.NearlyAlways })
-	return isLarge && (filters || c.mayBeMostlyDeletes()) || hasNewGap && (filters || isLarge && c.countsOtherRows())
+	return isLarge && (filters || c.mayBeMostlyDeletes()) || hasNewGap && (filters || isLarge && CountsOtherRows(c.Source))
 }
 
 // mayBeMostlyDeletes reports whether it has gaps in every column that a delete can do without.

@@ -218,7 +218,7 @@ func (j *Judge) Passing(files []ledger.BatchFile) (rows int64) {
 func (j *Judge) needCounts(files []ledger.BatchFile) {
 	for _, file := range files {
 		isAsked := len(j.uncounted) == MaxBatchFiles || slices.ContainsFunc(j.uncounted, func(m ledger.Marker) bool { return m.RowsCopy == file.RowsCopy })
-		if j.Source.Where+j.Source.DeleteWhen != "" && file.Loads() && j.counted(file.Marker) == nil && !isAsked {
+		if hold.CountsOtherRows(j.Source) && file.Loads() && j.counted(file.Marker) == nil && !isAsked {
 			j.uncounted = append(j.uncounted, file.Marker)
 		}
 	}
