@@ -14,7 +14,7 @@ type Companion string
 
 // The companions.
 const (
-	// ChangesTable holds the delete rows and, with history, every other version too.
+	// ChangesTable holds the delete rows and, if the source KeepsVersions, every other version too.
 	ChangesTable Companion = "_changes"
 	// HistoryTable holds each version with the time in which it was current.
 	HistoryTable Companion = "_history"
@@ -28,16 +28,19 @@ func (s *Source) Companions() []Companion {
 	switch {
 	case s.KeepHistory:
 		return []Companion{ChangesTable, HistoryTable}
-	case s.DeleteWhen != "":
+	case s.DeleteWhen != "", s.InParts():
 		return []Companion{ChangesTable}
 	}
 	return nil
 }
 
+// KeepsVersions reports whether the table of changes has every version of each key.
+func (s *Source) KeepsVersions() bool { return s.KeepHistory || s.InParts() }
+
 // HistoryName is what ref() calls the history table.
 func (s *Source) HistoryName() string { return s.Name + string(HistoryTable) }
 
-// VersionColumns tell one version of a key from another. The first gives _valid_from.
+// VersionColumns tell one version of a key from another.
 func (s *Source) VersionColumns() []string {
 	inKey := func(name string) bool { return slices.Contains(s.Key, name) }
 	switch ordering := slices.DeleteFunc(slices.Clone(s.OrderBy), inKey); {
@@ -49,21 +52,33 @@ func (s *Source) VersionColumns() []string {
 	return []string{schema.UploadedColumn}
 }
 
+// ValidityColumn gives a version's _valid_from.
+func (s *Source) ValidityColumn() string {
+	if s.HasEnvelope() {
+		return schema.ChangedAtColumn
+	}
+	return s.VersionColumns()[0]
+}
+
 // CompanionColumns are the columns of a companion, given those of the lake table.
 func (s *Source) CompanionColumns(c Companion, lake schema.Schema) schema.Schema {
 	columns := lake.Optional()
+	if c == ChangesTable && s.InParts() {
+		columns = append(columns, schema.Stated)
+	}
 	if c == ChangesTable {
 		return append(columns, schema.Field{Name: schema.DeletedColumn, Type: schema.Bool, Description: "Whether the row met delete_when"})
 	}
-	by, _ := columns.Find(s.VersionColumns()[0])
+	by, _ := columns.Find(s.ValidityColumn())
 	return append(columns,
 		schema.Field{Name: schema.ValidFromColumn, Type: by.Type, Description: "The version's " + by.Name},
 		schema.Field{Name: schema.ValidToColumn, Type: by.Type, Description: "The next change's " + by.Name + ", or NULL while the version is current"})
 }
 
 // RequiredUnlessDeleted names the REQUIRED columns that a delete row may lack. Only BigQuery can tell such a row, so Merge checks them.
+// An envelope tells the screen.
 func (s *Source) RequiredUnlessDeleted() []string {
-	if s.DeleteWhen == "" {
+	if s.DeleteWhen == "" || s.HasEnvelope() {
 		return nil
 	}
 	return s.Columns.Fields.Without(func(f schema.Field) bool {
@@ -83,7 +98,7 @@ func (s *Source) LackedByDeletes() []string {
 		return nil
 	}
 	needed := s.NeededByDeletes()
-	return s.FileColumns(nil).Without(func(f schema.Field) bool { return s.FromPath(f) || slices.Contains(needed, f.Name) }).Names()
+	return s.OwnColumns(nil).Without(func(f schema.Field) bool { return slices.Contains(needed, f.Name) }).Names()
 }
 
 // SkippedByDeletes names the computed columns that are NULL in a delete row, so that no expr can fail on a value that it does not need.
@@ -92,6 +107,9 @@ func (s *Source) SkippedByDeletes() []string {
 		return nil
 	}
 	needed := s.withInputs(nil, append(s.NeededByDeletes(), s.PartitionBy, s.EventTime))
+	if s.HasEnvelope() && !s.PartitionFollowsKey() { // Its deletes have only their key.
+		needed = s.withInputs(nil, s.NeededByDeletes())
+	}
 	return s.ComputedColumns().Without(func(f schema.Field) bool { return needed.Index(f.Name) >= 0 }).Names()
 }
 
@@ -130,6 +148,7 @@ func (l *loader) changeFeed(at string, s *Source) {
 			l.fail(at+".track", "%q is not a stored column; %s", name, Suggest(name, s.RowColumns().Names()))
 		}
 	}
+	l.envelope(at, s)
 	for _, companion := range s.Companions() {
 		l.claim(at+".table", "the table "+companion.Of(s.LakeID).String())
 	}

@@ -26,6 +26,7 @@ func (l *loader) source(name string, s *Source) {
 		l.fail(at+".description", "BigQuery keeps at most %d characters; shorten it", schema.MaxTableDescription)
 	}
 	l.loadColumns(at+".columns", &s.Columns)
+	l.envelopeDefaults(at, s)
 	l.path(at, s)
 	l.routing(at, s)
 	l.completion(at, s)
@@ -272,7 +273,7 @@ func (l *loader) mergeWarnings(at string, s *Source) {
 			l.warn(at+".key", "%s looks like a fetch time, so every rerun adds rows instead of replacing them; move it to order_by, and add dt to the key to keep one row per fetch day", name)
 		}
 	}
-	if !s.Dated() && len(s.OrderBy) == 0 {
+	if !s.Dated() && len(s.OrderBy) == 0 && !s.HasEnvelope() {
 		l.warn(at+".key", "with no day in the names and no order_by the latest upload wins, so a backfill of old files would overwrite newer rows; set order_by to a column that grows with each version")
 	}
 	if s.PartitionBy != "" && !slices.Contains(s.Key, s.PartitionBy) && !s.PartitionFollowsKey() {

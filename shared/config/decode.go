@@ -50,6 +50,10 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
 		if node.Kind == yaml.ScalarNode {
 			target = reflect.ValueOf(&short.Table).Elem()
 		}
+	case *Envelope:
+		if node.Kind == yaml.ScalarNode {
+			target = reflect.ValueOf(&short.Kind).Elem()
+		}
 	}
 	switch kind := target.Kind(); {
 	case kind == reflect.Slice:

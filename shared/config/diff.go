@@ -82,6 +82,8 @@ func describeOtherFiles(after *Source, keys []string) string {
 
 func describeHistory(before, after *Source) string {
 	switch {
+	case !before.KeepHistory && before.InParts():
+		return "create its history from its table of changes"
 	case !before.KeepHistory:
 		return "create its history, and read every landed file again to fill it"
 	case !after.KeepHistory:

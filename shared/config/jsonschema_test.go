@@ -41,6 +41,8 @@ func describe(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{describe(reflect.TypeFor[schema.Schema]()), text}}
 	case Declaration:
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{describeMapping(t), text}}
+	case Envelope:
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{describeMapping(t), oneOf(zero.Kind.choices())}}
 	case Duration, Zone:
 		return text
 	case Size, DeliveryDay, schema.Bound:

@@ -52,10 +52,10 @@ func (s *Source) IndexesKeys() bool {
 }
 
 // EmptiableKey returns the columns that leave a row without identity if all are empty: those of the
-// key that the file's name does not fill. It is nil if one of them has a type with no empty value.
+// key that the file's name does not fill. It is nil if one of them has a type with no empty value, or if a database has taken them for a key.
 func (s *Source) EmptiableKey() schema.Schema {
 	own := s.KeyColumns().Without(s.FromPath)
-	if !s.RejectsNullKeys() || slices.ContainsFunc(own, func(f schema.Field) bool { return f.Type != schema.String && f.Type != schema.Bytes }) {
+	if !s.RejectsNullKeys() || s.HasEnvelope() || slices.ContainsFunc(own, func(f schema.Field) bool { return f.Type != schema.String && f.Type != schema.Bytes }) {
 		return nil
 	}
 	return own

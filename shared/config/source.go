@@ -68,6 +68,9 @@ type Shape struct {
 	PartitionBy    string   `json:"partition_by,omitempty" change:"screen,rebuild" jsonschema:"A DATE, DATETIME or TIMESTAMP column"`
 	PartitionGrain Grain    `json:"partition_grain,omitempty" change:"screen,rebuild"`
 	DeleteWhen     string   `json:"delete_when,omitempty" change:"screen,rebuild" compare:"sql" jsonschema:"GoogleSQL condition; a row that meets it deletes its key"`
+
+	Envelope       Envelope `json:"envelope,omitzero" change:"screen,rebuild" jsonschema:"The producer of a database's change feed, which gives the order, the deletes and the truncates"`
+	PartialUpdates bool     `json:"partial_updates,omitempty" change:"screen,rebuild" jsonschema:"A field that a record lacks keeps its earlier value"`
 }
 
 // DefaultZone returns the zone of timestamps that name none, or nil if they could be in UTC or in the pipeline's timezone.
@@ -123,7 +126,16 @@ func (s *Source) RowColumns() schema.Schema { return s.withDay().Without(unstore
 
 // LakeColumns are the columns of the lake table, given those that `unknown_fields: add` has created.
 func (s *Source) LakeColumns(added schema.Schema) schema.Schema {
-	return s.AllColumns(added).Without(unstored)
+	columns := s.AllColumns(added).Without(unstored)
+	if !s.InParts() {
+		return columns
+	}
+	for _, f := range s.Inheritable(columns) { // The version that states it may not have come yet.
+		if f.Mode == schema.Required {
+			columns[columns.Index(f.Name)].Mode = schema.Nullable
+		}
+	}
+	return append(columns, schema.Unstated)
 }
 
 // FileColumns are the columns that are read from the files, given the added ones.
@@ -188,12 +200,17 @@ func (s *Source) History() string {
 	identity := slices.DeleteFunc(slices.Clone(s.Key), func(name string) bool { return s.Dated() && name == schema.DayColumn })
 	winner := "the latest upload wins"
 	switch {
+	case s.HasEnvelope():
+		winner = "changes apply in the order of the database's log"
 	case len(s.OrderBy) > 0:
 		winner = "the greatest " + strings.Join(s.OrderBy, ", then ") + " wins"
 	case s.Dated() && len(identity) == len(s.Key):
 		winner = "the latest dt wins"
 	}
-	if s.DeleteWhen != "" {
+	if s.PartialUpdates {
+		winner += " for each column that it states"
+	}
+	if s.DeleteWhen != "" && !s.HasEnvelope() {
 		winner += ", and deletes the key if it meets delete_when"
 	}
 	if s.KeepHistory {

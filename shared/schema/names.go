@@ -91,6 +91,8 @@ func (s Schema) LeanName(f Field) string {
 	switch i := s[:min(len(s), leanColumns)].Index(f.Name); {
 	case f.Name == LineColumn:
 		return "_n"
+	case f.Name == StatedColumn:
+		return "_s"
 	case i >= len(letters):
 		return fmt.Sprintf("%c%d", letters[i/10], i%10) // Two letters could spell dt.
 	case i >= 0:

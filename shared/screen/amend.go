@@ -42,7 +42,7 @@ type Amendment struct {
 // the row as it was typed, and not the file's bytes.
 func (j Job) Amend(a Amendment) (report.Summary, error) {
 	summary, names, fingerprint := a.Summary, map[string]string{}, j.Source.Fingerprint()
-	for _, f := range j.Source.FileColumns(j.Added) {
+	for _, f := range append(j.Source.FileColumns(j.Added), schema.Stated) {
 		names[j.file().LeanName(f)] = f.Name
 	}
 	copied, out, log := scanCopy(a.Rows), bufio.NewWriter(j.Rows), reject.NewLog(j.Rejects, j.Source, j.Object, &summary)

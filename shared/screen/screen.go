@@ -1,8 +1,8 @@
 // Package screen reads a landed file once and sorts its rows into good and bad. Good rows are
 // written in one canonical NDJSON format that BigQuery's reader cannot take two ways.
 //
-// A container takes the data out of the file, a format cuts that into records, and a row.Writer maps,
-// types and accounts for them in the same way for all formats.
+// A container takes the data out of the file, a format cuts that into records, an envelope may turn those
+// into changes, and a row.Writer maps, types and accounts for them in the same way for all formats.
 package screen
 
 import (
@@ -17,18 +17,19 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/avrofile"
 	"github.com/freshet-data/freshet/shared/screen/internal/container"
 	"github.com/freshet-data/freshet/shared/screen/internal/delimited"
+	"github.com/freshet-data/freshet/shared/screen/internal/envelope"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonfile"
 	"github.com/freshet-data/freshet/shared/screen/internal/parquetfile"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
+	"github.com/freshet-data/freshet/shared/screen/internal/spread"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // format reads one kind of file into a writer.
 type format interface {
-	// Read takes a whole file, already decompressed.
-	Read(file container.Part, w *row.Writer) error
-	// Reread takes one rejected record again, as its error record keeps it.
-	Reread(payload report.Payload, w *row.Writer) error
+	reader
+	// Records hands over each record of a file as JSON, for an envelope to read.
+	Records(file container.Part, w *row.Writer, take spread.Take) error
 }
 
 var formats = map[config.Format]format{
@@ -38,6 +39,21 @@ var formats = map[config.Format]format{
 	config.TSV:     delimited.Format{},
 	config.Parquet: parquetfile.Format,
 	config.Avro:    avrofile.Format,
+}
+
+// reader is the part of a format that the screen calls, which an envelope around the format has too.
+type reader interface {
+	// Read takes a whole file, already decompressed.
+	Read(file container.Part, w *row.Writer) error
+	// Reread takes one rejected record again, as its error record keeps it.
+	Reread(payload report.Payload, w *row.Writer) error
+}
+
+func readerOf(source *config.Source) reader {
+	if source.HasEnvelope() {
+		return envelope.Around(formats[source.Format].Records)
+	}
+	return formats[source.Format]
 }
 
 // Job is one file to screen.
@@ -72,7 +88,7 @@ func (j Job) Run(content container.Content) (report.Summary, error) {
 	}
 	holdsData := func(member string) bool { return landing.HoldsData(j.Source, member) }
 	return w.Finish(file.Each(holdsData, func(part container.Part) error {
-		return w.ReadPart(part.Member, func() error { return formats[j.Source.Format].Read(part, w) })
+		return w.ReadPart(part.Member, func() error { return readerOf(j.Source).Read(part, w) })
 	}))
 }
 
@@ -86,7 +102,7 @@ func (j Job) Rerun(payloads []report.Payload) (report.Summary, error) {
 	w.Summary.OfRecords = true
 	for i := 0; i < len(payloads) && err == nil; i++ {
 		if payload := payloads[i]; len(payload.Bytes) > 0 {
-			err = formats[j.Source.Format].Reread(payload, w)
+			err = readerOf(j.Source).Reread(payload, w)
 		} else {
 			err = w.WriteTyped(payload.Line, []byte(payload.Typed))
 		}

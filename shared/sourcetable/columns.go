@@ -15,6 +15,8 @@ import (
 func (t Table) unreadable(chosen selection) string {
 	s := t.source
 	switch {
+	case s.HasEnvelope():
+		return "the files hold events, and not the table's rows"
 	case s.Format == config.JSON || s.Format == config.Avro:
 		return "Freshet makes none for format: " + string(s.Format)
 	case s.Escape != "", s.SkipLastLines > 0, len(s.Delimiter) > 1:

@@ -16,7 +16,7 @@ type Summary struct {
 	Rows       int64             `json:"rows,omitempty"`
 	Rejected   int64             `json:"rejected,omitempty"`
 	Partitions schema.Partitions `json:"partitions,omitzero"`
-	// Tombstones counts the records that are a bare null.
+	// Tombstones counts the records that hold no row: a bare null or, in an envelope, a heartbeat, a mark or a change of another table.
 	Tombstones int64 `json:"tombstones,omitempty"`
 	// Skipped counts the lines of its footer.
 	Skipped int64 `json:"skipped,omitempty"`
@@ -34,7 +34,10 @@ type Summary struct {
 	OfRecords bool `json:"of_records,omitempty"`
 	// Absent names the first declared columns that no record of the file has, apart from those marked often_absent.
 	Absent []string `json:"absent,omitempty"`
-	Fill   Fill     `json:"fill,omitempty"`
+	// Unstated takes the place of Absent where every row may lack them: as a delete, or as a partial update.
+	Unstated []string `json:"unstated,omitempty"`
+	Fill     Fill     `json:"fill,omitempty"`
+	Feed     Feed     `json:"feed,omitzero"`
 	// KeyFilled says that rows with a NULL in their key have been rejected.
 	KeyFilled bool `json:"key_filled,omitempty"`
 	// Keys is set for a source that has a RangedKey. If its partition column is computed, they are all in one range.

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ type ParsedTime struct {
 	// Zone is nil when none is written.
 	Zone *time.Location
 }
+
+// Instant takes a time without a zone to be in UTC.
+func (m ParsedTime) Instant() time.Time { return m.In(cmp.Or(m.Zone, time.UTC)) }
 
 var (
 	// timeSuffix is a time of day and perhaps a zone, at the end of a text.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/container"
+	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
 	"github.com/freshet-data/freshet/shared/screen/internal/spread"
@@ -33,6 +34,35 @@ func (Format) Read(file container.Part, w *row.Writer) error {
 		return err
 	}
 	return t.skipFooter(&w.Summary)
+}
+
+// Records hands over each as a JSON array of its cells, and takes no line for a header.
+func (Format) Records(file container.Part, w *row.Writer, take spread.Take) error {
+	t, err := start(file, w.Row, &w.Summary.Misread)
+	if err != nil {
+		return err
+	}
+	return t.Each(func(record *lines.Line) error {
+		if s := t.splitter; record.Broken == nil && s.cellsOf != record.Number {
+			_, record.Broken = s.split(*record)
+		}
+		if record.Broken == nil {
+			record.Text = t.asJSON(t.splitter.cells)
+		}
+		return take(record)
+	})
+}
+
+func (t *Table) asJSON(cells []Cell) []byte {
+	array := []byte{'['}
+	for position := range cells {
+		if text, present := t.textAt(cells, position, schema.String); present {
+			array = append(jsonscan.AppendString(array, text), ',')
+		} else {
+			array = append(array, "null,"...)
+		}
+	}
+	return append(bytes.TrimSuffix(array, []byte{','}), ']')
 }
 
 // Reread takes one rejected record again.
@@ -69,6 +99,15 @@ func newTable(input *lines.Reader, r *row.Row, misread *report.Misreading) *Tabl
 
 // Open reads a file up to its first row. It notes what BigQuery's own reader would misread.
 func Open(file container.Part, r *row.Row, misread *report.Misreading) (*Table, error) {
+	t, err := start(file, r, misread)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.readHeader()
+}
+
+// start reads a file up to the end of the lines that are skipped.
+func start(file container.Part, r *row.Row, misread *report.Misreading) (*Table, error) {
 	reading := r.Source.Reading
 	misread.Note(lines.OddStart(file, reading))
 	text, err := lines.Open(file, reading.Encoding)
@@ -88,7 +127,7 @@ func Open(file container.Part, r *row.Row, misread *report.Misreading) (*Table, 
 			t.title = append(t.title, next.Clone())
 		}
 	}
-	return t, t.readHeader()
+	return t, nil
 }
 
 // Each hands over the records that are not empty. It splits only those whose end, or whose emptiness, shows no other way.

@@ -22,6 +22,11 @@ func (Format) Read(file container.Part, w *row.Writer) error {
 	})
 }
 
+// Records hands over each as it is.
+func (Format) Records(file container.Part, w *row.Writer, take spread.Take) error {
+	return Cut(file, w.Row.Source.Reading, nil, &w.Summary.Misread, take)
+}
+
 // Reread takes one rejected record again.
 func (Format) Reread(payload report.Payload, w *row.Writer) error {
 	record, charset := lines.Line{Number: payload.Line, Raw: payload.Bytes}, lines.NewCharset(w.Row.Source.Encoding)

@@ -12,7 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
-// extent gathers where a file's good rows lie: their partitions, their keys in each, and their latest times.
+// extent gathers where a file's good rows lie: their partitions, their keys in each, their latest times, and their positions in a log.
 type extent struct {
 	// Each of these columns is nil unless the source has one, and files fill it.
 	partition, key, eventTime *Column
@@ -22,6 +22,9 @@ type extent struct {
 	lastDay    day
 	lastSpan   *keySpan
 	eventTimes greatest
+	feed       report.Feed
+	// hasWholeRow says that some row should have had every column.
+	hasWholeRow bool
 }
 
 // day is written YYYY-MM-DD.
@@ -36,6 +39,11 @@ func newExtent(r *Row) extent {
 
 // add takes in a row that is being written.
 func (e *extent) add(r *Row) {
+	if r.changes.position == nil && !r.isPartial {
+		e.hasWholeRow = true
+	} else {
+		e.feed, e.hasWholeRow = e.feed.Union(r.feedOf()), e.hasWholeRow || !r.isPartial && !r.operation().Removes()
+	}
 	var at day
 	if value := r.valueOf(e.partition); value != nil {
 		at = day(value[1:])
@@ -90,7 +98,7 @@ func (e *extent) takeOver(fork *extent) {
 		e.spanOf(at).widen(*span)
 	}
 	clear(fork.days)
-	fork.lastSpan = nil
+	fork.lastSpan, e.feed, e.hasWholeRow = nil, e.feed.Union(fork.feed), e.hasWholeRow || fork.hasWholeRow
 	for _, text := range fork.eventTimes {
 		e.eventTimes.add(text)
 	}
@@ -120,7 +128,10 @@ func (e *extent) describe(s *report.Summary, file File) {
 		}
 	}
 	s.Partitions = s.Partitions.Union(schema.Partitions{Starts: starts})
-	s.KeyFilled = len(source.Key) > 0 && source.RejectsNullKeys()
+	s.Feed, s.KeyFilled = s.Feed.Union(e.feed), len(source.Key) > 0 && source.RejectsNullKeys() && e.feed.LastTruncate == ""
+	if !e.hasWholeRow {
+		s.Absent, s.Unstated = nil, s.Absent
+	}
 	if e.key != nil {
 		s.Keys = report.KeyRanges{Column: e.key.Name}.With(keys...)
 	}

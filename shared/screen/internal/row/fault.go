@@ -54,7 +54,7 @@ func (r *Row) breakRule(f reject.Fault, excuse reject.Excuse) {
 
 // excuseAt gives the excuse of a fault inside a top-level field.
 func (r *Row) excuseAt(field string) reject.Excuse {
-	if r.Source.DeleteWhen == "" || field == schema.DayColumn || slices.Contains(r.neededByDeletes, field) {
+	if r.Source.DeleteWhen == "" || r.changes.operation != nil || field == schema.DayColumn || slices.Contains(r.neededByDeletes, field) {
 		return ""
 	}
 	return reject.IfDeleted
@@ -69,14 +69,18 @@ func (r *Row) judge() {
 		r.Fail(private.Plain("the record has none of the declared columns; declare its fields, reach nested ones with from or records, or check that the file belongs to this source"))
 	}
 	if len(r.faults) == 0 || r.excuse != "" {
+		r.checkPlaceholders()
 		r.checkIdentity()
+		if len(r.changes.inheritable) > 0 || r.undeclared.types != nil && r.Source.InParts() {
+			r.listStated()
+		}
 	}
 	if len(r.out) > MaxBytes {
 		r.Fail(private.Sprintf("the row takes more than %s once its values are written in full; write smaller rows", humanize.IBytes(MaxBytes)))
 	}
 }
 
-// keepSoundColumns writes the row again, without the columns that have a fault.
+// keepSoundColumns writes the row again, without the columns that have a fault or no longer count as filled.
 func (r *Row) keepSoundColumns() {
 	written := slices.Clone(r.out)
 	r.out = r.out[:1]

@@ -68,6 +68,9 @@ func (r *Row) RoleOf(c *Column) string {
 // checkIdentity judges the row that has just been read, whose key columns have sound values or none.
 func (r *Row) checkIdentity() {
 	id, stamp := &r.identity, r.stamp
+	if r.changes.operation != nil && r.operation() == schema.Truncate {
+		return
+	}
 	fail := func(c *Column, message private.Text) {
 		r.breakRule(reject.Fault{Location: c.Name, Message: message}, id.excuse)
 	}
@@ -112,8 +115,8 @@ func (r *Row) paddedText(c *Column) []byte {
 // checkIdentityWasSeen refuses a file in which no record after the stamp has a field of the key or of order_by.
 func (r *Row) checkIdentityWasSeen(after uint64) error {
 	isSeen := func(c *Column) bool { return c.seen > after }
-	// Records with no declared field at all are rejected one by one, for that.
-	if !slices.ContainsFunc(r.root.columns, func(c *Column) bool { return isSeen(c) && !c.FromPath }) {
+	// Records with no declared field at all are rejected one by one, for that. So are changes, of which a truncate has no key.
+	if r.changes.operation != nil || !slices.ContainsFunc(r.root.columns, func(c *Column) bool { return isSeen(c) && !c.FromPath }) {
 		return nil
 	}
 	i := slices.IndexFunc(r.root.columns, func(c *Column) bool { return !isSeen(c) && r.RoleOf(c) != "" })

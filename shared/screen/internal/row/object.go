@@ -23,6 +23,8 @@ func (r *Row) ReadObject(text []byte) {
 		if c.Finish(); c.Err != nil {
 			r.faults = r.faults[:0]
 			r.Fail(private.Sprintf("the record is not valid JSON: %v; write each as one complete object, and set format: json unless each has a line of its own", c.Err))
+		} else {
+			r.checkTruncate(text)
 		}
 	case string(bytes.TrimSpace(text)) == "null":
 		r.isTombstone = true

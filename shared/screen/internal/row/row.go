@@ -39,6 +39,7 @@ type Row struct {
 	picked          []pickedArray
 	pathValues      []pathValue
 	identity        identity
+	changes         changeColumns
 	neededByDeletes []string
 	// dayText is the last text that was found to be the file's day.
 	dayText string
@@ -62,6 +63,9 @@ type current struct {
 	// isCounted says that the columns have counted its values, and it has not been written.
 	isCounted   bool
 	isTombstone bool
+	// isPartial says that it has a list of the columns that it states. Those of statedOthers are yet to be added.
+	isPartial    bool
+	statedOthers []string
 	// known and unknown count the top-level fields that are declared, and that are not.
 	known, unknown int
 	// hasUndeclared says that it has such a field at any depth. hasNews says that the summary names something of it.
@@ -82,7 +86,7 @@ func New(file File) (*Row, error) {
 		c.FromPath = file.Source.FromPath(c.Field)
 	}
 	r.uses, r.identity = fieldUses(r.root), identityOf(file.Source, r.root)
-	r.picked = r.pickedArrays()
+	r.picked, r.changes = r.pickedArrays(), r.findChangeColumns()
 	return r, r.readPath()
 }
 
@@ -168,6 +172,10 @@ func (r *Row) open(c *Column, stamp uint64) {
 // place notes where in the row a field's value starts.
 func (r *Row) place(c *Column, stamp uint64, at int) {
 	c.filled, c.at = stamp, at
+	r.count(c)
+}
+
+func (r *Row) count(c *Column) {
 	if c.countedIn != r.stamp {
 		c.filledRows, c.countedIn = c.filledRows+1, r.stamp
 	}
@@ -196,7 +204,7 @@ func (r *Row) scalar(c *Column, v convert.Value) {
 
 func (r *Row) checkRequired(of *record, stamp uint64) {
 	for _, c := range of.required {
-		if c.filled != stamp {
+		if c.filled != stamp && (c.seen == stamp || of != r.root || !r.mayLack(c)) {
 			r.fail(c.path, "the field is REQUIRED and has no value; supply one, or make it NULLABLE")
 		}
 	}

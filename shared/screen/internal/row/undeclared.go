@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/infer"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
@@ -70,7 +71,9 @@ func (r *Row) Meet(u *Undeclared) *infer.Type {
 		}
 		u.typed = u.typed.Member(u.name)
 	}
-	r.hasUndeclared = true
+	if r.hasUndeclared = true; r.undeclared.types != nil && len(u.parent) == 0 && r.Source.InParts() && schema.CheckName(u.name) == nil {
+		r.statedOthers = append(r.statedOthers, u.name)
+	}
 	return u.typed
 }
 

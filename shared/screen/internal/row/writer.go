@@ -138,10 +138,15 @@ func (w *Writer) WriteTyped(number int64, typed []byte) error {
 	r.Begin()
 	if c.Peek() == '{' {
 		for more := c.Enter('}'); more; more = c.More('}') {
-			column := r.column(string(c.Key()))
-			if value := c.Skip(); column != nil && c.Err == nil {
+			name := string(c.Key())
+			switch column, value := r.column(name), c.Skip(); {
+			case c.Err != nil:
+			case column != nil:
 				r.See(column)
 				r.Put(column, value)
+			case name == schema.StatedColumn:
+				r.isPartial = true
+				r.putStated(value)
 			}
 		}
 	}

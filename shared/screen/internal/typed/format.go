@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
+	"github.com/freshet-data/freshet/shared/screen/internal/spread"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
@@ -57,6 +58,26 @@ func (f Format) Read(file container.Part, w *row.Writer) error {
 		w.Row.Rules.LegacyCalendar = reader.Calendars() != Calendars{}
 	}
 	return newRows(reader, w, f.refusal).writeAll()
+}
+
+// Records hands over each row as a JSON object.
+func (f Format) Records(file container.Part, w *row.Writer, take spread.Take) error {
+	if len(file.Head()) == 0 {
+		return file.Err()
+	}
+	reader, err := f.open(file, optionsFor(w.Row))
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	r := &rows{reader: reader, refuse: f.refusal, keys: keysOf(reader)}
+	return r.each(nil, func(at int) error {
+		text, err := r.wholeRow(at)
+		if r.size += int64(len(text)); err != nil {
+			return r.refuse(err)
+		}
+		return take(lineOf(r.number, text))
+	})
 }
 
 // Columns returns the file's own.

@@ -45,10 +45,9 @@ type flatField struct {
 }
 
 func newRows(reader Reader, w *row.Writer, refuse func(error) error) *rows {
-	r := &rows{reader: reader, writer: w, refuse: refuse, members: map[int]span{}}
+	r := &rows{reader: reader, writer: w, refuse: refuse, keys: keysOf(reader), members: map[int]span{}}
 	names, kinds := reader.Columns().Names(), reader.Kinds()
 	for i, binding := range w.Row.Bind(names) {
-		r.keys = append(r.keys, append(jsonscan.AppendString(nil, []byte(names[i])), ':'))
 		switch {
 		case binding.Undeclared != nil:
 			r.undeclared = append(r.undeclared, binding.Undeclared)
@@ -62,11 +61,23 @@ func newRows(reader Reader, w *row.Writer, refuse func(error) error) *rows {
 	return r
 }
 
+func keysOf(reader Reader) (keys [][]byte) {
+	for _, name := range reader.Columns().Names() {
+		keys = append(keys, append(jsonscan.AppendString(nil, []byte(name)), ':'))
+	}
+	return keys
+}
+
 func (r *rows) writeAll() error {
 	fields := make([]int, len(r.flat))
 	for i, field := range r.flat {
 		fields[i] = field.index
 	}
+	return r.each(fields, r.write)
+}
+
+// each reads the flat fields batch by batch, and visits each row by its place in its batch.
+func (r *rows) each(fields []int, visit func(at int) error) error {
 	for {
 		count, err := r.reader.Next(fields, r.vectors)
 		if errors.Is(err, io.EOF) {
@@ -78,7 +89,8 @@ func (r *rows) writeAll() error {
 			r.flat[i].known.follow(&r.vectors[i], memoBytes/len(r.flat))
 		}
 		for at := range count {
-			if err := r.write(at); err != nil {
+			r.number++
+			if err := visit(at); err != nil {
 				return err
 			}
 		}
@@ -90,7 +102,6 @@ func (r *rows) writeAll() error {
 
 // write takes a row of the batch. One with a fault is read once more, as text, which its error record then has.
 func (r *rows) write(at int) error {
-	r.number++
 	isText, err := r.fill(at)
 	if r.size += int64(r.writer.Row.Len()); err != nil {
 		return r.refuse(err)

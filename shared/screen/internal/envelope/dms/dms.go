@@ -1,0 +1,133 @@
+// Package dms is the envelope of AWS Database Migration Service. It writes a full load as LOAD00000001.csv, and then
+// changes in files that are named by their time. A row may start with its operation, and then with a time.
+package dms
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
+	"github.com/freshet-data/freshet/shared/screen/internal/envelope/change"
+	"github.com/freshet-data/freshet/shared/screen/report"
+)
+
+const kind = string(config.DMS)
+
+var (
+	operations = map[string]schema.Operation{"I": schema.Insert, "U": schema.Update, "D": schema.Delete}
+	timeInName = regexp.MustCompile(`^(\d{8}-\d{6})(\d{3})`)
+)
+
+type reader struct {
+	file *change.File
+	// written is the time in the file's name, which is zero for a full load.
+	written time.Time
+	// header is nil unless the first record has named the cells.
+	header  []string
+	records uint64
+}
+
+// Open returns the reader of a file.
+func Open(file *change.File) change.Reader {
+	r, name := &reader{file: file}, path.Base(file.Name)
+	if parts := timeInName.FindStringSubmatch(name); parts != nil {
+		r.written, _ = time.Parse("20060102-150405.000", parts[1]+"."+parts[2]) // It stays zero if that is no time.
+	}
+	if r.written.IsZero() && !strings.HasPrefix(name, "LOAD") {
+		return func([]byte) ([]change.Change, error) {
+			return nil, report.Refuse("its name is like neither LOAD00000001.csv nor 20261001-090000123.csv, so its changes cannot be put in order; keep the names that DMS gives, and leave PreserveTransactions off")
+		}
+	}
+	return r.read
+}
+
+func (r *reader) read(text []byte) ([]change.Change, error) {
+	r.records++
+	fields, err := r.fields(text)
+	if err != nil || fields == nil {
+		return nil, err
+	}
+	// A load has no place among the changes, and loses to each.
+	c := change.Change{Operation: schema.Insert, Position: change.Position{0}}
+	if !r.written.IsZero() {
+		c.Position, c.Time = change.Position{uint64(r.written.UnixMilli()), r.records}, r.written
+	}
+	if letter, _ := change.Text(fields[0].Value); operations[letter] != "" && r.isAdded(fields[0]) {
+		c.Operation, fields = operations[letter], fields[1:]
+	} else if !r.written.IsZero() {
+		return nil, errors.New("the row does not start with I, U or D before the declared columns; declare all the table's columns in order, or set AddColumnName")
+	}
+	if len(fields) > 0 && r.isAdded(fields[0]) {
+		text, _ := change.Text(fields[0].Value)
+		if parsed, isTime := convert.ParseTime([]byte(text), ""); isTime {
+			c.Time, fields = parsed.Instant(), fields[1:]
+		}
+	}
+	if len(fields) > 0 && fields[0].Name == "" {
+		return nil, errors.New("the row has more cells than the declared columns, an operation and a time; declare all the table's columns in order, or set AddColumnName")
+	} else if c.Time.IsZero() && r.file.NeedsTime {
+		return nil, report.Refuse("its rows have no time, which a history needs; set TimestampColumnName on the endpoint")
+	}
+	for _, field := range fields {
+		c.Row = append(c.Row, change.Field{Name: field.Name, Value: r.converted(field, text[0] == '[')})
+	}
+	return []change.Change{c}, nil
+}
+
+// isAdded reports whether a field may be one that DMS has put before the table's own.
+func (r *reader) isAdded(field change.Field) bool { return r.file.Column(field.Name).Name == "" }
+
+func (r *reader) converted(field change.Field, isCell bool) jsontext.Value {
+	if isCell {
+		return change.FromText(field.Value, r.file.Column(field.Name))
+	}
+	return change.FromDocument(field.Value, r.file.Column(field.Name))
+}
+
+// fields reads a row of Parquet, or an array of cells. Without a header the declared columns come last, and the cells before them have no name.
+// It returns nil for the header.
+func (r *reader) fields(text []byte) (change.Fields, error) {
+	if text[0] != '[' {
+		return change.Decode[change.Fields](kind, text)
+	}
+	cells, err := change.Decode[[]jsontext.Value](kind, text)
+	if err != nil {
+		return nil, err
+	}
+	names := r.header
+	if names == nil && r.records == 1 && r.takeHeader(cells) {
+		return nil, nil
+	} else if names == nil {
+		names = append(make([]string, max(0, len(cells)-len(r.file.Columns))), r.file.Columns.Names()...)
+	}
+	if len(cells) != len(names) {
+		return nil, fmt.Errorf("the row has %d cells for %d columns; declare all the table's columns in order, or set AddColumnName", len(cells), len(names))
+	}
+	fields := make(change.Fields, len(cells))
+	for i := range cells {
+		fields[i] = change.Field{Name: names[i], Value: cells[i]}
+	}
+	return fields, nil
+}
+
+// takeHeader reports whether most of the declared columns are named by the cells.
+func (r *reader) takeHeader(cells []jsontext.Value) bool {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i], _ = change.Text(cell)
+	}
+	declared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return r.file.Column(name).Name == "" })
+	if 2*len(declared) > len(r.file.Columns) {
+		r.header = names
+	}
+	return r.header != nil
+}

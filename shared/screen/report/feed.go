@@ -1,0 +1,27 @@
+package report
+
+import "cmp"
+
+// Feed is what Merge must know of the changes in some files, to tell which stored rows they bear on. Positions sort as text.
+type Feed struct {
+	// Table is the one that the changes are of, unless the source names it.
+	Table string `json:"table,omitempty"`
+	// First is the least position of any change.
+	First string `json:"first,omitempty"`
+	// LastTruncate is the greatest position of a truncate, and LastMove that of a change of key which leaves columns out.
+	LastTruncate string `json:"last_truncate,omitempty"`
+	LastMove     string `json:"last_move,omitempty"`
+	// Partial says that some row leaves columns out.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Union returns what holds for the changes of both.
+func (f Feed) Union(other Feed) Feed {
+	return Feed{
+		Table: cmp.Or(f.Table, other.Table), First: min(cmp.Or(f.First, other.First), cmp.Or(other.First, f.First)),
+		LastTruncate: max(f.LastTruncate, other.LastTruncate), LastMove: max(f.LastMove, other.LastMove), Partial: f.Partial || other.Partial,
+	}
+}
+
+// LinksKeys reports whether what happens to one key can bear on another.
+func (f Feed) LinksKeys() bool { return f.LastTruncate != "" || f.LastMove != "" }
