@@ -22,10 +22,13 @@ const (
 )
 
 func roleOf(task string) role {
-	if r := role(task); r == errorsRole || r == changesRole || r == historyRole {
-		return r
+	switch {
+	case ledger.WritesLake(task):
+		return lakeRole
+	case task == ledger.MovesTask:
+		return changesRole
 	}
-	return lakeRole
+	return role(task)
 }
 
 // batch is a batch that has ended.

@@ -94,3 +94,15 @@ func (c *checker) noteLackingColumns(row *Row, e *evidence) {
 		row.raiseIf(isNews, found, fault.title)
 	}
 }
+
+// noteUnstated reports values that partial updates have left out. Files come in any order, so that is an incident only if it lasts.
+func (c *checker) noteUnstated(row *Row, e *evidence) {
+	counts := slices.DeleteFunc(slices.Clone(e.state.Unstated), func(each ledger.Unstated) bool { return len(e.Source.Expected([]string{each.Name})) == 0 })
+	if len(counts) == 0 {
+		return
+	}
+	row.raiseIf(c.now.Sub(e.state.UnstatedSince) > c.grace(), finding.Finding{
+		Code: UnstatedValues, Since: e.state.UnstatedSince,
+		Message: ledger.DescribeUnstated(counts) + "; upload the earlier changes or a snapshot of those rows; if NULL is meant, mark the columns often_absent: true",
+	}, "has values that no file states")
+}

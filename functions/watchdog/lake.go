@@ -227,6 +227,7 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 		row.note(finding.Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
 	}
 	c.noteLackingColumns(row, e)
+	c.noteUnstated(row, e)
 	changed := cmp.Or(state.ChangedAt, state.Created)
 	if within := e.Source.FreshWithin.Std(); e.Source.Where != "" && within > 0 && state.Arrivals.At.Sub(changed) > within && !e.rebuilding() && len(e.held.kinds) == 0 {
 		row.raise(finding.Finding{

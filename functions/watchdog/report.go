@@ -134,6 +134,7 @@ const (
 	RejectedRows      finding.Code = "rejected_rows"
 	UnknownFields     finding.Code = "unknown_fields"
 	AbsentColumns     finding.Code = "absent_columns"
+	UnstatedValues    finding.Code = "unstated_values"
 	BlankColumns      finding.Code = "blank_columns"
 	RowsDeleted       finding.Code = "rows_deleted"
 	AuditFailing      finding.Code = "audit_failing"

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/schema"
@@ -44,6 +45,10 @@ type Batch struct {
 	Filtered map[string]int64 `json:"filtered,omitempty"`
 	// CountFiltered is the query that counts them otherwise. It runs after the jobs, if need be.
 	CountFiltered *warehouse.Job `json:"count_filtered,omitempty"`
+	// CountUnstated is the query for State.Unstated, which also runs after the jobs.
+	CountUnstated *warehouse.Job `json:"count_unstated,omitempty"`
+	// Since is the position from which its jobs follow the changes of key.
+	Since string `json:"since,omitempty"`
 	// Queries are those that were run to plan it.
 	Queries []warehouse.Result `json:"queries,omitempty"`
 	// Extent is where its jobs may change the lake table.
@@ -94,7 +99,14 @@ const (
 	ErrorsTask  = "errors"
 	ChangesTask = "changes"
 	HistoryTask = "history"
+	// MovesTask writes the table of changes too.
+	MovesTask = "moves"
 )
+
+// WritesLake reports whether the rows that a job of the task counts are the lake table's.
+func WritesLake(task string) bool {
+	return !slices.Contains([]string{ErrorsTask, ChangesTask, HistoryTask, MovesTask}, task)
+}
 
 // ReplaceTask labels a transaction that replaces all rows of the lake table. BigQuery gives no counts of rows for one.
 const ReplaceTask = "replace"
@@ -108,7 +120,7 @@ func (o Outcome) Totals() warehouse.Result {
 		}
 		totals.BytesProcessed += job.BytesProcessed
 		totals.BytesBilled += job.BytesBilled
-		if job.Task != ErrorsTask && job.Task != ChangesTask && job.Task != HistoryTask {
+		if WritesLake(job.Task) {
 			totals.Inserted += job.Inserted
 			totals.Updated += job.Updated
 			totals.Deleted += job.Deleted

@@ -9,7 +9,7 @@ type Counts struct {
 	Deleted int64 `json:"deleted,omitempty"`
 	// Superseded rows lost to another version of their key, had no row to delete, or their file was replaced before its turn.
 	Superseded int64 `json:"superseded"`
-	// Filtered rows did not meet `where`, were a bare null, or were the lines of a footer.
+	// Filtered rows did not meet `where`, were a record that holds no row, or were the lines of a footer.
 	Filtered int64 `json:"filtered"`
 	// Rejected counts error records, so a file that was refused whole is one.
 	Rejected int64 `json:"rejected"`

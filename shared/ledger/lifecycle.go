@@ -11,6 +11,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // This file holds a source's life cycle: its phases, what each allows, and every change of State
@@ -204,6 +205,9 @@ func (s State) WithTable(source *config.Source, table *bigquery.TableMetadata) S
 func (s State) Adopting(batch *Batch, source *config.Source, table *bigquery.TableMetadata) State {
 	next := s.newEpoch(batch, source).WithTable(source, table)
 	next.Changed, next.ChangedAt = batch.Number, batch.Time
+	if source.InParts() { // Its table of changes may come with it.
+		next.Feed = s.Feed.Union(report.Feed{Partial: true})
+	}
 	return next
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -72,6 +73,14 @@ type State struct {
 	Retractions int64 `json:"retractions,omitempty"`
 	// Refill is set while the landed files are read again for a table that may lack some of their rows.
 	Refill *Refill `json:"refill,omitempty"`
+
+	// Feed is what holds for all the changes that the tables have.
+	Feed report.Feed `json:"feed,omitzero"`
+	// Unsettled is set while the changes of key and the truncates from that position on must be followed once more.
+	Unsettled string `json:"unsettled,omitempty"`
+	// Unstated counts the lake table's values that no version has stated. It has had some since UnstatedSince.
+	Unstated      []Unstated `json:"unstated,omitempty"`
+	UnstatedSince time.Time  `json:"unstated_since,omitzero"`
 
 	Arrivals Arrivals `json:"arrivals,omitzero"`
 	// OpenErrors counts unresolved error records, and OpenRefusals those of them that stand for a whole file.

@@ -56,7 +56,8 @@ func (e *Engine) carryOut(ctx context.Context, batch ledger.Batch) (ledger.Outco
 	outcome.Time, outcome.Jobs = e.Now(), append(outcome.Jobs, batch.Queries...)
 	if outcome.State.Failure == nil {
 		plan.Describe(batch, &outcome)
-		if err := cloud.First(e.count(ctx, batch, &outcome), e.Book.AddProfiles(ctx, batch.Number, batch.Profiles)); err != nil {
+		outcome.State = plan.WithUnsettled(batch, outcome)
+		if err := cloud.First(e.count(ctx, batch, &outcome), e.countUnstated(ctx, batch, &outcome), e.Book.AddProfiles(ctx, batch.Number, batch.Profiles)); err != nil {
 			return outcome, err
 		}
 	}
@@ -112,36 +113,50 @@ func (e *Engine) count(ctx context.Context, batch ledger.Batch, outcome *ledger.
 	}
 	totals, filtered := outcome.Totals(), plan.Filtered{Rows: batch.Filtered, Known: true}
 	if plan.NeedsCount(batch, totals) {
-		var err error
-		if filtered.Rows, err = e.countFiltered(ctx, *batch.CountFiltered, outcome); cloud.Transient(err) {
+		rows, err := countAfter[statement.FileCount](ctx, e, *batch.CountFiltered, outcome)
+		if cloud.Transient(err) {
 			return err
 		}
-		filtered.Known = err == nil // The rows are in the lake, and a count is no reason to stop.
+		filtered = plan.Filtered{Rows: map[string]int64{}, Known: err == nil} // The rows are in the lake, and a count is no reason to stop.
+		for _, row := range rows {
+			filtered.Rows[row.ID()] = row.Count
+		}
 	}
 	outcome.Counts = plan.Count(batch, totals, filtered)
 	return nil
 }
 
-func (e *Engine) countFiltered(ctx context.Context, job warehouse.Job, outcome *ledger.Outcome) (map[string]int64, error) {
+// countUnstated keeps the earlier counts if its query is refused.
+func (e *Engine) countUnstated(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
+	if batch.CountUnstated == nil {
+		return nil
+	}
+	counts, err := countAfter[ledger.Unstated](ctx, e, *batch.CountUnstated, outcome)
+	if err == nil {
+		plan.NoteUnstated(outcome, counts)
+	} else if cloud.Transient(err) {
+		return err
+	}
+	return nil
+}
+
+// countAfter runs a query that follows a batch's jobs, and adds its cost to the outcome.
+func countAfter[Row any](ctx context.Context, e *Engine, job warehouse.Job, outcome *ledger.Outcome) ([]Row, error) {
 	result, err := e.Warehouse.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	var rows []statement.FileCount
+	var rows []Row
 	if result.Error == nil {
 		outcome.Jobs = append(outcome.Jobs, result)
-		rows, err = warehouse.RowsOf[statement.FileCount](ctx, e.Warehouse, job)
+		rows, err = warehouse.RowsOf[Row](ctx, e.Warehouse, job)
 	}
 	if result.Error != nil || err != nil && !cloud.Transient(err) {
 		// A job's rows last a day, and only its creator may read them. So ask again, under a new id.
 		job.ID = ""
-		rows, err = Query[statement.FileCount](ctx, e, job)
+		return Query[Row](ctx, e, job)
 	}
-	filtered := map[string]int64{}
-	for _, row := range rows {
-		filtered[row.ID()] = row.Count
-	}
-	return filtered, err
+	return rows, err
 }
 
 // stamp names the job in the versions that the batch wrote.

@@ -107,5 +107,8 @@ func (e *Engine) offer(batch *ledger.Batch) move {
 	if batch.CountFiltered != nil {
 		name(batch.CountFiltered, len(batch.Jobs))
 	}
+	if batch.CountUnstated != nil {
+		name(batch.CountUnstated, len(batch.Jobs)+1)
+	}
 	return store.Offer(*batch)
 }

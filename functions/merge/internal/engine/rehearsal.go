@@ -201,8 +201,10 @@ func (w rehearsal) commit(ctx context.Context, batch ledger.Batch) error {
 	for _, job := range batch.Jobs {
 		r.SQL = append(r.SQL, job.SQL)
 	}
-	if batch.CountFiltered != nil {
-		r.SQL = append(r.SQL, batch.CountFiltered.SQL)
+	for _, count := range []*warehouse.Job{batch.CountFiltered, batch.CountUnstated} {
+		if count != nil {
+			r.SQL = append(r.SQL, count.SQL)
+		}
 	}
 	err := cloud.First(w.Book.AddProfiles(ctx, batch.Number, batch.Profiles), w.Book.Ledger(batch.After.Epoch).Apply(ctx, batch.Number, batch.Edits))
 	if err == nil {

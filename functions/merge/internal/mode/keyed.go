@@ -52,18 +52,30 @@ func (k keyed) Write(d *plan.Draft) plan.Step {
 		return nil
 	}
 	batch, incoming := d.Incoming(), d.Rows.Region
-	// stored is where the rows of the batch's keys lie. It is nil if that is where the batch's own do.
-	var stored *schema.Region
-	touched, keys := incoming, (*statement.Keys)(nil)
-	if k.Reach(d.Source, d.State()) == plan.FoundPartitions {
-		found, step := d.Locate()
-		if step != nil {
-			return step
+	changes := func(scope statement.Scope) warehouse.Job { return statement.Changes(batch, scope) }
+	if since := d.TakeFeeds(d.Rows.Loaded...); since != "" {
+		region, step := d.Everywhere()
+		if region = region.Union(incoming); step == nil {
+			linked := plan.Parted{Lake: batch.Lake, Keys: batch.LinkedKeys(since), Region: region, Since: since}
+			d.Add(plan.Scopes(incoming, &region), changes)
+			d.Truncate(linked)
+			d.Apply(linked)
 		}
-		stored, touched = &found, incoming.Union(found)
+		return step
 	}
+	stored, step := k.locate(d)
+	if step != nil {
+		return step
+	}
+	touched := incoming.Union(*cmp.Or(stored, &incoming))
+	keys := batch.ChangedKeys(touched)
 	if _, limited := touched.Partitions(); limited && stored != nil {
 		keys = batch.Keys() // The partitions that were found may have only some versions of any other key.
+	}
+	if d.Source.InParts() {
+		d.Add(plan.Scopes(incoming, stored), changes)
+		d.Apply(plan.Parted{Lake: batch.Lake, Keys: keys, Region: touched})
+		return nil
 	}
 
 	// The lake table goes first. If a later job fails, the files stay pending and all is repeated.
@@ -72,18 +84,28 @@ func (k keyed) Write(d *plan.Draft) plan.Step {
 			d.Batch.Jobs = append(d.Batch.Jobs, statement.Upsert(batch, scope))
 		}
 		if len(d.Source.Companions()) > 0 {
-			d.Batch.Jobs = append(d.Batch.Jobs, statement.Changes(batch, scope))
+			d.Batch.Jobs = append(d.Batch.Jobs, changes(scope))
 		}
 	}
-	for _, scope := range plan.Parts(touched) {
-		if d.Source.KeepHistory {
-			d.Batch.Jobs = append(d.Batch.Jobs, statement.History(batch.Lake, scope, cmp.Or(keys, batch.ChangedKeys(touched))))
-		}
+	if d.Source.KeepHistory {
+		d.Add(plan.Parts(touched), func(scope statement.Scope) warehouse.Job { return statement.History(batch.Lake, scope, keys) })
 	}
 	if d.Covers(touched, false); d.Batch.Extent == nil {
 		d.Covers(incoming, true)
 	}
 	return nil
+}
+
+// locate returns where the stored rows of the batch's keys lie. That is nil if it is where the batch's own do.
+func (k keyed) locate(d *plan.Draft) (*schema.Region, plan.Step) {
+	if k.Reach(d.Source, d.State()) != plan.FoundPartitions {
+		return nil, nil
+	}
+	found, step := d.Locate()
+	if d.Batch.After.Feed.Partial {
+		found = plan.WithNull(found)
+	}
+	return &found, step
 }
 
 func (keyed) Reach(source *config.Source, state ledger.State) plan.Reach {

@@ -16,7 +16,7 @@ import (
 )
 
 // This file keeps the tables beside a lake table. The table of changes has the best row of each
-// version of a key: of the deletes only, or with history of all. The history is computed from it.
+// version of a key: of the deletes only, or of all if the source KeepsVersions. The history is computed from it.
 
 // LacksCompanions reports whether the state has yet to record one that the source needs.
 func LacksCompanions(source *config.Source, state ledger.State) bool {
@@ -97,19 +97,20 @@ func (f *Facts) fillCompanions(batch *ledger.Batch) Step {
 	}
 	// After an adoption the lake table may be older than its companions, or newer. Otherwise it is right as it is.
 	adopted := !before.CompanionsFilled && (source.DeleteWhen != "" || len(before.Companions) > 0)
+	hasAllVersions := source.InParts() && before.CompanionsFilled
 	var writers []writer
-	if source.KeepHistory {
-		after.History, writers = &ledger.History{Track: source.Track}, append(writers, ofEveryKey(statement.SeedChanges))
+	if source.KeepsVersions() && !hasAllVersions {
+		writers = append(writers, ofEveryKey(statement.SeedChanges))
 	}
 	if adopted {
 		writers = append(writers, ofEveryKey(statement.Restore))
 	}
 	if source.KeepHistory {
-		writers = append(writers, statement.History)
+		after.History, writers = &ledger.History{Track: source.Track}, append(writers, statement.History)
 	}
 	if step := f.NeedShardNames(ListShards{}); step != nil {
 		return step
-	} else if len(f.ShardNames[ListShards{}]) > 0 {
+	} else if len(f.ShardNames[ListShards{}]) > 0 && !hasAllVersions {
 		after.Refill = &ledger.Refill{Since: batch.Number, WithLake: adopted || before.Refill != nil && before.Refill.WithLake}
 		batch.Notes = []string{"read the landed files again, for the deletes and versions that it does not show"}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // Draft is a batch that is being composed: what it does to the ledger, the rows and the error records.
@@ -96,6 +97,13 @@ func (d *Draft) note(file ledger.BatchFile, readBefore bool) {
 		after.LastRefusal = ledger.Problem{File: file.Name, Reason: file.Refusal, At: d.Now}
 	default:
 		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0].String(), At: d.Now}
+	}
+}
+
+// Add adds a job for each of the scopes.
+func (d *Draft) Add(scopes []statement.Scope, write func(statement.Scope) warehouse.Job) {
+	for _, scope := range scopes {
+		d.Batch.Jobs = append(d.Batch.Jobs, write(scope))
 	}
 }
 

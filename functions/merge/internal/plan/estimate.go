@@ -75,7 +75,10 @@ func (s Setup) Plus(e Estimate, billed int64) Estimate {
 // billedFor takes the size of the copies, and the bytes of the lake table that its MERGE statements are billed for.
 func billedFor(source *config.Source, batches, input, stored int64) int64 {
 	billed := max(input+stored, batches*2*warehouse.MinimumBilled)
-	billed *= int64(1 + len(source.Companions())) // Each takes a MERGE like the lake table's.
+	merges := int64(1 + len(source.Companions())) // Each takes a MERGE like the lake table's.
+	if billed *= merges; source.InParts() {       // One more fills in what updates leave out, and a query counts what is still unknown.
+		billed += billed/merges + batches*warehouse.MinimumBilled
+	}
 	return billed + queriesOfCopies(source)*max(input, batches*warehouse.MinimumBilled)
 }
 

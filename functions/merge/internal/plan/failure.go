@@ -57,8 +57,9 @@ func (s Setup) cause(job warehouse.Job, e Evidence, files int) ledger.Cause {
 		return ledger.SizeCause
 	case job.Input == nil || !BlamesRows(e.Fault) || !e.Analyses:
 		return ledger.PermanentCause
-	case job.Task == ledger.ErrorsTask || job.Task == ledger.ChangesTask || job.Task == ledger.HistoryTask:
-		return ledger.SizeCause // The lake table has taken the file's rows, so it cannot be refused. It can only be set aside.
+	case s.Source.InParts() && e.Job == 0 && job.Task == ledger.ChangesTask:
+	case s.Source.InParts(), !ledger.WritesLake(job.Task):
+		return ledger.SizeCause // A table has taken the file's rows, so it cannot be refused. It can only be set aside.
 	}
 	return ledger.DataCause
 }
@@ -100,7 +101,7 @@ func (s Setup) Failed(batch ledger.Batch, e Evidence, now time.Time) (ledger.Sta
 	case begun && batch.Kind == ledger.SwapBatch:
 		state = state.SwapInterrupted(job.Task != string(ledger.SwapBatch))
 	case begun:
-		edits = batch.PartialEdits
+		edits, state.Feed = batch.PartialEdits, batch.After.Feed
 	}
 	state.Failure = failure
 	return state, edits

@@ -165,7 +165,7 @@ func (d Delivery) Hold(kind config.Safeguard, reason string, remedy finding.Reme
 func (j *Judge) caseOf(d Delivery) hold.Case {
 	c := hold.Case{Source: j.Source, Day: d.Day, Today: j.Config.Today(j.Now), Size: d.Size, LackedRows: d.LackedRows}
 	for _, file := range d.Files {
-		c.Rows, c.Rejected, c.Absent = c.Rows+j.CountOf(file).Live, c.Rejected+file.Rejected, union(c.Absent, file.Absent)
+		c.Rows, c.Rejected, c.Absent = c.Rows+j.CountOf(file).Live, c.Rejected+file.Rejected, union(c.Absent, slices.Concat(file.Absent, file.Unstated))
 		c.Profile = c.Profile.Plus(j.profileOf(file))
 		for _, held := range file.Holds {
 			if j.hasLeft(file) {

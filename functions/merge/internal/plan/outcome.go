@@ -47,7 +47,7 @@ func WithWrittenRows(outcome ledger.Outcome) ledger.State {
 		state.Failure.Deleted += totals.Deleted
 	}
 	wroteRows := func(job warehouse.Result) bool {
-		return job.Task != ledger.ErrorsTask && job.Task != ledger.ChangesTask && job.Inserted+job.Updated+job.Deleted > 0
+		return (ledger.WritesLake(job.Task) || job.Task == ledger.HistoryTask) && job.Inserted+job.Updated+job.Deleted > 0
 	}
 	if slices.ContainsFunc(outcome.Jobs, wroteRows) && state.Rebuild == nil {
 		state.Changed, state.ChangedAt = outcome.Number, outcome.Time

@@ -102,17 +102,25 @@ func (d *Draft) takeSnapshot(t Trial) {
 
 // addPatchJobs changes the lake table in one statement, unless its partitions are too many for that.
 func (d *Draft) addPatchJobs(s statement.Repair, region schema.Region) {
-	add := func(scopes []statement.Scope, write func(statement.Scope) warehouse.Job) {
-		for _, scope := range scopes {
-			d.Batch.Jobs = append(d.Batch.Jobs, write(scope))
-		}
+	var since string
+	for _, file := range d.Batch.Files {
+		d.TakeFeeds(file.Screened)
+	}
+	if feed := d.Batch.After.Feed; feed.LinksKeys() { // Nothing says where in the log a retracted file was.
+		since, region = everyPosition, schema.Anywhere()
+		d.Batch.After.Unsettled = since
+	} else if feed.Partial {
+		region = WithNull(region)
 	}
 	if len(d.Source.Companions()) > 0 {
-		add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchChanges(s, scope) })
+		d.Add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchChanges(s, scope) })
 	}
-	add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
+	parted := Parted{s.Lake, s.Keys(), region, since}
+	d.Truncate(parted)
+	d.Complete(parted)
+	d.Add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
 	if d.Source.KeepHistory {
-		add(Parts(region), func(scope statement.Scope) warehouse.Job { return statement.History(s.Lake, scope, s.Keys()) })
+		d.Add(Parts(region), func(scope statement.Scope) warehouse.Job { return statement.History(s.Lake, scope, s.Keys()) })
 	}
 	d.Covers(region, false)
 }

@@ -134,7 +134,11 @@ func (f *Facts) Reviewed(files []ledger.BatchFile) ([]ledger.BatchFile, Step) {
 	var unwritten []Refusal
 	for i := range files {
 		file := &files[i]
-		if reason, refused := f.refuses(*file, byName[file.Name]); refused {
+		reason, refused := f.refuses(*file, byName[file.Name])
+		if !refused && file.Fate == ledger.Merged {
+			reason, refused = f.mixesTables(*file, files)
+		}
+		if refused {
 			written, isWritten := f.Refused[file.Key()]
 			if !isWritten {
 				unwritten = append(unwritten, Refusal{file.Marker, reason})

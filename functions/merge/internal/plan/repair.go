@@ -194,7 +194,7 @@ func (f *Facts) Name(r Repair, t Trial, s *statement.Repair) {
 
 // Confine returns the partitions that have all rows of the keys of some files: as the ledger has them, and as a trial has read them.
 func (f *Facts) Confine(files []landing.File, read map[string]ledger.BatchFile) schema.Region {
-	if f.Mode.Reach(f.Source, f.State()) != OwnPartitions {
+	if f.Mode.Reach(f.Source, f.State()) != OwnPartitions || f.State().Feed.LinksKeys() {
 		return schema.Anywhere()
 	}
 	region := schema.Nowhere()

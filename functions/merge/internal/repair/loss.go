@@ -152,9 +152,9 @@ func origins(ctx context.Context, e *engine.Engine, lake statement.Lake, files s
 	return stored, changes, err
 }
 
-// together counts each row once, though a history has the lake table's rows among its changes.
-func together(stored, changes []statement.Origin, history bool) []statement.Origin {
-	if history {
+// together counts each row once, though a table of changes that has all versions has the lake table's rows too.
+func together(stored, changes []statement.Origin, hasAllVersions bool) []statement.Origin {
+	if hasAllVersions {
 		stored = slices.DeleteFunc(slices.Clone(stored), func(o statement.Origin) bool { return o.File.Valid })
 	}
 	return slices.Concat(stored, changes)
@@ -187,7 +187,7 @@ func (c *lossCheck) ofRepair(ctx context.Context, r *repair) (unchecked bool, er
 		if err != nil {
 			return false, err
 		}
-		replaced.origins = together(stored, changes, r.Source.KeepHistory)
+		replaced.origins = together(stored, changes, r.Source.KeepsVersions())
 	}
 	return false, c.ofRows(ctx, replaced)
 }

@@ -93,7 +93,7 @@ func (c *lossCheck) storedOrigins(ctx context.Context, r replacement) ([]stateme
 			return nil, err
 		}
 		stored, changes, err := origins(ctx, c.Engine, r.lake, statement.Files{All: true}, r.withChanges)
-		return together(stored, changes, r.withChanges && r.state.History != nil && c.Source.KeepHistory), err
+		return together(stored, changes, r.withChanges && (r.state.History != nil || r.state.Shape.InParts()) && c.Source.KeepsVersions()), err
 	}
 	if r.state.AdoptedRows {
 		return nil, finding.Error{Code: WouldLoseRows, Cause: fmt.Sprintf("%s is missing and held adopted rows, which the landed files may lack", r.lake.ID),

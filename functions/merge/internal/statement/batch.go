@@ -62,7 +62,12 @@ type computedColumn struct {
 	sqltext.Column
 	// SkipsDeletes leaves the column NULL in a delete row.
 	SkipsDeletes bool
+	// Needs is any other condition without which it is NULL.
+	Needs string
 }
+
+// notTruncate holds for a row of an envelope that has a key.
+const notTruncate = schema.OperationColumn + " != 'truncate'"
 
 func (r rows) String() string { return render("batch.sql", r) }
 
@@ -70,6 +75,9 @@ func (r rows) String() string { return render("batch.sql", r) }
 func (b Batch) rows() rows {
 	r := b.unjudged()
 	r.Where, r.DeleteWhen = b.Source.Where, b.Source.DeleteWhen
+	if r.Where != "" && b.Source.HasEnvelope() {
+		r.Where = fmt.Sprintf("IF(%s, (%s\n), NULL)", notTruncate, r.Where)
+	}
 	return r
 }
 
@@ -79,8 +87,12 @@ func (b Batch) unjudged() rows {
 	skipped := source.SkippedByDeletes()
 	for _, skips := range []bool{false, true} {
 		for _, f := range source.ComputedColumns() {
+			needs := states(source, f.Name)
+			if needs == "" && source.HasEnvelope() {
+				needs = notTruncate
+			}
 			if slices.Contains(skipped, f.Name) == skips {
-				r.Computed = append(r.Computed, computedColumn{sqltext.Column(f), skips})
+				r.Computed = append(r.Computed, computedColumn{sqltext.Column(f), skips, needs})
 			}
 		}
 	}
@@ -101,6 +113,9 @@ func (b Batch) unjudged() rows {
 // copied returns the columns that the copies and their parameters give.
 func (b Batch) copied() schema.Schema {
 	unstored, computed := Bare(b.Source.Columns.Fields.Without(schema.Field.Stored)), b.Source.ComputedColumns()
+	if b.Source.InParts() {
+		unstored = append(unstored, Bare(schema.Schema{schema.Stated})...)
+	}
 	return slices.Concat(b.Columns, unstored).Without(func(f schema.Field) bool { return computed.Index(f.Name) >= 0 })
 }
 

@@ -21,6 +21,8 @@ func (r rows) withChecks(checks []config.Check) rows {
 		config.Check
 		Number int
 		Read   columns
+		// Needs is set if a partial update may leave those out, and then is not checked.
+		Needs string
 	}
 	type failedCheck struct {
 		Source *config.Source
@@ -28,7 +30,7 @@ func (r rows) withChecks(checks []config.Check) rows {
 	}
 	data := failedCheck{Source: r.Source}
 	for i, check := range checks {
-		each := numbered{Check: check, Number: i + 1}
+		each := numbered{Check: check, Number: i + 1, Needs: states(r.Source, check.Columns()...)}
 		for _, name := range check.Columns() {
 			each.Read = append(each.Read, named(name))
 		}

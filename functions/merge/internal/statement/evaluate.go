@@ -134,7 +134,7 @@ func (s Search) rows(span Span) rows {
 	} else {
 		read = []string{expr.Name}
 	}
-	r.Inputs = &inputs{pick(s.batch.copied(), source.Inputs(read)), span}
+	r.Inputs = &inputs{pick(s.batch.copied(), append(source.Inputs(read), schema.StatedColumn)), span}
 	return r
 }
 
@@ -193,6 +193,9 @@ type fault struct {
 // keyFaults are the screen's rules for a key, on the computed columns that it does not see.
 func keyFaults(source *config.Source) (faults []fault) {
 	add := func(f schema.Field, condition, message string) {
+		if source.HasEnvelope() {
+			condition = notTruncate + " AND " + condition
+		}
 		faults = append(faults, fault{Condition: condition, reason: private.Sprintf("%s: %s", f.Name, message)})
 	}
 	for _, f := range source.KeyColumns().Without(func(f schema.Field) bool { return !f.Computed() }) {
@@ -215,7 +218,7 @@ func faults(source *config.Source) []fault {
 	all := []fault{{Condition: "_source_excuse = 'deleted' AND NOT _source_deleted"}}
 	for _, name := range source.RequiredUnlessDeleted() {
 		all = append(all, fault{
-			Condition: "NOT _source_deleted AND " + schema.Quote(name) + " IS NULL",
+			Condition: allOf("NOT _source_deleted", states(source, name), schema.Quote(name)+" IS NULL"),
 			reason:    private.Sprintf("%s: the field is REQUIRED and has no value, in a row that does not meet delete_when; supply one, or make it NULLABLE", name),
 		})
 	}

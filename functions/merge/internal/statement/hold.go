@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -52,7 +53,12 @@ func CountRows(b Batch) warehouse.Job {
 	}
 	data := countRows{Batch: b.rows()}
 	for _, path := range countable(b.Source) {
-		data.Values = append(data.Values, join(strings.Split(path, "."), ".", schema.Quote))
+		steps := strings.Split(path, ".")
+		hasValue := "incoming." + join(steps, ".", schema.Quote) + " IS NOT NULL"
+		if stated := states(b.Source, steps[0]); stated != "" { // A column that is left out keeps its value.
+			hasValue = fmt.Sprintf("(%s OR NOT %s)", hasValue, stated)
+		}
+		data.Values = append(data.Values, hasValue)
 	}
 	return warehouse.Job{Task: "count", SQL: render("count_rows.sql", data), Input: data.Batch.input}
 }
@@ -70,7 +76,7 @@ func Standing(b Batch, touched schema.Region) warehouse.Job {
 	if b.hasChanges() {
 		data.Tables = append(data.Tables, versions{Table: b.changes(), OnlyDeletes: b.onlyDeletes()})
 	}
-	if b.Source.KeepHistory {
+	if b.Source.KeepsVersions() {
 		data.Identity = slices.Concat(b.key(), b.version())
 	}
 	return warehouse.Job{Task: "count", SQL: render("standing.sql", data), Input: data.Batch.input}

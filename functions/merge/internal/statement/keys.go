@@ -20,7 +20,11 @@ type keys struct {
 	From    string
 	Touched *sqltext.PartitionFilter
 	OfFiles string
+	Since   string
 }
+
+// Since is set for LinkedKeys, which say whether each may be added to the lake table.
+func (k *Keys) Since() string { return k.data.Since }
 
 func (k *Keys) String() string { return render("keys.sql", k.data) }
 
@@ -34,6 +38,13 @@ func (b Batch) Keys() *Keys {
 func (b Batch) ChangedKeys(touched schema.Region) *Keys {
 	files := Files{Objects: b.objects()}.as("files")
 	return &Keys{data: keys{Key: b.key(), From: b.changes(), Touched: b.filter(touched), OfFiles: files.On("")}, lists: parameters(files), known: b.incoming()}
+}
+
+// LinkedKeys is ChangedKeys anywhere, with those that a truncate or a change of key has reached from a position on. The batch may have no files.
+func (b Batch) LinkedKeys(since string) *Keys {
+	linked := b.ChangedKeys(schema.Anywhere())
+	linked.data.Since, linked.known = since, incoming{}
+	return linked
 }
 
 func (k *Keys) join(l Lake) keyJoin {

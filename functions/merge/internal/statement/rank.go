@@ -57,6 +57,9 @@ func (r ranking) Of(prefix string) string {
 	return join(r, ", ", func(t rankTerm) string { return t.Of(prefix) + " DESC" })
 }
 
+// Rising formats the opposite order.
+func (r ranking) Rising() string { return join(r, ", ", func(t rankTerm) string { return t.Of("") }) }
+
 // Columns returns those that the terms read.
 func (r ranking) Columns() (read columns) {
 	for _, term := range r {
@@ -80,7 +83,7 @@ type textRank struct {
 // Texts returns the user's STRING columns.
 func (r ranking) Texts() (texts []textRank) {
 	for i, term := range r {
-		if term.Type == schema.String && term.Name != schema.FileColumn {
+		if term.Type == schema.String && term.Name != schema.FileColumn && term.Name != schema.PositionColumn {
 			texts = append(texts, textRank{term.column, r[:i].Columns()})
 		}
 	}

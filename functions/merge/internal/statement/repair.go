@@ -137,15 +137,18 @@ func (l Lake) lakePatch(s Scope) patch {
 	if l.hasChanges() {
 		p.Offers = []offer{{l.changes(), p.Columns.Only(l.changeColumns()), schema.DeletedColumn, "changes", l.onlyDeletes()}}
 	}
+	if l.Source.InParts() { // The same line may have inherited other values by now.
+		p.WinsTies, p.SkipsEqual = "changes", true
+	}
 	return p
 }
 
 func (l Lake) changesPatch(s Scope) patch {
-	return patch{scope: l.scope(s), Table: l.changes(), Columns: l.changeColumns(), Key: l.key(), Version: l.version(), Rank: l.rank().withinVersion(l.version()), WinsTies: "stored"}
+	return patch{scope: l.scope(s), Table: l.changes(), Columns: l.changeColumns(), Key: l.key(), Version: l.changeVersion(), Rank: l.rankInChanges(), WinsTies: "stored"}
 }
 
 func (r Repair) fromTrial(p patch, table string) patch {
-	p.Named, p.Replaced, p.SkipsEqual = r.Named.SQL(), r.Replaced.as("replaced"), len(r.Replayed) > 0
+	p.Named, p.Replaced, p.SkipsEqual = r.Named.SQL(), r.Replaced.as("replaced"), p.SkipsEqual || len(r.Replayed) > 0
 	p.Offers = append(p.Offers, offer{Table: table, Columns: p.Columns.String(), Removes: "FALSE", Origin: "trial"})
 	return p
 }
@@ -163,7 +166,10 @@ func PatchLake(r Repair, s Scope) warehouse.Job {
 // SeedChanges puts each row of the lake table among the changes.
 func SeedChanges(l Lake, s Scope) warehouse.Job {
 	p := l.changesPatch(s)
-	p.Offers, p.WinsTies, p.SkipsEqual = []offer{{Table: l.ID.SQL(), Columns: l.all().String() + ", FALSE", Removes: "FALSE", Origin: "lake"}}, "lake", true
+	p.Offers, p.SkipsEqual = []offer{{Table: l.ID.SQL(), Columns: p.Columns[:len(p.Columns)-1].Only(l.all()) + ", FALSE", Removes: "FALSE", Origin: "lake"}}, true
+	if !l.Source.InParts() { // Otherwise only the change itself says which columns it states.
+		p.WinsTies = "lake"
+	}
 	return p.job(ledger.ChangesTask)
 }
 

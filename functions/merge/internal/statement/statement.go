@@ -65,16 +65,31 @@ func (l Lake) changes() string  { return config.ChangesTable.Of(l.ID).SQL() }
 func (l Lake) history() string  { return config.HistoryTable.Of(l.ID).SQL() }
 
 // onlyDeletes reports whether the table of changes is kept for its deletes alone. It may still have versions from a history that was turned off.
-func (l Lake) onlyDeletes() bool { return !l.Source.KeepHistory }
+func (l Lake) onlyDeletes() bool { return !l.Source.KeepsVersions() }
 
-// changeColumns are those that Freshet writes in the table of changes. Without a history, nothing else of a deleted row is kept.
+// changeColumns are those that Freshet writes in the table of changes. If that has only deletes, nothing else of such a row is kept.
 func (l Lake) changeColumns() columns {
 	kept := l.all()
 	if l.onlyDeletes() {
 		kept = kept.among(l.key(), l.rank().Columns(), pick(l.Columns, []string{l.Source.PartitionBy}))
+	} else if l.Source.InParts() {
+		kept = append(kept, named(schema.StatedColumn))
 	}
 	return append(kept, named(schema.DeletedColumn))
 }
+
+// changeVersion tells the rows of one key apart in that table. Partial updates of one version may each state other columns, so all are kept.
+func (l Lake) changeVersion() columns {
+	if l.Source.PartialUpdates {
+		return l.all().among(l.version(), pick(l.Columns, []string{schema.FileColumn, schema.GenerationColumn, schema.LineColumn}))
+	}
+	return l.version()
+}
+
+func (l Lake) changeIdentity() columns { return slices.Concat(l.key(), l.changeVersion()) }
+
+// rankInChanges decides between two rows for the same place in that table.
+func (l Lake) rankInChanges() ranking { return l.rank().withinVersion(l.version()) }
 
 func (l Lake) historyColumns() columns {
 	return append(l.all(), named(schema.ValidFromColumn), named(schema.ValidToColumn))

@@ -68,6 +68,26 @@ sources:
     key: [id]
     order_by: [position]
     partition_by: day
+  accounts:
+    columns:
+      - {name: shard, type: INT64}
+      - {name: id, type: INT64}
+      - {name: Bio, type: STRING}
+      - {name: tags, type: STRING, mode: REPEATED, often_absent: true}
+      - {name: length, type: INT64, expr: LENGTH(bio)}
+    prefix: accounts/
+    path: shard={shard}/*
+    envelope: wal2json
+    key: [shard, id]
+    where: id > 0
+    history: true
+  profiles:
+    columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: name, type: STRING}]
+    prefix: profiles/
+    partial_updates: true
+    key: [id]
+    partition_by: day
+    history: true
   trips:
     columns:
       - {name: 金額, type: NUMERIC}
@@ -112,6 +132,7 @@ func trialOf(l Lake) Lake {
 func TestTemplates(t *testing.T) {
 	orders, customers, stock := batchOf(t, "orders"), batchOf(t, "customers"), batchOf(t, "stock")
 	events, prices, trips := batchOf(t, "events"), batchOf(t, "prices"), batchOf(t, "trips")
+	accounts, profiles := batchOf(t, "accounts"), batchOf(t, "profiles")
 	ranged := batchOf(t, "customers")
 	ranged.Files[0].KeyFilled, ranged.Files[0].Keys = true, report.KeyRanges{Column: "id"}.With(report.NewKeyRange(civil.DateOf(now), -5, 300))
 	adopted := orders
@@ -146,6 +167,14 @@ func TestTemplates(t *testing.T) {
 		{"append.sql", "an overwrite, after a batch that failed halfway", Append(events, Scope{Touched: october(9), Incoming: october(9)}, some, some)},
 		{"changes.sql", "every version, for a history", Changes(customers, month)},
 		{"changes.sql", "only the deletes, as one of several jobs", Changes(stock, part)},
+		{"changes.sql", "an envelope", Changes(accounts, Scope{})},
+		{"truncate.sql", "a table in shards", Truncate(accounts.Lake, Scope{})},
+		{"inherit.sql", "an envelope, and the keys that are linked", Inherit(accounts.Lake, Scope{}, accounts.LinkedKeys("11"))},
+		{"inherit.sql", "partial updates, as one of several jobs", Inherit(profiles.Lake, part, profiles.ChangedKeys(part.Touched))},
+		{"move.sql", "a table in shards", Move(accounts.Lake, Scope{}, "11")},
+		{"apply.sql", "the keys that are linked", Apply(accounts.Lake, Scope{}, accounts.With().LinkedKeys("11"))},
+		{"apply.sql", "partial updates, as one of several jobs", Apply(profiles.Lake, part, profiles.ChangedKeys(part.Touched))},
+		{"unstated.sql", "any such table", CountUnstated(profiles.Lake)},
 		{"count_rows.sql", "a source with deletes", CountRows(stock)},
 		{"standing.sql", "a source with deletes", Standing(stock, pruned.Touched)},
 		{"standing.sql", "a history", Standing(customers, schema.Anywhere())},
@@ -155,6 +184,7 @@ func TestTemplates(t *testing.T) {
 		{"differences.sql", "a lake table with deletes", compared(stock, 0)},
 		{"differences.sql", "its table of changes", compared(stock, 1)},
 		{"differences.sql", "a history", compared(customers, 2)},
+		{"differences.sql", "a lake table with changes of key", compared(accounts, 0)},
 		{"drop.sql", "a swap", Drop("swap", orders.ID)},
 		{"errors.sql", "a batch", WriteErrors(orders.Source, copies, files, nil, now)},
 		{"errors.sql", "a repair of a source that keeps no payloads", WriteErrors(stock.Source, RecordsInTable(trialOf(stock.Lake).Source.ErrorsID()), files, files, now)},
@@ -167,6 +197,8 @@ func TestTemplates(t *testing.T) {
 		{"fits_float.sql", "an INT64", FitsFloat(orders.ID, "id")},
 		{"history.sql", "the keys of a batch", History(customers.Lake, month, customers.ChangedKeys(month.Touched))},
 		{"history.sql", "every key, as one of several jobs", History(customers.Lake, Scope{Changed: october(1)}, nil)},
+		{"history.sql", "an envelope", History(accounts.Lake, Scope{}, nil)},
+		{"history.sql", "partial updates", History(profiles.Lake, Scope{}, nil)},
 		{"input_spans.sql", "the first halves", search.Narrow(EveryInput().Halves())},
 		{"last_written.sql", "an adoption", LastWritten(orders.ID)},
 		{"list_checked.sql", "a verification", ListChecked(Comparison{Checked: scratch}, files)},

@@ -51,26 +51,34 @@ func Differences(c Comparison) []string {
 		ChecksUnattributed, NeedsAllVersions bool
 		// SkipsUnattributed is set without a key, where such rows have no say on others.
 		SkipsUnattributed bool
+		// Linked is the condition of a row that depends on those of other keys.
+		Linked string
 	}
 	l := c.Lake
 	compare := func(table, trial string, compared, identity columns, onlyDeletes bool) differences {
 		own := stored{table, "stored", compared.Of("stored.").String(), onlyDeletes}
-		return differences{
-			[]stored{own}, trial, c.Checked.SQL(), compared, l.key(), identity, l.rank(), l.filter(l.Within), c.ChecksUnattributed, false,
-			!c.ChecksUnattributed && len(l.Source.Key) == 0,
+		d := differences{
+			[]stored{own}, trial, c.Checked.SQL(), compared, l.key(), identity, l.rank(), l.filter(l.Within), c.ChecksUnattributed, l.Source.InParts(),
+			!c.ChecksUnattributed && len(l.Source.Key) == 0, "",
 		}
-	}
-	beside := func(d differences, onlyDeletes bool) differences {
-		d.Stored = append(d.Stored, stored{l.changes(), "beside", d.Columns.Of("stored.").Only(l.key(), l.rank().Columns()), onlyDeletes})
+		if l.Source.InParts() && l.Source.HasEnvelope() {
+			d.Linked = schema.OperationColumn + " = 'move'"
+		}
 		return d
 	}
-	ofVersion := slices.Concat(l.key(), l.version())
+	beside := func(d differences, onlyDeletes bool) differences {
+		read := d.Columns.Of("stored.").Only(l.key(), l.rank().Columns(), columns{named(schema.OperationColumn)})
+		d.Stored = append(d.Stored, stored{l.changes(), "beside", read, onlyDeletes})
+		return d
+	}
 	tables := []differences{compare(l.ID.SQL(), c.Trial.ID.SQL(), l.all(), l.key(), false)}
 	if l.hasChanges() {
-		tables = []differences{beside(tables[0], true), compare(l.changes(), c.Trial.changes(), l.changeColumns(), ofVersion, l.onlyDeletes())}
+		// A change that was taken from an adopted table does not say which columns it states.
+		compared := slices.DeleteFunc(l.changeColumns(), func(c column) bool { return c.Name == schema.StatedColumn })
+		tables = []differences{beside(tables[0], !l.Source.InParts()), compare(l.changes(), c.Trial.changes(), compared, l.changeIdentity(), l.onlyDeletes())}
 	}
 	if l.Source.KeepHistory {
-		tables = append(tables, beside(compare(l.history(), c.Trial.history(), l.historyColumns(), ofVersion, false), false))
+		tables = append(tables, beside(compare(l.history(), c.Trial.history(), l.historyColumns(), slices.Concat(l.key(), l.version()), false), false))
 		tables[2].NeedsAllVersions = true
 	}
 	var queries []string

@@ -111,7 +111,7 @@ func WideSnapshot(l Lake, scratch schema.TableID, pieces []schema.Region) wareho
 	return warehouse.Job{Task: ledger.ReplaceTask, SQL: render("wide_snapshot.sql", data)}
 }
 
-// Changes puts the batch's deletes, or with a history all its versions, into the table of changes.
+// Changes puts the batch's deletes, or all its versions, into the table of changes.
 func Changes(b Batch, s Scope) warehouse.Job {
 	type changes struct {
 		scope
@@ -123,8 +123,7 @@ func Changes(b Batch, s Scope) warehouse.Job {
 		OnlyDeletes                bool
 	}
 	data := changes{
-		b.scope(s), b.changes(), b.rows(), b.changeColumns(), b.version(), slices.Concat(b.key(), b.version()), b.keyJoin(),
-		b.rank().withinVersion(b.version()), b.onlyDeletes(),
+		b.scope(s), b.changes(), b.rows(), b.changeColumns(), b.changeVersion(), b.changeIdentity(), b.keyJoin(), b.rankInChanges(), b.onlyDeletes(),
 	}
 	return warehouse.Job{Task: ledger.ChangesTask, SQL: render("changes.sql", data), Input: data.Batch.input}
 }
@@ -138,10 +137,19 @@ func History(l Lake, s Scope, of *Keys) warehouse.Job {
 		Join           keyJoin
 		// Rows are the columns of the lake table, and Columns those of the history.
 		Rows, Columns, Key, Version, Identity, Track columns
+		// Time gives _valid_from. IsLogged says that it is not what orders the versions.
+		Time     column
+		IsLogged bool
+		// Parts is set if a version may have several rows, of which the last is whole.
+		Parts ranking
 	}
 	data := history{
 		l.scope(s), l.history(), l.changes(), of, of.join(l),
 		l.all(), l.historyColumns(), l.key(), l.version(), slices.Concat(l.key(), l.version()), pick(l.Columns, l.Source.Track),
+		named(l.Source.ValidityColumn()), l.Source.HasEnvelope(), nil,
+	}
+	if l.Source.PartialUpdates {
+		data.Parts = l.rankInChanges()
 	}
 	return of.job(ledger.HistoryTask, render("history.sql", data))
 }

@@ -50,10 +50,12 @@ _source_files AS (
 
 {{- /* A column's expr. The line break ends any comment in it. */}}
 {{- define "expr"}}
+  {{- with .Needs}}IF({{.}}, {{end}}
   {{- if eq .Mode "REQUIRED"}}IFNULL({{end}}CAST((
       {{.Expr}}
     ) AS {{.FullType}})
   {{- if eq .Mode "REQUIRED"}}, ERROR({{text (print .Name " is REQUIRED, and its expr gives NULL")}})){{end}}
+  {{- if .Needs}}, NULL){{end}}
 {{- end}}
 
 {{- /* One value of a copy, in the type of its column. */}}

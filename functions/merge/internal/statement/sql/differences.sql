@@ -16,8 +16,8 @@ WITH _source_versions AS (
 _source_compared AS (
   SELECT *,
     {{- if .NeedsAllVersions}}
-    -- An interval depends on all the versions of its key.
-    MIN(_source_checked) OVER (PARTITION BY {{.Key}}) AS _source_decided,
+    -- An interval, and a value that is inherited, depend on all the versions of their key.
+    MIN(_source_checked{{with .Linked}} AND (({{.}}) IS NOT TRUE OR _source_all_checked){{end}}) OVER (PARTITION BY {{.Key}}) AS _source_decided,
     {{- else}}
     -- A stored version that wins, from a file that was not read, leaves nothing to compare.
     FIRST_VALUE(_source_checked) OVER (_source_same ORDER BY {{.Rank}}, _source_checked DESC) AS _source_decided,
@@ -26,7 +26,7 @@ _source_compared AS (
     COUNTIF(_source_side = 'files') OVER _source_same AS _source_given,
     COUNT(DISTINCT IF(_source_side = 'beside', NULL, {{.Columns.Content ""}})) OVER _source_same AS _source_contents,
     ROW_NUMBER() OVER (PARTITION BY {{.Identity.Groups}}, _source_side ORDER BY {{.Rank}}) AS _source_copy
-  FROM _source_versions
+  FROM _source_versions{{if .Linked}}, (SELECT MIN(_source_checked) AS _source_all_checked FROM _source_versions){{end}}
   WINDOW _source_same AS (PARTITION BY {{.Identity.Groups}})
 ),
 _source_judged AS (

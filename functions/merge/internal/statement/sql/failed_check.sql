@@ -9,12 +9,12 @@ CASE
           {{or .Source.Where "TRUE"}}
         ) IS NOT TRUE THEN NULL
       {{- range .Checks}}
-        WHEN {{if .Condition}}(
+        WHEN {{with .Needs}}{{.}} AND ({{end}}{{if .Condition}}(
           {{.Condition}}
         ) IS FALSE
         {{- else if .AcceptedValues}}CAST({{index .Read 0}} AS STRING) NOT IN ({{range $i, $v := .AcceptedValues.Values}}{{if $i}}, {{end}}{{text $v}}{{end}})
         {{- else}}{{range $i, $c := .Read}}{{if $i}} OR {{end}}{{$c}} IS NULL{{end}}
-        {{- end}} THEN {{.Number}}
+        {{- end}}{{if .Needs}}){{end}} THEN {{.Number}}
       {{- end}}
         ELSE 0
       END

@@ -3,11 +3,20 @@ MERGE {{.Table}} AS stored
 USING (
   WITH {{with .Keys}}{{.}},
   {{end}}_source_changes AS (
-    SELECT stored.* FROM {{.Changes}} AS stored
+    SELECT stored.*,
+    {{- if .IsLogged}}
+      -- A snapshot's row has the time of its scan, which may be after the next change.
+      MIN(stored.{{.Time}}) OVER (PARTITION BY {{.Key.Of "stored."}} ORDER BY stored._source_position DESC) AS _source_time
+    {{- else}} stored.{{.Time}} AS _source_time
+    {{- end}}
+    FROM {{.Changes}} AS stored
     {{- if .Keys}}
     JOIN _source_keys AS incoming ON {{.Join}}
     {{- end}}
     WHERE {{with .Touched}}{{.On "stored."}}{{else}}TRUE{{end}}
+    {{- with .Parts}}
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY {{($.Identity.Of "stored.").Groups}} ORDER BY {{.Of "stored."}}) = 1
+    {{- end}}
   ),
   _source_boundaries AS (
     SELECT * FROM _source_changes
@@ -19,8 +28,8 @@ USING (
   ),
   _source_intervals AS (
     SELECT {{.Rows}},
-      {{index .Version 0}} AS _valid_from,
-      LEAD({{index .Version 0}}) OVER (PARTITION BY {{.Key}} ORDER BY {{.Version}}) AS _valid_to,
+      _source_time AS _valid_from,
+      LEAD(_source_time) OVER (PARTITION BY {{.Key}} ORDER BY {{.Version}}) AS _valid_to,
       NOT _source_deleted AS _source_stays
     FROM _source_boundaries
     UNION ALL -- A stored interval goes unless it is among those above.
