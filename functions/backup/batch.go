@@ -216,8 +216,8 @@ const countless = math.MaxInt64 / 4
 // compareLedgers takes the ledgers of the two tables of a swap.
 func compareLedgers(swap batch, oldShards, newShards ledger.Shards) (files reread) {
 	lake := swap.entry.Before.Lake()
-	if !lake.Snapshot.Day.IsZero() && swap.State.Snapshot.Day.After(lake.Snapshot.Day) {
-		return reread{cutRows: lake.Snapshot.Rows - swap.State.Snapshot.Rows}
+	if lake.IsSupersededBy(swap.State.Snapshots) {
+		return reread{cutRows: lake.Snapshots.Rows() - swap.State.Snapshots.Rows()}
 	}
 	old, rebuilt := oldShards.ByName(), newShards.ByName()
 	uncounted := lake.AdoptedRows

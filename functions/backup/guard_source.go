@@ -175,10 +175,10 @@ func readBatch(ctx context.Context, book ledger.Book, outcome ledger.Outcome, la
 	if b.needsEntry(lake) {
 		b.entry, err = book.Log.Entry(ctx, b.Number)
 	}
-	if err == nil && (b.appliedSnapshot() || b.swapped() && !b.State.Snapshot.Day.IsZero()) {
+	if err == nil && (b.appliedSnapshot() || b.swapped() && !b.State.Snapshots.Of("").Day.IsZero()) {
 		var answers ledger.Answers
 		answers, err = book.Answers(ctx)
-		b.accepted = answers.Has(b.State.Snapshot.ID())
+		b.accepted = answers.Has(b.State.Snapshots.Of("").ID())
 	}
 	if err != nil || !b.swapped() {
 		return b, err

@@ -51,6 +51,11 @@ func CostOf(source *config.Source) BatchCost {
 		cost.Reads, cost.Grows = "new files and the whole table", true
 	case plan.WholeSnapshot:
 		cost.Reads = "the new snapshot"
+		if source.KeepHistory {
+			cost.Reads, cost.Grows = "the new snapshot, the last one and the history", true
+		} else if source.Template().Branched() {
+			cost.Reads = "the new snapshot, and the partitions of the one that it replaces"
+		}
 	}
 	return cost
 }

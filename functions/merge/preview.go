@@ -138,7 +138,7 @@ func (p *Preview) describe(r *engine.Rehearsal, before *plan.Facts, listing land
 	completion := listing.Completion(r.Source)
 	for _, file := range files {
 		switch awaited := completion.Awaited(file.Name); {
-		case unmerged[file.ID()] || state.Snapshot.Outdates(file.Day):
+		case unmerged[file.ID()] || state.Outdates(file.Placement):
 		case awaited == "":
 			p.Pending = append(p.Pending, file.Object)
 		case !slices.Contains(p.Waiting, awaited):

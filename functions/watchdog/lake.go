@@ -43,7 +43,9 @@ func (c *checker) judgeLake(e *evidence) Row {
 	if e.table != nil {
 		reason = phrase.Counted(int64(e.table.NumRows), "row")
 	}
-	if day := e.state.Snapshot.Day; !day.IsZero() {
+	if day := e.state.Snapshots.Newest(); !day.IsZero() && len(e.state.Snapshots) > 1 {
+		reason += fmt.Sprintf(" of %d snapshots up to dt=%s", len(e.state.Snapshots), day)
+	} else if !day.IsZero() {
 		reason += " of dt=" + day.String()
 	}
 	if changed := e.state.ChangedAt; !changed.IsZero() {

@@ -37,6 +37,9 @@ func (s *Source) Companions() []Companion {
 // KeepsVersions reports whether the table of changes has every version of each key.
 func (s *Source) KeepsVersions() bool { return s.KeepHistory || s.InParts() }
 
+// RecordsSnapshots reports whether the table of changes has all the rows of each day's snapshot.
+func (s *Source) RecordsSnapshots() bool { return s.KeepHistory && s.Mode.Promise().Replaces == ByDay }
+
 // HistoryName is what ref() calls the history table.
 func (s *Source) HistoryName() string { return s.Name + string(HistoryTable) }
 
@@ -44,7 +47,7 @@ func (s *Source) HistoryName() string { return s.Name + string(HistoryTable) }
 func (s *Source) VersionColumns() []string {
 	inKey := func(name string) bool { return slices.Contains(s.Key, name) }
 	switch ordering := slices.DeleteFunc(slices.Clone(s.OrderBy), inKey); {
-	case len(ordering) > 0:
+	case len(ordering) > 0 && !s.RecordsSnapshots():
 		return ordering
 	case s.Dated() && !inKey(schema.DayColumn):
 		return []string{schema.DayColumn}
@@ -124,10 +127,11 @@ func (s *Source) asInDeleteRows() schema.Schema {
 
 func (l *loader) changeFeed(at string, s *Source) {
 	s.DeleteWhen = strings.TrimSpace(s.DeleteWhen)
-	for key, isSet := range map[string]bool{"delete_when": s.DeleteWhen != "", "history": s.KeepHistory} {
-		if isSet && s.Mode.Promise().Replaces != ByKey {
-			l.fail(at+"."+key, "%s works on the versions of a key, and mode %s has none; set a key and mode: merge", key, s.Mode)
-		}
+	switch unit := s.Mode.Promise().Replaces; {
+	case s.DeleteWhen != "" && unit != ByKey:
+		l.fail(at+".delete_when", "delete_when works on the versions of a key, and mode %s has none; set a key and mode: merge", s.Mode)
+	case s.KeepHistory && unit == ByFile:
+		l.fail(at+".history", "history works on the versions of a key, and mode %s has none; set a key, and mode: merge or latest", s.Mode)
 	}
 	if call := nondeterministicCall(s.DeleteWhen); call != "" {
 		l.fail(at+".delete_when", "%s can differ from one run to the next, so the same files would give another lake; use the row's own values", call)

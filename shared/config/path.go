@@ -121,8 +121,12 @@ func (l *loader) snapshots(at string, s *Source) {
 	case s.Mode.Promise().Replaces != ByDay:
 	case !template.Dated():
 		l.fail(at+".mode", "latest keeps the newest day, and these names have none; set a path with {dt}, or use mode: mirror")
-	case template.Branched():
-		l.fail(at+".mode", "a day's files lie in several folders, so nothing says when all have come; make a source for each, or put the day first in path")
+	case template.Branched() && s.KeepHistory:
+		l.fail(at+".history", "a history follows one series of snapshots, and each branch of this path is its own; make a source for each, or put the day first in path")
+	case len(s.Key) > 0 && slices.ContainsFunc(template.BranchParts(), func(part string) bool { return !slices.Contains(s.Key, part) }):
+		l.fail(at+".key", "each branch of the path is replaced on its own, so a key could be in several; give what comes before the day a {placeholder}, and add its column to key")
+	case s.KeepHistory && (len(s.Key) == 0 || slices.Contains(s.Key, schema.DayColumn)):
+		l.fail(at+".history", "a history follows each row from one snapshot to the next; set key to the columns that identify it, without dt")
 	case s.Topic != "":
 		l.fail(at+".mode", "a topic's messages are no snapshot; use mode: merge or append")
 	case s.CompleteWhen == "" && !template.OneFileADay() && !s.Allows(NoMarker):

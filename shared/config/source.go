@@ -192,8 +192,8 @@ func (s *Source) Expected(paths []string) []string {
 
 // History says in words which rows the lake table keeps.
 func (s *Source) History() string {
-	if promise := s.Mode.Promise(); promise.Replaces == ByDay && len(s.Key) > 0 {
-		return fmt.Sprintf("%s, one per (%s)", promise.Keeps, strings.Join(s.Key, ", "))
+	if promise := s.Mode.Promise(); promise.Replaces == ByDay {
+		return s.describeSnapshots(promise.Keeps)
 	} else if promise.Replaces != ByKey {
 		return promise.Keeps
 	}
@@ -220,6 +220,24 @@ func (s *Source) History() string {
 		return fmt.Sprintf("one row per (%s) for each fetch day, so history accumulates; within a day %s", strings.Join(identity, ", "), winner)
 	}
 	return fmt.Sprintf("one row per (%s), with no earlier versions; %s", strings.Join(identity, ", "), winner)
+}
+
+// Accumulates reports whether its tables can get larger as time passes.
+func (s *Source) Accumulates() bool {
+	return s.Mode.Promise().Replaces != ByDay || s.KeepHistory || s.Template().Branched()
+}
+
+func (s *Source) describeSnapshots(keeps string) string {
+	if s.Template().Branched() {
+		keeps += " of each branch"
+	}
+	if len(s.Key) > 0 {
+		keeps += fmt.Sprintf(", one per (%s)", strings.Join(s.Key, ", "))
+	}
+	if s.KeepHistory {
+		keeps += ", with every version in " + HistoryTable.Of(s.LakeID).Table
+	}
+	return keeps
 }
 
 // Columns are declared in place, or by the path of a BigQuery schema file.

@@ -34,6 +34,8 @@ type Placement struct {
 	Folder string
 	// Branch is what varies before the date, if anything does.
 	Branch string
+	// Time tells the folders of one day apart, if their names go on with a time.
+	Time string
 	// Completes says that the object is one that complete_when names.
 	Completes bool
 	// Excluded says that exclude passes it over.
@@ -65,7 +67,7 @@ func place(source *config.Source, name string) Placement {
 	}
 	template := source.Template()
 	match := template.Match(relative)
-	p := Placement{Verdict: Admitted, Day: match.Day, Folder: source.Prefix + match.Stem, Branch: match.Branch}
+	p := Placement{Verdict: Admitted, Day: match.Day, Folder: source.Prefix + match.Stem, Branch: match.Branch, Time: match.Time}
 	switch {
 	case source.Completes(path.Base(relative)):
 		p.Verdict, p.Completes, p.Reason = SystemFile, true, "it says that a folder is complete"

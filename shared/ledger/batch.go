@@ -39,6 +39,8 @@ type Batch struct {
 	Files []BatchFile     `json:"files,omitempty"`
 	// Whole says that its files replace all the table's rows, so that it cannot be split.
 	Whole bool `json:"whole,omitempty"`
+	// Indivisible says that it cannot be split either, though it replaces only some.
+	Indivisible bool `json:"indivisible,omitempty"`
 	// Scratch lists the tables that its jobs read, and that are dropped once they have succeeded.
 	Scratch []schema.TableID `json:"scratch,omitempty"`
 	// Filtered counts, by the id of their file, the rows that `where` keeps out, if that is known beforehand.

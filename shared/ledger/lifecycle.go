@@ -294,8 +294,8 @@ func (s State) RemovedFrom(table *bigquery.TableMetadata, now time.Time) Removal
 func (s State) newEpoch(batch *Batch, source *config.Source) State {
 	return State{
 		Epoch: batch.Number, Basis: source.Basis(),
-		Snapshot: Snapshot{Rows: s.Snapshot.Rows}, // Keep the last row count, so that min_snapshot_share still holds a small snapshot.
-		Arrivals: s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, Discarded: s.Discarded,
+		Snapshots: s.Snapshots.Sizes(),
+		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, Discarded: s.Discarded,
 		Withheld: s.Withheld, WithheldSince: s.WithheldSince,
 	}
 }

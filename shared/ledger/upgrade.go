@@ -147,6 +147,7 @@ type stateOfVersion1 struct {
 	Removing *struct{}
 	Reloads  []string
 	Snapshot struct {
+		Snapshot
 		Withdrawn bool
 		Held      heldOfVersion1
 	}
@@ -171,8 +172,12 @@ func (s *State) upgrade(old stateOfVersion1) {
 		}
 		s.Holds.List = []Hold{hold}
 	}
+	applied := old.Snapshot.Snapshot
 	if s.Shape.Where != "" && s.Rows != nil { // That version counted the rows that `where` keeps out too.
-		s.Snapshot.Rows = min(s.Snapshot.Rows, *s.Rows)
+		applied.Rows = min(applied.Rows, *s.Rows)
+	}
+	if applied != (Snapshot{}) {
+		s.Snapshots = Snapshots{applied}
 	}
 	s.Unprofiled = s.Changed > 0
 	if len(old.Reloads) > 0 {

@@ -168,7 +168,7 @@ func (e estimator) unfiltered(node *mart.Node) []string {
 // anyGrows reports whether one of the tables can get larger as time passes.
 func (e estimator) anyGrows(names []string) bool {
 	return slices.ContainsFunc(e.graph.Upstream(names...), func(node *mart.Node) bool {
-		return node.Source != nil && node.Source.Mode.Promise().Replaces != config.ByDay || node.Mart != nil && node.Mart.Kind.Accumulates()
+		return node.Source != nil && node.Source.Accumulates() || node.Mart != nil && node.Mart.Kind.Accumulates()
 	})
 }
 

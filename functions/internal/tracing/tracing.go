@@ -139,8 +139,8 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 			step.Holds = append(step.Holds, hold.Kind)
 			step.Reasons = append(step.Reasons, fmt.Sprintf("%s is held (%s), because %s", subjectOf(hold, file), hold.Kind, flags.Advise(hold.Reason, hold.Remedy)))
 		}
-		if current := state.Snapshot.Day; file.Day.Before(current) {
-			step.Reasons = append(step.Reasons, "the table holds the newer snapshot of "+current.String())
+		if current := state.Snapshots.Of(file.Branch); state.Snapshots.Outdates(file.Placement) {
+			step.Reasons = append(step.Reasons, "the table holds the newer snapshot of "+current.Day.String()+current.Time)
 		}
 		if v.Status == ledger.Merged && state.AwaitsRefill(v) {
 			step.Reasons = append(step.Reasons, "it waits to be merged again")
@@ -179,7 +179,7 @@ func holdsOf(source *config.Source, file landing.File, v ledger.Version, state l
 	}
 	return slices.DeleteFunc(slices.Clone(state.Holds.List), func(h ledger.Hold) bool {
 		if source.Mode == config.Latest {
-			return h.Day != file.Day || h.Kind != ledger.UnfitSnapshot && v.Status != ledger.Held
+			return h.Day != file.Day || source.ReadName(h.Name).Branch != file.Branch || h.Kind != ledger.UnfitSnapshot && v.Status != ledger.Held
 		}
 		return h.Delivery == "" || h.Name != file.Name || v.Status != ledger.Merged
 	})

@@ -27,6 +27,8 @@ type Match struct {
 	Stem string
 	// Branch is what comes before the day in a Branched template, such as region=eu/dt=.
 	Branch string
+	// Time is the rest of the name of the day's folder if that goes on with a time of day, such as T020000Z.
+	Time string
 	// Misfit gives the cause for a name that does not fit, and is otherwise empty.
 	Misfit string
 
@@ -66,8 +68,18 @@ func (t *Template) Match(name string) Match {
 	if t.Branched() {
 		m.Branch = strings.Join(parts[:t.firstDay], "")
 	}
+	dayEnd := t.stemEnd
+	for t.tokens[dayEnd-1].isLiteral() {
+		dayEnd--
+	}
+	if rest, _, isFolder := strings.Cut(name[len(strings.Join(parts[:dayEnd], "")):], "/"); isFolder && timeOfDay.MatchString(rest) {
+		m.Time = rest
+	}
 	return m
 }
+
+// timeOfDay does not take four digits alone, which may number the parts of one delivery.
+var timeOfDay = regexp.MustCompile(`^(T\d\d|[-_ ]?\d\d[-:.]?\d\d[-:.]?\d\d)`)
 
 // take notes a placeholder's text, and returns what is wrong with it.
 func (m *Match) take(placeholder, text string, columnType schema.Type) string {

@@ -2,6 +2,7 @@
 package pathtemplate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -196,9 +197,19 @@ func (t *Template) DayHasFolder() bool {
 	return t.Dated() && slices.ContainsFunc(t.tokens[t.stemEnd-1:], func(each token) bool { return each.text == "/" })
 }
 
-// OneFileADay reports whether nothing but the day varies.
+// OneFileADay reports whether nothing but the day varies within a branch.
 func (t *Template) OneFileADay() bool {
-	return !slices.ContainsFunc(t.tokens, func(each token) bool { return !each.isLiteral() && !each.givesDay() })
+	return !slices.ContainsFunc(t.tokens[max(0, t.firstDay):], func(each token) bool { return !each.isLiteral() && !each.givesDay() })
+}
+
+// BranchParts returns what varies before the day: the name of each placeholder, or * for a wildcard.
+func (t *Template) BranchParts() (parts []string) {
+	for _, each := range t.tokens[:max(0, t.firstDay)] {
+		if !each.isLiteral() {
+			parts = append(parts, cmp.Or(each.name, "*"))
+		}
+	}
+	return parts
 }
 
 // Columns names the columns that placeholders fill.

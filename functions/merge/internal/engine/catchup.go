@@ -89,7 +89,7 @@ func (e *Engine) passOver(ctx context.Context, files []landing.File) ([]landing.
 	if err != nil {
 		return nil, err
 	}
-	isOlder := func(file landing.File) bool { return state.Snapshot.Outdates(file.Day) }
+	isOlder := func(file landing.File) bool { return state.Outdates(file.Placement) }
 	older := slices.DeleteFunc(slices.Clone(files), func(file landing.File) bool { return !isOlder(file) })
 	for chunk := range slices.Chunk(older, plan.MaxBatchFiles) {
 		_, err := e.Submit(ctx, ledger.MergeAction, func(f *plan.Facts) (*ledger.Batch, error) {

@@ -33,8 +33,8 @@ type Trial struct {
 	ofLake ledger.Ledger
 }
 
-// NewTrial starts one beside the table that the facts have. It obeys the orders, and measures its first snapshot against the given one.
-func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retractions, snapshot ledger.Snapshot) (*Trial, error) {
+// NewTrial starts one beside the table that the facts have. It obeys the orders. The choice is zero in a mode without snapshots.
+func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retractions, choice plan.Choice) (*Trial, error) {
 	in, env, source := e.Intake, *e.Env, f.TrialSource()
 	env.Log = slog.New(slog.DiscardHandler)
 	in.Env, in.Source, in.Book = &env, source, e.Book.Trial()
@@ -42,7 +42,7 @@ func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retr
 		Engine: newEngine(in), Files: map[string]ledger.BatchFile{}, Cost: warehouse.Result{Task: "trial"},
 		beside: f, ofLake: e.Book.Ledger(f.State().Epoch),
 	}
-	t.world, t.Progress, t.Setup.LakeSnapshot = trial{live{t.Engine}, t}, e.Progress, f.State().Snapshot
+	t.world, t.Progress, t.Setup.LakeSnapshots, t.Setup.Takes = trial{live{t.Engine}, t}, e.Progress, f.State().Snapshots, choice.Takes
 	// The table starts with all the lake table's columns, so that its records have the same fields.
 	lake := f.Target().Stored
 	table, err := t.Create(ctx, source.LakeID, plan.Definition(source, schema.FromBigQuery(lake.Schema), lake))
@@ -50,7 +50,7 @@ func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retr
 		return t, err
 	}
 	// An epoch above zero has the planner look for dismissed records.
-	state := ledger.State{Epoch: 1, Retractions: orders.Revision, Snapshot: snapshot, Withheld: source.Withheld()}.WithTable(source, table)
+	state := ledger.State{Epoch: 1, Retractions: orders.Revision, Snapshots: choice.From, RecordedDays: choice.RecordedDays, Withheld: source.Withheld()}.WithTable(source, table)
 	_, _, err = t.Book.Log.Commit(ctx, 1, ledger.Outcome{Number: 1, State: state})
 	return t, cloud.First(err, t.Book.SetRetractions(ctx, orders), t.Book.Ledger(state.Epoch).Apply(ctx, 1, f.Obeying(orders.Orders, nil)))
 }
@@ -83,14 +83,14 @@ func (t *Trial) Load(ctx context.Context, files []landing.File) error {
 	return t.Drain(ctx, plan.BacklogOnly)
 }
 
-// Rebuilt returns what has come of the files, and the snapshot that the table holds.
-func (t *Trial) Rebuilt(ctx context.Context) (plan.Rebuilt, ledger.Snapshot, error) {
+// Rebuilt returns what has come of the files.
+func (t *Trial) Rebuilt(ctx context.Context) (plan.Rebuilt, error) {
 	state, err := t.Book.State(ctx)
 	if err != nil {
-		return plan.Rebuilt{}, ledger.Snapshot{}, err
+		return plan.Rebuilt{}, err
 	}
 	shards, err := t.Book.Ledger(state.Epoch).ReadAll(ctx)
-	return plan.Rebuilt{Records: shards.ByName(), Day: state.Snapshot.Day}, state.Snapshot, err
+	return plan.RebuiltIn(state, shards), err
 }
 
 // Ask runs a statement on its tables, and adds that to its cost.

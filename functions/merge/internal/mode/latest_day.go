@@ -1,7 +1,6 @@
 package mode
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,139 +15,148 @@ import (
 // This file chooses the day that the latest mode applies. It goes by the bucket and not by the markers,
 // since a snapshot is all the files that a day has at that moment, and may be none.
 
-// completeDay is a day in the bucket that has all its files.
+// completeDay is a delivery in the bucket that has all its files.
 type completeDay struct {
-	day       civil.Date
-	folder    string
+	// Snapshot has only its branch, its day and its time.
+	ledger.Snapshot
+	folder string
+	// example is a name that shows which object completes it.
+	example   string
 	files     []landing.File
 	completer landing.Object
 	// stray is an object in the day's folder that may be part of it, and that the source does not take.
 	stray landing.File
 }
 
-// chooser looks for the newest day that is fit to apply.
-type chooser struct {
-	*plan.Facts
-	applied ledger.Snapshot
-	// pending holds the newest marker of each generation, by id.
-	pending map[string]ledger.BatchFile
-	// mayDefer says that no marker is one that this call must see merged.
-	mayDefer bool
-
-	// holds has those of each day that is not fit.
-	holds map[civil.Date][]ledger.Hold
+// course is what differs between applying only the newest day and recording each for a history.
+type course interface {
+	// wants reports whether a listed file can still bear on the tables.
+	wants(c *chooser, file landing.File) bool
+	// nextRun cuts off the days that are judged together. All three lists have the newest first.
+	nextRun(c *chooser, days []completeDay) (run, rest []completeDay)
+	// before returns the snapshot that a day is measured against, given those of its run that the work has taken.
+	before(c *chooser, day completeDay, passed []ledger.Snapshot) (ledger.Snapshot, plan.Step)
+	// take puts a day that has passed into the work.
+	take(work *plan.Work, snapshot ledger.Snapshot, files []ledger.BatchFile)
+	// replacedShards names those that have the files whose rows the work replaces.
+	replacedShards(c *chooser, work *plan.Work) ([]string, plan.Step)
 }
 
-// keptHolds bounds the holds that the state lists. It has those of the newest days.
+// chooser looks for the days of one branch that are fit to apply.
+type chooser struct {
+	*plan.Facts
+	course  course
+	applied ledger.Snapshot
+	listing landing.Listing
+	// pending holds the newest of the markers of each generation, by id, and marked has their days.
+	markers []ledger.Marker
+	pending map[string]ledger.BatchFile
+	marked  map[civil.Date]bool
+	// mayDefer says that no marker is one that this call must see merged.
+	mayDefer bool
+	// listed are the deliveries that it wants, complete or not.
+	listed map[ledger.Snapshot]*completeDay
+
+	// stored are the branch's holds in the state, and holds those of each delivery that it has found unfit.
+	stored []ledger.Hold
+	holds  map[ledger.Snapshot][]ledger.Hold
+}
+
+// keptHolds bounds the holds that the state lists for a branch. It has those of the newest days.
 const keptHolds = 20
 
-// chooseSnapshot returns the files of the snapshot to apply, if there is one, and what becomes of the other marked files.
-func chooseSnapshot(f *plan.Facts) (*plan.Work, plan.Step) {
-	c := &chooser{Facts: f, applied: f.State().Snapshot, pending: map[string]ledger.BatchFile{}, holds: map[civil.Date][]ledger.Hold{}}
-	markers, step := c.readMarkers()
-	if step != nil {
-		return nil, step
-	} else if f.Listing == nil {
-		last := f.Config.Today(f.Now).AddDays(1)
-		for _, marker := range markers {
-			last = slices.MaxFunc([]civil.Date{last, marker.Day}, civil.Date.Compare)
-		}
-		return nil, plan.ListDays{First: c.applied.Day, Last: last}
-	}
-	listing := withoutRetracted(*f.Listing, f.Pending.Orders)
-	days, step := c.completeDays(listing)
+// work returns the files of the snapshots to apply, if there are any, and what becomes of the other marked files.
+func (c *chooser) work() (*plan.Work, plan.Step) {
+	days, step := c.completeDays()
 	if step != nil {
 		return nil, step
 	}
 	work, step := c.choose(days)
 	if work == nil {
 		return nil, step
-	} else if work.Whole {
-		if work.Ended, step = c.retired(work); step != nil {
-			return nil, step
-		}
 	}
-	work.Holds = &ledger.Holds{}
+	after := c.State()
+	for _, snapshot := range work.Snapshots {
+		after.Snapshots = after.Snapshots.WithNewer(snapshot)
+		work.Whole = !c.Source.Template().Branched() && after.Snapshots.Of("") == snapshot
+	}
+	if work.Ended, step = c.retired(work); step != nil {
+		return nil, step
+	}
+	var holds []ledger.Hold
 	for _, day := range days {
-		if day.day.Compare(work.Snapshot.Day) >= 0 && len(work.Holds.List) < keptHolds {
-			work.Holds.List = append(work.Holds.List, c.holds[day.day]...)
+		if !after.Outdates(day.placement()) && len(holds) < keptHolds {
+			holds = append(holds, c.holds[day.Snapshot]...)
 		}
 	}
-	step = c.addOthers(work, markers, listing)
-	if step != nil || len(work.Files) == 0 && !work.Whole && slices.EqualFunc(work.Holds.List, f.State().Holds.List, ledger.Hold.Equal) {
+	others := slices.DeleteFunc(slices.Clone(c.State().Holds.List), func(h ledger.Hold) bool { return slices.ContainsFunc(c.stored, h.Equal) })
+	work.Holds = &ledger.Holds{List: slices.Concat(others, holds)}
+	step = c.addOthers(work, after, days)
+	if step != nil || len(work.Files)+len(work.Snapshots) == 0 && slices.EqualFunc(holds, c.stored, ledger.Hold.Equal) {
 		return nil, step
 	}
 	return work, nil
 }
 
-// readMarkers reads the pending ones and the held ones.
-func (c *chooser) readMarkers() ([]ledger.Marker, plan.Step) {
-	var keys []string
-	for _, each := range c.Pending.Waiting {
-		keys = append(keys, each.Key)
-	}
-	pending, step := c.Usable(keys)
-	if step != nil {
-		return nil, step
-	}
-	c.mayDefer = !c.applied.Day.IsZero() && !slices.ContainsFunc(pending, c.Call.Wants)
-	held, step := c.HeldMarkers()
-	markers := slices.Concat(pending, held)
-	for _, marker := range markers {
-		if known, found := c.pending[marker.ID()]; !found || marker.Replay > known.Replay {
-			c.pending[marker.ID()] = marker.InBatch()
-		}
-	}
-	return markers, step
+func (d completeDay) placement() landing.Placement {
+	return landing.Placement{Branch: d.Branch, Day: d.Day, Time: d.Time}
 }
 
-// withoutRetracted leaves out retracted files. If a retraction leaves a day without files, the object that completes it goes too.
-func withoutRetracted(listing landing.Listing, orders ledger.Retractions) landing.Listing {
-	lost, left := map[civil.Date]bool{}, map[civil.Date]bool{}
-	listing.Files = slices.DeleteFunc(slices.Clone(listing.Files), func(file landing.File) bool {
-		retracted := orders.InForce(file.Object)
-		lost[file.Day], left[file.Day] = lost[file.Day] || retracted, left[file.Day] || !retracted && file.Verdict == landing.Admitted
-		return retracted && file.Verdict == landing.Admitted
-	})
-	listing.Files = slices.DeleteFunc(listing.Files, func(file landing.File) bool { return file.Completes && lost[file.Day] && !left[file.Day] })
-	return listing
+func (c *chooser) isRecorded(day civil.Date) bool {
+	_, found := slices.BinarySearchFunc(c.State().RecordedDays, day, civil.Date.Compare)
+	return found
 }
 
-// completeDays returns those from the applied one on, newest first.
-func (c *chooser) completeDays(listing landing.Listing) ([]completeDay, plan.Step) {
-	byDay, examples := map[civil.Date]*completeDay{}, map[civil.Date]string{}
-	for _, file := range listing.Files {
-		if file.Day.IsZero() || file.Day.Before(c.applied.Day) || file.Verdict != landing.Admitted && !file.Completes {
+// groupDays sorts the listed files into deliveries, and returns the example of each.
+func (c *chooser) groupDays() (examples []string) {
+	c.listed = map[ledger.Snapshot]*completeDay{}
+	for _, file := range c.listing.Files {
+		of := ledger.SnapshotOf(file.Placement)
+		isEarlierThatDay := of.Day == c.applied.Day && of.Time < c.applied.Time
+		if file.Day.IsZero() || file.Verdict != landing.Admitted && !file.Completes || isEarlierThatDay || !c.course.wants(c, file) {
 			continue
 		}
-		if byDay[file.Day] == nil {
-			byDay[file.Day], examples[file.Day] = &completeDay{day: file.Day, folder: file.Folder}, file.Name
+		if c.listed[of] == nil {
+			c.listed[of] = &completeDay{Snapshot: of, folder: folderOf(file), example: file.Name}
 		}
-		if file.Verdict == landing.Admitted {
-			byDay[file.Day].files, examples[file.Day] = append(byDay[file.Day].files, file), file.Name
+		if day := c.listed[of]; file.Verdict == landing.Admitted {
+			day.files, day.example = append(day.files, file), file.Name
 		}
 	}
-	// The object must have stood before the listing and after it, or the listing may be of half a rewrite.
-	if c.Completion == nil {
-		return nil, plan.FindCompleters{Names: slices.Collect(maps.Values(examples))}
+	for _, day := range c.listed {
+		examples = append(examples, day.example)
 	}
-	listed := listing.Completion(c.Source)
-	untaken := slices.DeleteFunc(slices.Clone(listing.Files), func(file landing.File) bool {
+	return examples
+}
+
+// folderOf is the start of the names of a delivery's files.
+func folderOf(file landing.File) string {
+	if file.Time == "" {
+		return file.Folder
+	}
+	rest, _, _ := strings.Cut(strings.TrimPrefix(file.Name, file.Folder), "/")
+	return file.Folder + rest + "/"
+}
+
+// completeDays returns them newest first. Of several in one day, only the last counts.
+func (c *chooser) completeDays() ([]completeDay, plan.Step) {
+	listed := c.listing.Completion(c.Source)
+	untaken := slices.DeleteFunc(slices.Clone(c.listing.Files), func(file landing.File) bool {
 		return file.Verdict == landing.Admitted || file.Completes || file.Size == 0
 	})
 	var days []completeDay
-	for date, day := range byDay {
-		day.completer = c.Completion.Of(examples[date])
-		if day.completer != listed.Of(examples[date]) && c.Source.Template().DayHasFolder() {
+	for _, day := range c.listed {
+		day.completer = c.Completion.Of(day.example)
+		if day.completer != listed.Of(day.example) && c.Source.Template().DayHasFolder() {
 			return nil, plan.Again{}
 		}
-		if c.Completion.Awaited(examples[date]) == "" {
+		if c.Completion.Awaited(day.example) == "" {
 			day.stray = day.findStray(untaken)
 			days = append(days, *day)
 		}
 	}
-	slices.SortFunc(days, func(a, b completeDay) int { return b.day.Compare(a.day) })
-	return days, nil
+	slices.SortFunc(days, func(a, b completeDay) int { return b.Compare(a.Snapshot) })
+	return slices.CompactFunc(days, func(a, b completeDay) bool { return a.Day == b.Day }), nil
 }
 
 func (d *completeDay) findStray(untaken []landing.File) landing.File {
@@ -161,13 +169,16 @@ func (d *completeDay) findStray(untaken []landing.File) landing.File {
 	return landing.File{}
 }
 
-// retired finds the objects whose rows or open errors end with the new snapshot.
+// retired finds the objects whose rows or open errors end with the work's snapshots.
 func (c *chooser) retired(work *plan.Work) (ended []ledger.Place, step plan.Step) {
-	passed := plan.ListShards{First: c.applied.Day, Last: work.Snapshot.Day}
-	if step := c.NeedShardNames(passed); step != nil {
+	if len(work.Snapshots) == 0 {
+		return nil, nil
+	}
+	names, step := c.course.replacedShards(c, work)
+	if step != nil {
 		return nil, step
 	}
-	shards, step := c.ShardsNamed(c.ShardNames[passed])
+	shards, step := c.ShardsNamed(names)
 	if step != nil {
 		return nil, step
 	}
@@ -176,7 +187,7 @@ func (c *chooser) retired(work *plan.Work) (ended []ledger.Place, step plan.Step
 		kept[file.Name] = true
 	}
 	for at, record := range shards.All() {
-		if !kept[at.Name] && (len(record.Stored) > 0 || record.HasOpenErrors()) {
+		if !kept[at.Name] && (len(record.Stored) > 0 || record.HasOpenErrors()) && c.Source.ReadName(at.Name).Branch == c.applied.Branch {
 			ended = append(ended, at)
 		}
 	}
@@ -185,9 +196,9 @@ func (c *chooser) retired(work *plan.Work) (ended []ledger.Place, step plan.Step
 
 // addOthers adds the marked files that the batch holds, refuses or passes over. Those of a day that is not complete wait on.
 // It returns a step for the markers that need no batch.
-func (c *chooser) addOthers(work *plan.Work, markers []ledger.Marker, listing landing.Listing) plan.Step {
+func (c *chooser) addOthers(work *plan.Work, after ledger.State, days []completeDay) plan.Step {
 	live, taken, limit := map[string]bool{}, map[string]bool{}, len(work.Files)+plan.MaxBatchFiles
-	for _, file := range listing.With(landing.Admitted) {
+	for _, file := range c.listing.With(landing.Admitted) {
 		live[file.ID()] = true
 	}
 	for _, file := range work.Files {
@@ -195,14 +206,19 @@ func (c *chooser) addOthers(work *plan.Work, markers []ledger.Marker, listing la
 	}
 	var needless plan.Unmark
 	var refile plan.Refile
-	for _, marker := range markers {
+	lastOfDay := map[civil.Date]string{after.Snapshots.Of(c.applied.Branch).Day: after.Snapshots.Of(c.applied.Branch).Time}
+	for _, day := range days {
+		lastOfDay[day.Day] = day.Time
+	}
+	for _, marker := range c.markers {
 		if taken[marker.ID()] || len(work.Files) == limit {
 			continue
 		}
-		file, holds := c.pending[marker.ID()], c.holds[marker.Day]
+		file, at := c.pending[marker.ID()], c.Place(marker.Object).Placement
+		holds := c.holds[ledger.SnapshotOf(at)]
 		version, _ := c.Version(c.Place(file.Object))
 		delivery, isRecorded := file.Delivery(), version.Status == ledger.Merged || version.Status == ledger.Held && version.Fingerprint == file.Fingerprint
-		switch isPassed := file.Day.Before(work.Snapshot.Day) || !live[file.ID()]; {
+		switch isPassed := after.Outdates(at) || at.Time < lastOfDay[at.Day] || !live[file.ID()]; {
 		case version.Status == ledger.Merged && file.Stage == ledger.OnHold && (isPassed || holds == nil): // It was read again for a day that is no longer held.
 			needless.Markers = append(needless.Markers, file.Marker)
 			continue

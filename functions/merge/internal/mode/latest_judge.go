@@ -21,63 +21,120 @@ const (
 	judgedTogether = hold.UsualDeliveries + 1
 )
 
-// choose takes the days newest first. It returns work with the newest that is fit, or with the applied snapshot.
+// newestDay is the course of a table without a history. It goes from the newest day back, and stops at one that is fit.
+type newestDay struct{}
+
+func (newestDay) wants(c *chooser, file landing.File) bool {
+	return !c.State().Snapshots.Outdates(file.Placement)
+}
+
+func (newestDay) nextRun(c *chooser, days []completeDay) (run, rest []completeDay) {
+	count := min(len(days), judgedTogether)
+	if i := slices.IndexFunc(days[:count], c.wasApplied); i >= 0 {
+		count = i + 1
+	}
+	return days[:count], days[count:]
+}
+
+func (newestDay) before(c *chooser, _ completeDay, passed []ledger.Snapshot) (ledger.Snapshot, plan.Step) {
+	if len(passed) > 0 {
+		return passed[0], nil
+	}
+	return c.applied, nil
+}
+
+func (newestDay) take(work *plan.Work, snapshot ledger.Snapshot, files []ledger.BatchFile) {
+	work.Snapshots, work.Files = []ledger.Snapshot{snapshot}, files
+}
+
+func (newestDay) replacedShards(c *chooser, work *plan.Work) ([]string, plan.Step) {
+	passed := plan.ListShards{First: c.applied.Day, Last: work.Snapshots[0].Day}
+	return c.ShardNames[passed], c.NeedShardNames(passed)
+}
+
+// choose takes the days newest first. It returns work with the first run that has any which are fit, or work without a snapshot.
 // The work is nil if a step must come first, or if the days are left to the call that their own events bring.
 func (c *chooser) choose(days []completeDay) (*plan.Work, plan.Step) {
 	for len(days) > 0 {
-		run := days[:min(len(days), judgedTogether)]
+		run, _ := c.course.nextRun(c, days) // What the shards say may make it shorter.
 		var shards []string
 		for _, day := range run {
-			shards = append(shards, landing.Shard("", day.day))
+			shards = append(shards, landing.Shard("", day.Day))
 		}
 		if step := c.NeedShards(shards...); step != nil {
 			return nil, step
 		}
-		if i := slices.IndexFunc(run, c.wasApplied); i >= 0 {
-			run = run[:i+1]
-		}
-		if work, step := c.chooseAmong(run); work == nil || work.Whole {
+		run, days = c.course.nextRun(c, days)
+		if work, step := c.chooseAmong(run); work == nil || len(work.Snapshots) > 0 {
 			return work, step
 		}
-		days = days[len(run):]
 	}
-	return &plan.Work{Snapshot: c.applied}, nil
+	return &plan.Work{}, nil
 }
 
 // wasApplied reports whether the day has passed once as it is, and is read again for another table or after a retraction.
 func (c *chooser) wasApplied(day completeDay) bool {
-	lake := c.LakeSnapshot
+	lake := c.LakeSnapshots
 	if rebuild := c.State().Rebuild; rebuild != nil {
-		lake = rebuild.Previous.Snapshot
+		lake = rebuild.Previous.Snapshots
 	}
-	return lake.ID() == day.snapshot().ID() || len(day.files) > 0 && !slices.ContainsFunc(day.files, func(file landing.File) bool {
+	return lake.Of(day.Branch).ID() == day.snapshot().ID() || len(day.files) > 0 && !slices.ContainsFunc(day.files, func(file landing.File) bool {
 		at := ledger.PlaceOf(file)
-		return !plan.WasMerged(c.LakeShards, at, file.Generation) && (day.day == c.applied.Day || !plan.WasMerged(c.Shards, at, file.Generation))
+		return !plan.WasMerged(c.LakeShards, at, file.Generation) && (c.holdsDay(day) || !plan.WasMerged(c.Shards, at, file.Generation))
 	})
 }
 
 func (d completeDay) snapshot() ledger.Snapshot {
-	return ledger.Snapshot{Day: d.day, Digest: ledger.DigestOf(d.files), Completer: d.completer.Generation}
+	d.Digest, d.Completer = ledger.DigestOf(d.files), d.completer.Generation
+	return d.Snapshot
+}
+
+// holdsDay reports whether the tables have rows of that delivery, though perhaps of other files than it has now.
+func (c *chooser) holdsDay(day completeDay) bool {
+	if c.Source.KeepHistory {
+		return c.isRecorded(day.Day) && (day.Day != c.applied.Day || day.Time == c.applied.Time)
+	}
+	return day.Compare(c.applied) == 0
 }
 
 // chooseAmong judges the days in order, each against the last that was fit, as if each had come with its own events.
 func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
-	judge, work := c.NewJudge(), &plan.Work{Snapshot: c.applied, Lessons: plan.NewLessons()}
-	for _, day := range slices.Backward(days) {
-		files, state, step := c.gather(day)
-		if step != nil || state == deferred {
+	gathered, unread := make([][]ledger.BatchFile, len(days)), []plan.Reading(nil)
+	states := make([]readiness, len(days))
+	for i, day := range days {
+		var needed []plan.Reading
+		if gathered[i], needed, states[i] = c.gather(day); states[i] == deferred {
+			return nil, nil
+		}
+		unread = append(unread, needed...)
+	}
+	if len(unread) > 0 {
+		if step := c.screen(unread); step != nil {
 			return nil, step
+		}
+	}
+	judge, work := c.NewJudge(), &plan.Work{Lessons: plan.NewLessons()}
+	for i, day := range slices.Backward(days) {
+		if states[i] != ready {
+			continue
+		}
+		files, state, step := c.review(day, gathered[i])
+		before, question := c.course.before(c, day, work.Snapshots)
+		if step != nil {
+			return nil, step
+		} else if question != nil {
+			return nil, question
 		} else if state != ready {
 			continue
 		}
 		delivery, snapshot := c.deliveryOf(day, files), day.snapshot()
-		snapshot.Rows, delivery.LackedRows = judge.Passing(files), work.Snapshot.Rejected
+		snapshot.Rows, delivery.LackedRows = judge.Passing(files), before.Rejected
 		for _, file := range files {
 			snapshot.Rejected += file.Rejected
 		}
-		delivery.Size, delivery.Exempt = &hold.Size{Before: work.Snapshot.Rows, After: snapshot.Rows}, c.wasApplied(day)
-		if c.holds[day.day] = judge.Hear(delivery).Holds; c.holds[day.day] == nil {
-			work.Files, work.Snapshot, work.Whole = files, snapshot, true
+		delivery.Size, delivery.Exempt = &hold.Size{Before: before.Rows, After: snapshot.Rows}, c.wasApplied(day)
+		if c.holds[day.Snapshot] = judge.Hear(delivery).Holds; c.holds[day.Snapshot] == nil {
+			c.course.take(work, snapshot, files)
 			c.Learn(work.Lessons, delivery)
 		}
 	}
@@ -85,7 +142,7 @@ func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
 	if step == nil {
 		work.Files, step = c.Evaluated(work.Files)
 	}
-	if failure := c.State().Failure; step == nil && work.Whole && failure != nil && failure.Cause == ledger.DataCause && c.Failing == nil {
+	if failure := c.State().Failure; step == nil && len(work.Snapshots) > 0 && failure != nil && failure.Cause == ledger.DataCause && c.Failing == nil {
 		var probe plan.Probe
 		for _, file := range work.Files {
 			if file.Loads() {
@@ -101,7 +158,7 @@ func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
 }
 
 func (c *chooser) deliveryOf(day completeDay, files []ledger.BatchFile) plan.Delivery {
-	d := plan.Delivery{Name: day.folder, Day: day.day, Files: files, ID: day.snapshot().ID(), Arrived: day.completer.Uploaded}
+	d := plan.Delivery{Name: day.folder, Day: day.Day, Files: files, ID: day.snapshot().ID(), Arrived: day.completer.Uploaded}
 	for _, file := range day.files {
 		d.Arrived = slices.MaxFunc([]time.Time{d.Arrived, file.Uploaded}, time.Time.Compare)
 	}
@@ -136,8 +193,8 @@ func (s *daySum) add(name string, status ledger.Status, rows, rejected int64) {
 	}
 }
 
-// gather returns a day's files, or the step that must come first.
-func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, state readiness, step plan.Step) {
+// gather returns a day's files, or those that must be screened first.
+func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, unread []plan.Reading, state readiness) {
 	var unscreened, done []plan.Reading
 	var sum daySum
 	unchanged, counted := true, true
@@ -146,7 +203,7 @@ func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, state readi
 		unchanged = unchanged && (version.Status == ledger.Merged || version.Status == ledger.Adopted)
 		switch marked, isMarked := c.pending[file.ID()]; {
 		case isMarked && marked.Replay == 0 && marked.Stage == "" && c.mayDefer:
-			return nil, deferred, nil
+			return nil, nil, deferred
 		case isMarked:
 			files, unchanged = append(files, marked), unchanged && marked.Stage != ""
 			sum.add(file.Name, marked.Fate, marked.Rows, marked.Rejected)
@@ -160,16 +217,16 @@ func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, state readi
 		}
 	}
 	// A deletion alone drops no rows: it takes a new file, or the folder being completed again.
-	isApplied := day.day == c.applied.Day && unchanged && (day.completer.Generation == c.applied.Completer || ledger.DigestOf(day.files) == c.applied.Digest)
+	isApplied := c.holdsDay(day) && unchanged && (day.Day != c.applied.Day || day.completer.Generation == c.applied.Completer || ledger.DigestOf(day.files) == c.applied.Digest)
 	switch {
 	case len(unscreened) > 0:
-		return nil, settled, c.screen(unscreened)
+		return nil, unscreened, settled
 	case isApplied, (counted || sum.refused != "") && c.isUnfit(day, sum):
-		return nil, settled, nil
+		return nil, nil, settled
 	case len(done) > 0: // The copies of these files were deleted when they were done.
-		return nil, settled, c.screen(done)
+		return nil, done, settled
 	}
-	return c.review(day, files)
+	return files, nil, ready
 }
 
 // screen has files read. It returns nil if this call cannot read them, and their day is then passed over.
@@ -229,6 +286,6 @@ func (c *chooser) isUnfit(day completeDay, sum daySum) bool {
 	}
 	unfit := c.deliveryOf(day, nil).Hold(ledger.UnfitSnapshot, reason, remedy)
 	unfit.Files = len(day.files)
-	c.holds[day.day] = []ledger.Hold{unfit}
+	c.holds[day.Snapshot] = []ledger.Hold{unfit}
 	return true
 }

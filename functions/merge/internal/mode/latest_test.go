@@ -42,8 +42,8 @@ func TestWhichDayIsApplied(t *testing.T) {
 		w := plantest.Running(t, c.settings)
 		w.Merge("8/a 8/b 8/_SUCCESS#5")
 		c.given(w)
-		if steps := w.Run(); w.State.Snapshot.Day != plantest.October(c.day) || w.State.Snapshot.Rows != c.rows {
-			t.Errorf("%s: after %q the table has %+v, want %d rows of day %d", c.name, steps, w.State.Snapshot, c.rows, c.day)
+		if steps := w.Run(); w.State.Snapshots.Of("").Day != plantest.October(c.day) || w.State.Snapshots.Of("").Rows != c.rows {
+			t.Errorf("%s: after %q the table has %+v, want %d rows of day %d", c.name, steps, w.State.Snapshots, c.rows, c.day)
 		}
 		w.Expect("")
 	}
@@ -75,7 +75,7 @@ func TestWhyADayIsHeld(t *testing.T) {
 		w.Merge("8/a 8/_SUCCESS#5")
 		c.given(w)
 		w.Run()
-		if got := w.State.Holds.List; w.State.Snapshot.Day != plantest.October(8) || len(got) != 1 || got[0].Day != plantest.October(9) || !strings.Contains(got[0].Reason, c.reason) {
+		if got := w.State.Holds.List; w.State.Snapshots.Of("").Day != plantest.October(8) || len(got) != 1 || got[0].Day != plantest.October(9) || !strings.Contains(got[0].Reason, c.reason) {
 			t.Errorf("got %+v, want a hold because %s", got, c.reason)
 		}
 		w.Expect("") // A hold costs nothing while it lasts.

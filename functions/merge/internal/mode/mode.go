@@ -9,4 +9,9 @@ import (
 var modes = map[config.Mode]plan.Mode{config.Merge: keyed{}, config.Append: appending{}, config.Mirror: mirror{}, config.Latest: latest{}}
 
 // Of returns the source's mode.
-func Of(source *config.Source) plan.Mode { return modes[source.Mode] }
+func Of(source *config.Source) plan.Mode {
+	if source.RecordsSnapshots() {
+		return recorded{}
+	}
+	return modes[source.Mode]
+}

@@ -172,7 +172,7 @@ func TestGivesBack(t *testing.T) {
 		for i, settings := range modes {
 			w := plantest.Running(t, settings)
 			w.Merge(c.files, c.content)
-			file, rebuilt := w.File("9/a"), plan.Rebuilt{Records: w.Shards.ByName(), Day: w.State.Snapshot.Day}
+			file, rebuilt := w.File("9/a"), plan.RebuiltIn(w.State, w.Shards)
 			if got := w.Mode.GivesBack(file, rebuilt); got != c.want[i] {
 				t.Errorf("%s with %s: got %v", c.name, settings, got)
 			}

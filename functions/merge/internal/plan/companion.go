@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -43,7 +44,7 @@ func prepareCompanions(f *Facts) Step {
 	case LacksCompanions(source, batch.Before):
 		return f.fillCompanions(batch)
 	case history != nil && !source.KeepHistory:
-		batch.After.History, batch.Notes = nil, []string{"stop keeping its history; that table stays as it is"}
+		batch.After.History, batch.After.RecordedDays, batch.Notes = nil, nil, []string{"stop keeping its history; that table stays as it is"}
 		return Log{batch}
 	case history != nil && !slices.Equal(history.Track, source.Track):
 		batch.After.History, batch.Notes = &ledger.History{Track: source.Track}, []string{"work its history out again, because track changed"}
@@ -69,6 +70,9 @@ func (f *Facts) prepareCompanion(companion config.Companion) Step {
 			Remedy: finding.Remedy{Text: "restore it and run {other}, or fill it again from the landed files with {next}", Next: rebuild, Other: adopt}}}
 	case t.Stored == nil:
 		table := Definition(f.Source, t.Declared, lake)
+		if f.Source.RecordsSnapshots() && companion == config.ChangesTable { // A batch then reads only its own days and the last.
+			table.TimePartitioning = warehouse.Partitioning(schema.DayColumn, config.Daily)
+		}
 		table.Description = fmt.Sprintf("The %s of %s, kept by Freshet", companion[1:], f.Source.LakeID)
 		if state.Rebuild == nil { // The label tells Backup that the table may lack the rows of its copy.
 			table.Labels = map[string]string{warehouse.StartedLabel: warehouse.StartedAt(f.Now)}
@@ -101,6 +105,13 @@ func (f *Facts) fillCompanions(batch *ledger.Batch) Step {
 	var writers []writer
 	if source.KeepsVersions() && !hasAllVersions {
 		writers = append(writers, ofEveryKey(statement.SeedChanges))
+	}
+	if source.RecordsSnapshots() { // The mode itself finds the days that the history lacks.
+		if applied := before.Snapshots.Of("").Day; !applied.IsZero() && !before.AdoptedRows {
+			after.RecordedDays = []civil.Date{applied}
+		}
+		after.History = &ledger.History{Track: source.Track}
+		return f.withJobs(batch, append(writers, statement.History)...)
 	}
 	if adopted {
 		writers = append(writers, ofEveryKey(statement.Restore))

@@ -23,7 +23,10 @@ func (f *Facts) compose(work *Work) *Draft {
 	d := f.newDraft(ledger.MergeBatch, slices.DeleteFunc(slices.Clone(work.Deliveries), hasArrived))
 	batch := d.Batch
 	batch.Files, batch.Whole, batch.Queries, batch.PartialEdits = slices.Clone(work.Files), work.Whole, f.Call.Queries, ledger.Edits{}
-	batch.After.Snapshot, d.SkipsLake = work.Snapshot, work.Refills && !f.State().Refill.WithLake
+	d.Snapshots, d.SkipsLake = work.Snapshots, work.Refills && !f.State().Refill.WithLake
+	for _, snapshot := range work.Snapshots {
+		batch.After.Snapshots = batch.After.Snapshots.WithNewer(snapshot)
+	}
 	batch.Profiles, batch.After.Holds, d.teaching = work.Lessons.Pages, d.withHolds(work), work.Lessons.Taught
 	batch.After.ShrinksTo, batch.After.ShrinkAccepted = work.ShrinksTo, work.ShrinkAccepted
 
@@ -150,9 +153,9 @@ func (d *Draft) countFiltered() {
 
 // PassOver returns the batch that records files as superseded without reading them. The facts must have their shards.
 func (f *Facts) PassOver(files []landing.File) *ledger.Batch {
-	work := &Work{Snapshot: f.State().Snapshot}
+	work := &Work{}
 	for _, file := range files {
-		if version, done := f.Version(file); (!done || version.Status == ledger.Held) && f.State().Snapshot.Outdates(file.Day) {
+		if version, done := f.Version(file); (!done || version.Status == ledger.Held) && f.State().Outdates(file.Placement) {
 			work.Files = append(work.Files, ledger.Marker{Screened: ledger.Screened{Object: file.Object, Day: file.Day}}.InBatch().Superseded())
 		}
 	}

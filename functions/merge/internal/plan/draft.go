@@ -17,6 +17,8 @@ type Draft struct {
 	*Facts
 	Batch *ledger.Batch
 	Rows  Rows
+	// Snapshots are those of the work.
+	Snapshots []ledger.Snapshot
 	// SkipsLake says that only the companions get the rows.
 	SkipsLake bool
 

@@ -30,8 +30,9 @@ type Setup struct {
 	Copies string
 	// FeedsPartitionedMart says that a mart is built by the partitions that the source's batches touch.
 	FeedsPartitionedMart bool
-	// LakeSnapshot is what the lake table holds, during a trial.
-	LakeSnapshot ledger.Snapshot
+	// LakeSnapshots are what the lake table holds, during a trial. Takes, if set, confines that to some deliveries.
+	LakeSnapshots ledger.Snapshots
+	Takes         func(landing.Placement) bool
 }
 
 // Facts is what one plan knows. All of it was read after Head, in the order in which the plan asked.

@@ -57,7 +57,7 @@ func (s Setup) cause(job warehouse.Job, e Evidence, files int) ledger.Cause {
 		return ledger.SizeCause
 	case job.Input == nil || !BlamesRows(e.Fault) || !e.Analyses:
 		return ledger.PermanentCause
-	case s.Source.InParts() && e.Job == 0 && job.Task == ledger.ChangesTask:
+	case (s.Source.InParts() || s.Source.RecordsSnapshots()) && e.Job == 0 && job.Task == ledger.ChangesTask: // These write their changes first.
 	case s.Source.InParts(), !ledger.WritesLake(job.Task):
 		return ledger.SizeCause // A table has taken the file's rows, so it cannot be refused. It can only be set aside.
 	}
@@ -113,7 +113,7 @@ func narrowed(state ledger.State, failure *ledger.Failure, batch ledger.Batch, w
 	others := slices.DeleteFunc(slices.Clone(state.SetAside), func(aside ledger.SetAside) bool { return aside.Marker == lone })
 	switch wasAside := len(others) < len(state.SetAside); {
 	case failure.Strikes < maxStrikes && !wasAside:
-	case batch.Whole:
+	case batch.Whole, batch.Indivisible:
 		failure.Cause = ledger.PermanentCause
 	case len(state.Suspects) > 1 || failure.Cause == ledger.DataCause:
 	case len(others) >= maxSetAside:

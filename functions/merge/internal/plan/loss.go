@@ -20,10 +20,16 @@ import (
 type Rebuilt struct {
 	// Records go by the name of the object.
 	Records map[string]ledger.Record
-	// Day is that of the snapshot, if the table holds one.
-	Day civil.Date
+	// Snapshots and RecordedDays are as in the state.
+	Snapshots    ledger.Snapshots
+	RecordedDays []civil.Date
 	// Waiting has the names of the landed files whose folder is not complete.
 	Waiting map[string]bool
+}
+
+// RebuiltIn takes the state and the ledger of the table that was filled.
+func RebuiltIn(state ledger.State, shards ledger.Shards) Rebuilt {
+	return Rebuilt{Records: shards.ByName(), Snapshots: state.Snapshots, RecordedDays: state.RecordedDays}
 }
 
 // Waiting returns those names from a listing.
@@ -40,17 +46,12 @@ func (s Setup) Waiting(listing landing.Listing) map[string]bool {
 // GivesBack reports whether a rebuilt table has a stored file's rows, or what rightly takes their place.
 func (s Setup) GivesBack(file landing.File, rebuilt Rebuilt) bool {
 	_, wasRead := rebuilt.Records[file.Name]
-	return (wasRead || !rebuilt.Waiting[file.Name] || rebuilt.Day.After(file.Day)) && s.Mode.GivesBack(file, rebuilt)
+	return (wasRead || !rebuilt.Waiting[file.Name] || rebuilt.Snapshots.Outdates(file.Placement)) && s.Mode.GivesBack(file, rebuilt)
 }
 
 // Version returns what became of a generation, if it was read.
 func (r Rebuilt) Version(object landing.Object) (ledger.Version, bool) {
 	return r.Records[object.Name].Version(object.Generation)
-}
-
-// Supersedes reports whether it holds a newer snapshot than the stored one. The stored rows would then go anyway.
-func (r Rebuilt) Supersedes(stored ledger.State) bool {
-	return !stored.Snapshot.Day.IsZero() && r.Day.After(stored.Snapshot.Day)
 }
 
 // Done is a generation, with what the ledger says of it.
@@ -65,7 +66,7 @@ func Foreseen(files []Done) Rebuilt {
 	for _, file := range files {
 		version := ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Status: ledger.Merged, Rows: max(file.Version.Rows, 1)}
 		foreseen.Records[file.Name] = foreseen.Records[file.Name].With(version)
-		foreseen.Day = slices.MaxFunc([]civil.Date{foreseen.Day, file.Day}, civil.Date.Compare)
+		foreseen.Snapshots = foreseen.Snapshots.WithNewer(ledger.SnapshotOf(file.Placement))
 	}
 	return foreseen
 }
@@ -110,7 +111,7 @@ func (s Setup) HeldShrink(stored []statement.Origin, rebuilt Rebuilt) (reason st
 func (s Setup) LostRivals(rivals []Done, rebuilt Rebuilt) (files []landing.Object) {
 	for _, rival := range rivals {
 		again, read := rebuilt.Version(rival.Object)
-		heldBehindAnother := again.Status == ledger.Held && !rebuilt.Day.IsZero()
+		heldBehindAnother := again.Status == ledger.Held && !rebuilt.Snapshots.Of(rival.Branch).Day.IsZero()
 		if !heldBehindAnother && (!s.GivesBack(rival.File, rebuilt) || read && again.Rows < rival.Version.Rows) {
 			files = append(files, rival.Object)
 		}

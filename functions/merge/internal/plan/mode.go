@@ -53,9 +53,9 @@ type Work struct {
 	Deliveries []ledger.Delivery
 	// Ended lists the objects whose rows and open errors end, because they have left a mirror or a snapshot.
 	Ended []ledger.Place
-	// Snapshot is what the table holds afterwards. Whole says that this batch puts it there, in place of all its rows.
-	Snapshot ledger.Snapshot
-	Whole    bool
+	// Snapshots are those that the files make up, oldest first. Whole says that the last takes the place of all the table's rows.
+	Snapshots []ledger.Snapshot
+	Whole     bool
 	// Refills says that the files are done, and are read again only for their rows.
 	Refills bool
 	// Holds, if set, takes the place of the state's. Held are added to those.
@@ -112,7 +112,7 @@ const (
 	NewRows
 	// WholeTable is all of a table without partitions.
 	WholeTable
-	// WholeSnapshot is nothing, because all of the table is replaced.
+	// WholeSnapshot is only what it replaces, which costs nothing if that is all of the table.
 	WholeSnapshot
 )
 

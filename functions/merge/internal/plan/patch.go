@@ -24,15 +24,13 @@ func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
 	d := f.newDraft(r.Kind, deliveries)
 	batch := d.Batch
 	batch.Notes, batch.Filtered, batch.After.Retractions = r.Notes, map[string]int64{}, max(r.Revision, batch.Before.Retractions)
-	batch.Whole = f.replacesAll(t)
+	batch.Whole = len(f.replaced(t)) > 0
 	d.addOrders(r.Orders)
 	for _, file := range files {
 		d.take(file, r, t)
 	}
-	if batch.Whole {
-		d.takeSnapshot(t)
-	} else if t.Snapshot != nil {
-		batch.After.Snapshot.Rows, batch.After.Snapshot.Rejected = t.Snapshot.Rows, t.Snapshot.Rejected
+	if t.Choice != nil {
+		d.takeSnapshots(t)
 	}
 	for _, file := range r.Outdated {
 		at := ledger.PlaceOf(file)
@@ -45,7 +43,7 @@ func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
 	var records statement.Records
 	if s := t.Statement; s != nil {
 		batch.Scratch, batch.Queries, records = t.Scratch, []warehouse.Result{t.Cost}, statement.RecordsInTable(s.Trial.Source.ErrorsID())
-		d.addPatchJobs(*s, t.Region)
+		d.addPatchJobs(*s, t)
 	}
 	d.addErrorJobs(records)
 	if retracted := r.Retracted(); len(retracted) > 0 {
@@ -88,21 +86,33 @@ func (d *Draft) take(file ledger.BatchFile, r Repair, t Trial) {
 	d.Batch.Files, d.Batch.Filtered[file.ID()] = append(d.Batch.Files, file), min(filtered, file.Rows)
 }
 
-// takeSnapshot has the trial's snapshot replace the stored one, whose files then hold no rows and no open errors.
-func (d *Draft) takeSnapshot(t Trial) {
-	d.Batch.After.Snapshot, d.Batch.After.AdoptedRows = *t.Snapshot, false
+// takeSnapshots has the trial's snapshots replace the stored ones, whose files then hold no rows and no open errors.
+func (d *Draft) takeSnapshots(t Trial) {
+	after, replaced := &d.Batch.After, d.replaced(t)
+	for _, from := range t.Choice.From {
+		kept, chosen := after.Snapshots.Of(from.Branch), t.Snapshots.Of(from.Branch)
+		kept.Rows, kept.Rejected = chosen.Rows, chosen.Rejected
+		after.Snapshots = after.Snapshots.With(kept)
+	}
+	for _, chosen := range replaced {
+		after.Snapshots, after.AdoptedRows = after.Snapshots.With(chosen), false
+	}
+	after.RecordedDays = t.RecordedDays
 	for at := range d.Shards.All() {
-		record, day := d.record(at), d.Place(landing.Object{Name: at.Name}).Day
-		if len(t.Records[at.Name].Stored) == 0 && (len(record.Stored) > 0 || day.Before(t.Snapshot.Day) && record.HasOpenErrors()) {
+		record, file := d.record(at), d.Place(landing.Object{Name: at.Name})
+		wasInLake := len(record.Stored) > 0 && (after.History == nil || d.State().Snapshots.Has(file.Placement))
+		if isOfAny(replaced, file) && len(t.Records[at.Name].Stored) == 0 && (wasInLake || after.Outdates(file.Placement) && record.HasOpenErrors()) {
 			record.Stored = nil
-			d.edit(at, d.closeOutdated(at.Name, record, !day.After(t.Snapshot.Day))) // A later day is held, and its errors say why.
+			isLater := !after.Snapshots.Outdates(file.Placement) && !after.Snapshots.Has(file.Placement) // Then it is held, and its errors say why.
+			d.edit(at, d.closeOutdated(at.Name, record, !isLater))
 		}
 	}
 }
 
 // addPatchJobs changes the lake table in one statement, unless its partitions are too many for that.
-func (d *Draft) addPatchJobs(s statement.Repair, region schema.Region) {
-	var since string
+func (d *Draft) addPatchJobs(s statement.Repair, t Trial) {
+	region, since := t.Region, ""
+	s.Lake.RecordedDays = d.Batch.After.RecordedDays
 	for _, file := range d.Batch.Files {
 		d.TakeFeeds(file.Screened)
 	}
@@ -118,7 +128,9 @@ func (d *Draft) addPatchJobs(s statement.Repair, region schema.Region) {
 	parted := Parted{s.Lake, s.Keys(), region, since}
 	d.Truncate(parted)
 	d.Complete(parted)
-	d.Add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
+	if t.Choice == nil || len(t.Choice.From) > 0 { // Otherwise it is about a snapshot that only the history has.
+		d.Add(Throughout(region), func(scope statement.Scope) warehouse.Job { return statement.PatchLake(s, scope) })
+	}
 	if d.Source.KeepHistory {
 		d.Add(Parts(region), func(scope statement.Scope) warehouse.Job { return statement.History(s.Lake, scope, s.Keys()) })
 	}

@@ -31,7 +31,7 @@ func (f *Facts) Target() Table {
 // Lake is that table for a statement.
 func (f *Facts) Lake() statement.Lake {
 	target := f.Target()
-	return statement.Lake{Source: f.Source, ID: target.ID, Columns: target.Columns(), AdoptedThrough: f.State().AdoptedThrough}
+	return statement.Lake{Source: f.Source, ID: target.ID, Columns: target.Columns(), AdoptedThrough: f.State().AdoptedThrough, RecordedDays: f.State().RecordedDays}
 }
 
 // CheckTarget returns the reason why no batch can fill that table, if there is one.

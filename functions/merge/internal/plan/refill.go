@@ -64,7 +64,7 @@ func (f *Facts) dueForRefill(shards ledger.Shards) (due []Reading, gone []landin
 		}
 		for _, v := range versions {
 			switch file := f.Place(v.Object(at.Name)); {
-			case !f.State().AwaitsRefill(v) || f.State().Snapshot.Outdates(file.Day):
+			case !f.State().AwaitsRefill(v) || f.State().Snapshots.Outdates(file.Placement):
 			case file.Verdict != landing.Admitted || f.Call.Unread[file.ID()].Gone:
 				gone = append(gone, file.Object)
 			default:

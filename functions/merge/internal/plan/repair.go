@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/config"
@@ -64,17 +65,25 @@ type Rereading struct {
 	Forgotten []landing.Object
 	// Adopted says that rows without provenance may have been earlier versions too.
 	Adopted bool
-	// From is set if the trial chooses a snapshot. It measures the first against this one.
-	From *ledger.Snapshot
+	// Choice is set if the trial chooses snapshots.
+	Choice *Choice
+}
+
+// Choice is where such a trial starts.
+type Choice struct {
+	// From has one for each branch whose rows in the lake table it is about. The first snapshot there is measured against it.
+	From ledger.Snapshots
+	// Takes says which deliveries it reads, and RecordedDays are the history's other days.
+	Takes        func(landing.Placement) bool
+	RecordedDays []civil.Date
 }
 
 // Trial is what has come of reading a repair's files again.
 type Trial struct {
 	Rebuilt
 	// Files has each as its batch took it, by id.
-	Files map[string]ledger.BatchFile
-	// Snapshot is the one that the trial has chosen, in a mode that has snapshots.
-	Snapshot *ledger.Snapshot
+	Files  map[string]ledger.BatchFile
+	Choice *Choice
 	// Statement is nil if there was no trial, because no row changes.
 	Statement *statement.Repair
 	// Region has the rows of the named keys, in all tables.
@@ -83,30 +92,45 @@ type Trial struct {
 	Cost    warehouse.Result
 }
 
-// replacesAll reports whether the trial has another snapshot than the table. Otherwise only the rows of the named files change.
-func (f *Facts) replacesAll(t Trial) bool {
-	if t.Snapshot == nil {
-		return false
+// replaced returns the trial's snapshots that are others than the table's. In any other branch, only the rows of the named files change.
+func (f *Facts) replaced(t Trial) (others ledger.Snapshots) {
+	if t.Choice == nil {
+		return nil
 	}
+	wasHeldBack := map[string]bool{}
 	for _, file := range t.Files {
-		record := f.Shards.Record(file.Place())
-		if _, known := record.Version(file.Generation); known && len(t.Records[file.Name].Stored) > 0 && !slices.Contains(record.Stored, file.Generation) {
-			return true // The file was held back.
+		record, at := f.Shards.Record(file.Place()), f.Place(file.Object).Placement
+		if _, known := record.Version(file.Generation); known && t.Snapshots.Has(at) && len(t.Records[file.Name].Stored) > 0 && !slices.Contains(record.Stored, file.Generation) {
+			wasHeldBack[at.Branch] = true
 		}
 	}
-	return t.Snapshot.Day != f.State().Snapshot.Day || f.State().AdoptedRows
+	for _, from := range t.Choice.From {
+		if chosen := t.Snapshots.Of(from.Branch); wasHeldBack[from.Branch] || chosen.Compare(f.State().Snapshots.Of(from.Branch)) != 0 || f.State().AdoptedRows {
+			others = append(others, chosen)
+		}
+	}
+	return others
 }
+
+func isOfAny(snapshots ledger.Snapshots, file landing.File) bool {
+	return slices.ContainsFunc(snapshots, func(s ledger.Snapshot) bool { return s.Branch == file.Branch })
+}
+
+// replacesAll reports whether the trial's rows take the place of all that any table has.
+func (f *Facts) replacesAll(t Trial) bool { return !f.Source.Accumulates() && len(f.replaced(t)) > 0 }
 
 // taken returns the files whose records the repair takes from the trial.
 func (f *Facts) taken(r Repair, t Trial) (files []ledger.BatchFile) {
-	named, all := map[string]bool{}, f.replacesAll(t)
+	named, replaced := map[string]bool{}, f.replaced(t)
 	for _, file := range slices.Concat(r.Reread, r.FromRecords) {
 		named[file.ID()] = true
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.Files)) {
 		file := t.Files[id]
-		// A file that has landed meanwhile is left to its own batch.
-		if _, known := f.Shards.Record(file.Place()).Version(file.Generation); named[id] || all && known && file.Fate != ledger.Superseded {
+		record := f.Shards.Record(file.Place())
+		_, known := record.Version(file.Generation) // A file that has landed meanwhile is left to its own batch.
+		joinsHistory := f.Source.RecordsSnapshots() && file.Fate == ledger.Merged && len(t.Records[file.Name].Stored) > 0 && !slices.Contains(record.Stored, file.Generation)
+		if named[id] || known && file.Fate != ledger.Superseded && (joinsHistory || isOfAny(replaced, f.Place(file.Object))) {
 			files = append(files, file)
 		}
 	}
@@ -173,6 +197,14 @@ func (f *Facts) Name(r Repair, t Trial, s *statement.Repair) {
 		s.Replaced.All, s.Read.All = true, true
 		return
 	}
+	replaced := f.replaced(t)
+	for at, record := range f.Shards.All() {
+		if file := (landing.Object{Name: at.Name}); len(replaced) > 0 && isOfAny(replaced, f.Place(file)) && f.State().Snapshots.Has(f.Place(file).Placement) {
+			for _, file.Generation = range record.Stored {
+				s.Replaced.Objects = append(s.Replaced.Objects, file)
+			}
+		}
+	}
 	for _, file := range f.taken(r, t) {
 		stored := f.Shards.Record(file.Place())
 		earlier, _ := stored.Version(file.Generation)
@@ -181,7 +213,7 @@ func (f *Facts) Name(r Repair, t Trial, s *statement.Repair) {
 			s.Replaced.Objects = append(s.Replaced.Objects, file.Object)
 		}
 		// An uncovered generation without a key has no rows yet, so all of them are new.
-		if !r.isFromRecords(file) && r.isReplayed(file, earlier) && slices.ContainsFunc(f.Mode.Stored(stored), isGeneration(file.Generation)) {
+		if len(replaced) == 0 && !r.isFromRecords(file) && r.isReplayed(file, earlier) && slices.ContainsFunc(f.Mode.Stored(stored), isGeneration(file.Generation)) {
 			s.Replayed = append(s.Replayed, statement.Replayed{Object: file.Object, ReadAt: earlier.At})
 		}
 		for _, generation := range stored.Stored {
@@ -248,7 +280,7 @@ const NotReady finding.Code = "not_ready"
 // Outdates reports whether a batch since the earlier facts has changed what a repair was prepared from.
 func (f *Facts) Outdates(earlier *Facts, r Repair) bool {
 	was, is := earlier.State(), f.State()
-	if was.Epoch != is.Epoch || was.Snapshot != is.Snapshot || was.Retractions != is.Retractions || f.Pending.Orders.Revision != max(r.Revision, is.Retractions) ||
+	if was.Epoch != is.Epoch || !was.HasSnapshotsOf(is) || was.Retractions != is.Retractions || f.Pending.Orders.Revision != max(r.Revision, is.Retractions) ||
 		!slices.Equal(was.Columns, is.Columns) || (was.History == nil) != (is.History == nil) || is.Unfinished != nil {
 		return true
 	}

@@ -18,7 +18,7 @@ import (
 func trialOf(t *testing.T, settings, files string, contents ...plantest.Content) plan.Trial {
 	w := plantest.Running(t, settings)
 	w.Merge(files, contents...)
-	trial := plan.Trial{Rebuilt: plan.Rebuilt{Records: w.Shards.ByName(), Day: w.State.Snapshot.Day}, Files: map[string]ledger.BatchFile{}}
+	trial := plan.Trial{Rebuilt: plan.RebuiltIn(w.State, w.Shards), Files: map[string]ledger.BatchFile{}}
 	for _, file := range w.Last.Files {
 		trial.Files[file.ID()] = file
 	}

@@ -41,7 +41,7 @@ func (f *Facts) abandon(left ledger.Unfinished) Step {
 		batch.After.Retractions, batch.Notes = 0, []string{"start an unfinished retraction again, because its scratch tables are gone"}
 	}
 	if left.Whole {
-		batch.After.Snapshot = ledger.Snapshot{Rows: batch.Before.Snapshot.Rows}
+		batch.After.Snapshots = batch.Before.Snapshots.Sizes()
 	}
 	if batch.Before.History == nil || !f.Source.KeepHistory {
 		return Log{batch}

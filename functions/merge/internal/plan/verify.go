@@ -50,8 +50,8 @@ func (f *Facts) Checks(origin statement.Origin, rebuilt Rebuilt) bool {
 
 // CannotCompare reports whether the table holds a snapshot that the trial could not have: an adopted one, or one of which no file is left.
 func (f *Facts) CannotCompare(rebuilt Rebuilt) bool {
-	applied := f.State().Snapshot
-	return applied.Outdates(rebuilt.Day) || rebuilt.Day == applied.Day && !applied.Day.IsZero() && f.State().AdoptedRows
+	applied, given := f.State().Snapshots.Of("").Day, rebuilt.Snapshots.Of("").Day
+	return given.Before(applied) || given == applied && !applied.IsZero() && f.State().AdoptedRows
 }
 
 // Compared returns the columns that a verification compares. It names the records that it leaves out,
@@ -68,8 +68,8 @@ func (f *Facts) Compared() (columns schema.Schema, leftOut []string) {
 // Disturbs reports whether the batches since the earlier facts, or the open one, bear on what a trial of the files has been compared with.
 func (f *Facts) Disturbs(earlier *Facts, files []landing.File) bool {
 	was, is, open := earlier.State(), f.State(), cmp.Or(f.Head.Open, new(ledger.Batch))
-	if was.Epoch != is.Epoch || was.Snapshot != is.Snapshot || earlier.Pending.Orders.Revision != f.Pending.Orders.Revision ||
-		was.Retractions != is.Retractions || open.Whole || open.Kind.Repairs() {
+	if was.Epoch != is.Epoch || !was.HasSnapshotsOf(is) || earlier.Pending.Orders.Revision != f.Pending.Orders.Revision ||
+		was.Retractions != is.Retractions || open.Whole || open.Indivisible || open.Kind.Repairs() {
 		return true
 	}
 	return slices.ContainsFunc(files, func(file landing.File) bool {

@@ -74,7 +74,7 @@ type replacement struct {
 
 // ofRows is the part of the check that is about whole rows.
 func (c *lossCheck) ofRows(ctx context.Context, r replacement) error {
-	if r.rebuilt.Supersedes(r.state) {
+	if r.state.IsSupersededBy(r.rebuilt.Snapshots) {
 		return nil
 	}
 	if err := c.ofFiles(r.origins, r.rebuilt, "are now gone or refused"); err != nil || r.table == nil {

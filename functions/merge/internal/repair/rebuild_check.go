@@ -131,7 +131,7 @@ func (c *lossCheck) atSwap(ctx context.Context, f *plan.Facts, r replacement) er
 	if err != nil {
 		return err
 	}
-	r.rebuilt, r.rebuiltLake = plan.Rebuilt{Records: shards.ByName(), Day: state.Snapshot.Day}, statement.Lake{Source: c.Source, ID: state.Rebuild.Staging}
+	r.rebuilt, r.rebuiltLake = plan.RebuiltIn(state, shards), statement.Lake{Source: c.Source, ID: state.Rebuild.Staging}
 	if c.Source.CompleteWhen != "" {
 		listing, err := c.ListAll(ctx)
 		if err != nil {

@@ -142,7 +142,7 @@ func readable(ctx context.Context, e *engine.Engine, files []landing.File) (pres
 
 // needsTrial reports whether any row may change.
 func (r *repair) needsTrial() bool {
-	return r.widens || len(r.Reread)+len(r.FromRecords) > 0 || len(r.survey.Named) > 0 && r.rereading().From != nil
+	return r.widens || len(r.Reread)+len(r.FromRecords) > 0 || len(r.survey.Named) > 0 && r.rereading().Choice != nil
 }
 
 // prepare fills a trial, and passes the loss check. It changes nothing that anyone reads.
@@ -157,7 +157,8 @@ func (r *repair) prepare(ctx context.Context) (err error) {
 	if !r.Setup.Mode.SkipsOlder() { // A trial that reads a whole folder must pass over its held files. A snapshot is held as a whole.
 		orders = orders.With(r.facts.HeldFiles(), false, r.Now())
 	}
-	if r.trial, err = r.NewTrial(ctx, r.facts, orders, *cmp.Or(r.rereading().From, new(ledger.Snapshot))); err != nil {
+	r.result.Choice = r.rereading().Choice
+	if r.trial, err = r.NewTrial(ctx, r.facts, orders, *cmp.Or(r.result.Choice, new(plan.Choice))); err != nil {
 		return err
 	}
 	if err := r.readNamed(ctx); err != nil {
@@ -203,11 +204,8 @@ func (r *repair) readNamed(ctx context.Context) error {
 
 // collect reads what the trial has come to.
 func (r *repair) collect(ctx context.Context) error {
-	rebuilt, snapshot, err := r.trial.Rebuilt(ctx)
+	rebuilt, err := r.trial.Rebuilt(ctx)
 	r.result.Rebuilt, r.result.Files = rebuilt, r.trial.Files
-	if r.rereading().From != nil {
-		r.result.Snapshot = &snapshot
-	}
 	// The rejected rows of a file that is gone may not pass for a file, as when they all lack the key. Their records stay open.
 	r.FromRecords = slices.DeleteFunc(r.FromRecords, func(file landing.File) bool { return r.trial.Files[file.ID()].Fate == ledger.Refused })
 	return err

@@ -127,7 +127,7 @@ func resolve(ctx context.Context, e *engine.Engine, f *plan.Facts, named landing
 // checkAhead is the loss check as far as it goes before the trial is paid for. It returns the files that the trial would read.
 func (t *Retraction) checkAhead(ctx context.Context) ([]landing.File, error) {
 	r := t.repair
-	if !r.widens && r.rereading().From == nil {
+	if !r.widens && r.rereading().Choice == nil {
 		return r.Reread, nil
 	}
 	present, foreseen, err := foresee(ctx, r.facts, r.Engine, r.rereading().Rivals)
@@ -275,8 +275,9 @@ func PreviewRetraction(ctx context.Context, e *engine.Engine, request Request) (
 		files = t.files
 	}
 	if p.Reread = f.Price(files, nil, plan.UsualGrowth); r.needsTrial() {
-		if r.result.Snapshot = r.rereading().From; r.result.Snapshot != nil && len(read) > 0 {
-			r.result.Snapshot.Day = read[0].Day
+		r.result.Choice = r.rereading().Choice
+		for _, file := range read {
+			r.result.Snapshots = r.result.Snapshots.WithNewer(ledger.SnapshotOf(file.Placement))
 		}
 		r.result.Statement = r.statement(f.TrialSource())
 	}

@@ -90,13 +90,13 @@ func newVerifier(ctx context.Context, e *engine.Engine, days Days) (*verifier, e
 		return nil, err
 	}
 	v := &verifier{Engine: e, days: days, facts: f, checked: map[string]bool{}}
-	if f.Mode.SkipsOlder() { // The table holds one day, which is checked whatever was asked.
-		v.days = Days{First: f.State().Snapshot.Day}
+	if f.Mode.SkipsOlder() { // The snapshots that the tables hold are checked whatever was asked.
+		v.days = Days{}
 	}
 	v.listing, err = e.ListAll(ctx)
 	for _, file := range v.listing.With(landing.Admitted) {
 		switch version, _ := f.Version(file); {
-		case !v.days.has(f.DayOf(file)) || version.Status == ledger.Adopted || f.Pending.Orders.InForce(file.Object):
+		case !v.days.has(f.DayOf(file)) || f.State().Outdates(file.Placement) || version.Status == ledger.Adopted || f.Pending.Orders.InForce(file.Object):
 		case f.IsOnItsWay(file):
 			v.pending = append(v.pending, file)
 		default:
@@ -196,12 +196,13 @@ func (v *verifier) begin(ctx context.Context) (err error) {
 	f := v.facts
 	// The trial passes over the pending files as it does over retracted ones, even where it reads a whole folder.
 	orders := f.Pending.Orders.With(landing.Objects(v.pending), false, f.Now)
-	if v.trial, err = v.NewTrial(ctx, f, orders, ledger.Snapshot{Rows: f.State().Snapshot.Rows}); err != nil {
+	choice := plan.Choice{From: f.State().Snapshots.Sizes(), Takes: func(file landing.Placement) bool { return !f.State().Outdates(file) }}
+	if v.trial, err = v.NewTrial(ctx, f, orders, choice); err != nil {
 		return err
 	}
 	c := &v.comparison
 	c.Lake, c.Trial = f.Lake(), statement.Lake{Source: v.trial.Source, ID: v.trial.Source.LakeID}
-	c.ChecksUnattributed = f.Checks(statement.Origin{}, plan.Rebuilt{}) && (v.days == Days{} || f.Mode.SkipsOlder())
+	c.ChecksUnattributed = f.Checks(statement.Origin{}, plan.Rebuilt{}) && v.days == Days{}
 	c.Checked, err = v.trial.CreateBeside(ctx, "_checked", statement.CheckedColumns())
 	return err
 }
@@ -246,7 +247,7 @@ func (v *verifier) collect(ctx context.Context, result *Verification) (plan.Rebu
 		return plan.Rebuilt{}, err
 	}
 	result.MissingColumns = slices.DeleteFunc(added.Paths(), func(path string) bool { return slices.Contains(v.facts.Pending.Added.Paths(), path) })
-	rebuilt, _, err := v.trial.Rebuilt(ctx)
+	rebuilt, err := v.trial.Rebuilt(ctx)
 	rebuilt.Waiting = v.Setup.Waiting(v.listing)
 	for _, file := range v.pending {
 		rebuilt.Waiting[file.Name] = true

@@ -134,7 +134,7 @@ func (p patch) job(task string) warehouse.Job {
 
 func (l Lake) lakePatch(s Scope) patch {
 	p := patch{scope: l.scope(s), Table: l.ID.SQL(), IsLake: true, Columns: l.all(), Key: l.key(), Rank: l.rank(), WinsTies: "stored"}
-	if l.hasChanges() {
+	if l.hasChanges() && !l.Source.RecordsSnapshots() {
 		p.Offers = []offer{{l.changes(), p.Columns.Only(l.changeColumns()), schema.DeletedColumn, "changes", l.onlyDeletes()}}
 	}
 	if l.Source.InParts() { // The same line may have inherited other values by now.

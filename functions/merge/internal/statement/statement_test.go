@@ -65,6 +65,7 @@ sources:
     prefix: prices/
     mode: latest
     complete_when: _SUCCESS
+    history: true
     key: [id]
     order_by: [position]
     partition_by: day
@@ -135,6 +136,8 @@ func TestTemplates(t *testing.T) {
 	accounts, profiles := batchOf(t, "accounts"), batchOf(t, "profiles")
 	ranged := batchOf(t, "customers")
 	ranged.Files[0].KeyFilled, ranged.Files[0].Keys = true, report.KeyRanges{Column: "id"}.With(report.NewKeyRange(civil.DateOf(now), -5, 300))
+	recorded := prices.Lake
+	recorded.RecordedDays = []civil.Date{civil.DateOf(now).AddDays(-1), civil.DateOf(now)}
 	adopted := orders
 	adopted.AdoptedThrough = civil.Date{Year: 2026, Month: 9, Day: 30}
 
@@ -224,6 +227,10 @@ func TestTemplates(t *testing.T) {
 		{"probe.sql", "a snapshot", Probe(events)},
 		{"remove.sql", "a file that has left a mirror", Remove(events.Lake, october(9), some)},
 		{"repeated_keys.sql", "an adoption", RepeatedKeys(orders.Lake)},
+		{"replace.sql", "one branch of a table", Replace(prices, part, some)},
+		{"replace.sql", "two days of a history", RecordDays(prices, recorded.RecordedDays)},
+		{"snapshot_history.sql", "all days", SnapshotHistory(recorded, civil.Date{})},
+		{"snapshot_history.sql", "the days after the last", SnapshotHistory(recorded, recorded.RecordedDays[0])},
 		{"resolve.sql", "a file that has new records", Resolve(orders.Source, copies, files, now)},
 		{"resolve.sql", "a file that has none", Resolve(orders.Source, Records{}, files, now)},
 		{"rows_of_files.sql", "a message", warehouse.Job{SQL: RowsOfFiles(orders.ID, slices.Repeat(files, 2))}},

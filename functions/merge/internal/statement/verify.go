@@ -79,7 +79,9 @@ func Differences(c Comparison) []string {
 	}
 	if l.Source.KeepHistory {
 		tables = append(tables, beside(compare(l.history(), c.Trial.history(), l.historyColumns(), slices.Concat(l.key(), l.version()), false), false))
-		tables[2].NeedsAllVersions = true
+		if tables[2].NeedsAllVersions = true; l.Source.RecordsSnapshots() { // A day closes the keys that it lacks.
+			tables[2].Linked = "TRUE"
+		}
 	}
 	var queries []string
 	for _, data := range tables {

@@ -3,6 +3,8 @@ package statement
 import (
 	"slices"
 
+	"cloud.google.com/go/civil"
+
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
@@ -43,72 +45,20 @@ func Append(b Batch, s Scope, replaced, kept Files) warehouse.Job {
 	return warehouse.Job{Task: mergeTask, SQL: render("append.sql", data), Input: data.Batch.input, Lists: parameters(data.Replaced, data.Kept)}
 }
 
+// removal is the data of remove.sql.
+type removal struct {
+	Table   string
+	Touched *sqltext.PartitionFilter
+	Files   *selection
+}
+
+func (r removal) job(task string) warehouse.Job {
+	return warehouse.Job{Task: task, SQL: render("remove.sql", r), Lists: parameters(r.Files)}
+}
+
 // Remove deletes the rows of some files.
 func Remove(l Lake, touched schema.Region, files Files) warehouse.Job {
-	type remove struct {
-		Table   string
-		Touched *sqltext.PartitionFilter
-		Files   *selection
-	}
-	data := remove{l.ID.SQL(), l.filter(touched), files.as("replaced")}
-	return warehouse.Job{Task: mergeTask, SQL: render("remove.sql", data), Lists: parameters(data.Files)}
-}
-
-// snapshotRows is the data of snapshot_rows.sql, and prints as that query.
-type snapshotRows struct {
-	Batch        rows
-	Columns, Key columns
-	Rank         ranking
-}
-
-func (r snapshotRows) String() string { return render("snapshot_rows.sql", r) }
-
-func (b Batch) snapshotRows() snapshotRows {
-	return snapshotRows{b.rows(), b.all(), pick(b.Columns, b.Source.Key), b.rank()}
-}
-
-// Snapshot replaces all the table's rows by the batch's, which may have none.
-func Snapshot(b Batch) warehouse.Job {
-	type snapshot struct {
-		Table   string
-		Rows    *snapshotRows
-		Columns columns
-	}
-	data, job := snapshot{Table: b.ID.SQL(), Columns: b.all()}, warehouse.Job{Task: ledger.ReplaceTask}
-	if len(b.Files) > 0 {
-		data.Rows = new(b.snapshotRows())
-		job.Input = data.Rows.Batch.input
-	}
-	job.SQL = render("snapshot.sql", data)
-	return job
-}
-
-// StageSnapshot writes a snapshot's rows to a scratch table, so that WideSnapshot need not read the copies for each piece.
-func StageSnapshot(b Batch, scratch schema.TableID) warehouse.Job {
-	type stage struct {
-		Scratch string
-		Columns columns
-		Rows    snapshotRows
-	}
-	data := stage{scratch.SQL(), b.all(), b.snapshotRows()}
-	return warehouse.Job{Task: "stage", SQL: render("stage_snapshot.sql", data), Input: data.Rows.Batch.input}
-}
-
-// WideSnapshot replaces the rows of each piece by those of the scratch table, or by none if that is zero.
-func WideSnapshot(l Lake, scratch schema.TableID, pieces []schema.Region) warehouse.Job {
-	type wide struct {
-		Table, Scratch string
-		Columns        columns
-		Pieces         []*sqltext.PartitionFilter
-	}
-	data := wide{Table: l.ID.SQL(), Columns: l.all()}
-	if scratch != (schema.TableID{}) {
-		data.Scratch = scratch.SQL()
-	}
-	for _, piece := range pieces {
-		data.Pieces = append(data.Pieces, l.filter(piece))
-	}
-	return warehouse.Job{Task: ledger.ReplaceTask, SQL: render("wide_snapshot.sql", data)}
+	return removal{l.ID.SQL(), l.filter(touched), files.as("replaced")}.job(mergeTask)
 }
 
 // Changes puts the batch's deletes, or all its versions, into the table of changes.
@@ -128,8 +78,11 @@ func Changes(b Batch, s Scope) warehouse.Job {
 	return warehouse.Job{Task: ledger.ChangesTask, SQL: render("changes.sql", data), Input: data.Batch.input}
 }
 
-// History works out the history of some keys from the table of changes.
+// History works out the history of some keys from the table of changes. That of snapshots is worked out whole.
 func History(l Lake, s Scope, of *Keys) warehouse.Job {
+	if l.Source.RecordsSnapshots() {
+		return SnapshotHistory(l, civil.Date{})
+	}
 	type history struct {
 		scope
 		Table, Changes string

@@ -89,6 +89,10 @@ JOIN _source_keys AS incoming ON (stored.`id` = incoming.`id` OR (stored.`id` IS
 -- Finds the partitions that hold some keys. Of the stored rows it reads only the key and the partition column.
 WITH _source_stored AS (
   SELECT `day` FROM `p.lake.prices`
+  UNION ALL
+  SELECT `day` FROM `p.lake.prices_changes`
+  UNION ALL
+  SELECT `day` FROM `p.lake.prices_history`
 )
 SELECT DISTINCT CAST(stored.`day` AS DATE) AS day
 FROM _source_stored AS stored;
