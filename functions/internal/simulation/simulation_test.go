@@ -80,7 +80,7 @@ func (w *world) play(m move, random *rand.Rand) bool {
 }
 
 // simulate runs one schedule, and returns the report of what went wrong. Under sabotage it has only traffic.
-func simulate(t *testing.T, seed int, without sabotage, counts *tally) (report string) {
+func simulate(t *testing.T, seed int, without sabotage, counts *tally) string {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	s := drawSettings(random)
 	if without != "" {
@@ -88,30 +88,39 @@ func simulate(t *testing.T, seed int, without sabotage, counts *tally) (report s
 	} else if *onlyMode != "" && string(s.mode) != *onlyMode {
 		t.Skip("its mode is", s.mode)
 	}
-	w := newWorld(t, seed, s, without, counts)
-	if without == "" && oneIn(random, 4) {
+	w := newWorld(t, seed, configuration(s), without, counts)
+	if w.models = []model{{settings: s}}; without == "" && oneIn(random, 4) {
 		w.jobs.untilFluke = random.IntN(12)
 	}
+	return w.run(seed, configuration(s), func() { w.playAll(random) })
+}
+
+// run returns the report of what went wrong in a schedule.
+func (w *world) run(seed int, configuration string, schedule func()) (report string) {
 	defer func() {
 		w.jobs.release(true)
 		w.awaitInstances()
 		switch cause := recover().(type) {
 		case nil:
-			if t.Failed() {
-				t.Logf("The configuration at first:\n%s\nThe steps:\n%s", configuration(s), strings.Join(w.story, "\n"))
+			if w.t.Failed() {
+				w.t.Logf("The configuration at first:\n%s\nThe steps:\n%s", configuration, strings.Join(w.story, "\n"))
 			}
 		case violation:
-			report = fmt.Sprintf("seed %d: %s\n\nThe configuration at first:\n%s\nThe steps:\n%s\n\nRun it again with -seed %[1]d -schedules 1",
-				seed, cause, configuration(s), strings.Join(w.story, "\n"))
+			report = fmt.Sprintf("seed %d: %s\n\nThe configuration at first:\n%s\nThe steps:\n%s\n\nRun it again with -seed %[1]d -schedules 1 -feeds 1",
+				seed, cause, configuration, strings.Join(w.story, "\n"))
 		default:
 			report = fmt.Sprintf("seed %d: panic: %v\n%s\n%s", seed, cause, debug.Stack(), strings.Join(w.story, "\n"))
 		}
 	}()
+	schedule()
+	return ""
+}
 
+func (w *world) playAll(random *rand.Rand) {
 	w.play(move{name: "the first file", run: always((*world).open)}, fork(random))
 	w.play(traffic, fork(random))
 	for range *rounds {
-		if without != "" {
+		if w.sabotage != "" {
 			w.play(traffic, fork(random))
 			continue
 		}
@@ -119,7 +128,7 @@ func simulate(t *testing.T, seed int, without sabotage, counts *tally) (report s
 			w.playOneOf(moves, fork(random))
 		}
 	}
-	if without == "" {
+	if w.sabotage == "" {
 		w.play(move{name: "a doubtful delivery", run: always((*world).doubt)}, fork(random))
 	}
 	w.story = append(w.story, "the end:")
@@ -130,7 +139,6 @@ func simulate(t *testing.T, seed int, without sabotage, counts *tally) (report s
 	w.checkCounts()
 	w.checkConsumers()
 	w.checkVerify()
-	return ""
 }
 
 func TestSimulation(t *testing.T) {

@@ -63,12 +63,12 @@ type world struct {
 	story []string
 }
 
-func newWorld(t *testing.T, seed int, s settings, without sabotage, counts *tally) *world {
+func newWorld(t *testing.T, seed int, configuration string, without sabotage, counts *tally) *world {
 	w := &world{
-		t: t, sabotage: without, tally: counts, models: []model{{settings: s}}, copied: map[string][]string{},
+		t: t, sabotage: without, tally: counts, copied: map[string][]string{},
 		jobs: &jobs{random: rand.New(rand.NewPCG(uint64(seed), 1)), calm: true, untilFluke: -1},
 	}
-	w.Pipeline = pipelinetest.New(t, configuration(s), pipelinetest.Options{
+	w.Pipeline = pipelinetest.New(t, configuration, pipelinetest.Options{
 		Files: martFiles, Unrouted: true, BeforeCommit: w.jobs.beforeCommit,
 		Transport: func(next http.RoundTripper) http.RoundTripper { return network{next, w.jobs, without} },
 	})
