@@ -5,6 +5,7 @@ package watchdog_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
@@ -107,4 +108,16 @@ func TestAGapAndALowDayAreIncidentsWhileTheyAreNews(t *testing.T) {
 			w.expectText(ended[1].Title, "still has missing days")
 		})
 	}
+}
+
+func TestAValueThatNoUpdateStatesIsAnIncidentIfItLasts(t *testing.T) {
+	t.Parallel()
+	w := watch(t, feed+"    partial_updates: true\n", pipelinetest.Options{})
+	w.Put(w.today("b.ndjson"), `{"id":100}`)
+	w.expectFinding(w.expectStates(), lake, watchdog.UnstatedValues, "seen in 1 row")
+	w.expectAlerts()
+	w.Advance(time.Hour)
+	w.expectAlerts("opened lake feed unstated_values")
+	w.Put(w.today("a.ndjson"), `{"id":100,"seen":null}`)
+	w.expectAlerts("recovered lake feed unstated_values")
 }

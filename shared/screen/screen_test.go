@@ -64,7 +64,7 @@ func screenWith(t testing.TB, s *config.Source, size int, run func(Job) (report.
 		return result
 	}
 	names := map[string]string{}
-	for _, f := range s.FileColumns(nil) {
+	for _, f := range append(s.FileColumns(nil), schema.Stated) {
 		names[s.Columns.Fields.LeanName(f)] = f.CopyName()
 	}
 	for copied := range bytes.Lines(rows.Bytes()) {

@@ -217,3 +217,65 @@ func BenchmarkBytesWithDeletesAndHistory(b *testing.B) {
 		})
 	}
 }
+
+// reportSpent reports every job of the work.
+func reportSpent(b *testing.B, p *pipelinetest.Pipeline, work func()) {
+	total := spent(b, p, work)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(total.BytesProcessed)/1e6, "MB-processed")
+	b.ReportMetric(float64(total.BytesBilled)/1e6, "MB-billed")
+}
+
+// BenchmarkBytesWithPartialUpdates has Debezium's events for orders with a growing id. A daily file has a day's new orders,
+// and updates a tenth as many of the week before, without their notes.
+func BenchmarkBytesWithPartialUpdates(b *testing.B) {
+	const orders = 500
+	for _, days := range []int{110, 1100} {
+		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
+			p := pipelinetest.New(b, `sources: {orders: {prefix: raw/, envelope: debezium, key: [id], partition_by: day, columns: [
+				{name: id, type: INT64}, {name: day, type: DATE}, {name: amount, type: FLOAT64}, {name: note, type: STRING}]}}`, pipelinetest.Options{})
+			var text strings.Builder
+			position := 0
+			event := func(op string, id int, note string) {
+				position++
+				fmt.Fprintf(&text, `{"op":%q,"source":{"lsn":%d},"after":{"id":%d,"day":"%s","amount":%[2]d.5,"note":%[5]q}}`+"\n",
+					op, position, id, daysAgo(days+1-id/orders).Format(time.DateOnly), note)
+			}
+			put := func(age, first, last int) {
+				for id := first; id < last; id++ {
+					event("c", id, "a note")
+				}
+				for id := max(0, first-7*orders); id < first; id += 70 {
+					event("u", id, "__debezium_unavailable_value")
+				}
+				p.Put(folder(daysAgo(age))+"daily", text.String())
+				text.Reset()
+			}
+			put(1, 0, (days+1)*orders)
+			reportSpent(b, p, func() { put(0, (days+1)*orders, (days+2)*orders) })
+			p.Expect("SELECT COUNTIF(note = 'a note'), COUNTIF(_source_operation = 'update') >= 50 FROM lake.orders", fmt.Sprint((days+2)*orders, " true"))
+		})
+	}
+}
+
+// BenchmarkBytesForAHistoryOfSnapshots has 1,000 rows a day, of which one changes.
+func BenchmarkBytesForAHistoryOfSnapshots(b *testing.B) {
+	for _, days := range []int{30, 300} {
+		b.Run(fmt.Sprintf("history=%d_days", days), func(b *testing.B) {
+			p := pipelinetest.New(b, `sources: {plans: {prefix: raw/, path: "dt={dt}/all", mode: latest, key: [id], history: true, allow_identical: true,
+				columns: [{name: id, type: INT64}, {name: paid, type: BOOL}]}}`, pipelinetest.Options{})
+			snapshot := func(age int) (name, content string) {
+				for id := range 1000 {
+					content += fmt.Sprintf(`{"id":%d,"paid":%t}`+"\n", id, id < days-age)
+				}
+				return folder(daysAgo(age)) + "all", content
+			}
+			for age := days; age > 0; age-- {
+				p.PutQuietly(snapshot(age))
+			}
+			p.Sweep()
+			reportSpent(b, p, func() { p.Put(snapshot(0)) })
+			p.Expect("SELECT COUNT(*) FROM lake.plans_history", fmt.Sprint(1000+days))
+		})
+	}
+}

@@ -7,7 +7,9 @@ import (
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/functions/merge/internal/plan/plantest"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // days are count partitions in a row, and the NULL one.
@@ -78,5 +80,27 @@ func TestNoJobChangesTooManyPartitionsAndTogetherTheyChangeAll(t *testing.T) {
 				t.Error("work that fits one job is split")
 			}
 		})
+	}
+}
+
+func TestWhichJobsAChangeFeedTakes(t *testing.T) {
+	earlier := report.Feed{LastTruncate: "13", LastMove: "15", Partial: true}
+	for _, c := range []struct {
+		name            string
+		stored, inBatch report.Feed
+		want            string
+	}{
+		{"whole rows", report.Feed{}, report.Feed{First: "11"}, "changes merge"},
+		{"a partial update", report.Feed{}, report.Feed{First: "11", Partial: true}, "changes changes merge"},
+		{"a truncate", report.Feed{}, report.Feed{First: "11", LastTruncate: "11"}, "changes changes merge"},
+		{"after all that links keys", earlier, report.Feed{First: "16"}, "changes changes merge"},
+		{"before a change of key", earlier, report.Feed{First: "14"}, "changes changes moves changes merge"},
+		{"before a truncate too", earlier, report.Feed{First: "12"}, "changes changes changes moves changes merge"},
+	} {
+		w := plantest.Running(t, "key: id, envelope: debezium")
+		w.State.Feed = c.stored
+		if w.Merge("9/a", func(file *ledger.Screened) { file.Feed = c.inBatch }); plantest.Tasks(w.Last) != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, plantest.Tasks(w.Last), c.want)
+		}
 	}
 }

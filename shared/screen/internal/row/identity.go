@@ -75,7 +75,9 @@ func (r *Row) checkIdentity() {
 		r.breakRule(reject.Fault{Location: c.Name, Message: message}, id.excuse)
 	}
 	for _, c := range id.notNull {
-		if c.filled != stamp {
+		if c.seen != stamp && r.operation() == schema.Delete {
+			fail(c, private.Plain("the delete lacks this column of the key; set key to the table's primary key or, in PostgreSQL, give the table REPLICA IDENTITY FULL"))
+		} else if c.filled != stamp {
 			fail(c, private.Plain(reject.NullKey))
 		}
 	}

@@ -26,7 +26,7 @@ USING (
   WHERE _source_starts OR _source_ends
   QUALIFY _source_starts
 ) AS incoming
-ON {{.Key.Match "stored." "incoming."}}
+ON {{.Key.Content "stored."}} = {{.Key.Content "incoming."}} -- An outer join needs a plain equality, and a key may have a NULL.
 {{- if .GoesOn}}
   -- The history is right up to the first of these days, so what starts on that day is the rest of a stored interval.
   AND IF(incoming.dt = {{.Since}}, stored._valid_from <= incoming.dt AND (stored._valid_to > incoming.dt) IS NOT FALSE, stored._valid_from = incoming.dt)

@@ -2,8 +2,13 @@
 package canal
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"golang.org/x/text/encoding/charmap"
 
@@ -16,11 +21,12 @@ import (
 const kind = string(config.Canal)
 
 type message struct {
-	Type     string          `json:"type"`
-	Database string          `json:"database"`
-	Table    string          `json:"table"`
-	Data     []change.Fields `json:"data"`
-	Old      []change.Fields `json:"old"`
+	Type     string            `json:"type"`
+	Database string            `json:"database"`
+	Table    string            `json:"table"`
+	Data     []change.Fields   `json:"data"`
+	Old      []change.Fields   `json:"old"`
+	Types    map[string]string `json:"mysqlType"`
 	// A message has no position in the binlog. These come closest: when it was executed, when Canal built it, and its batch.
 	Executed uint64 `json:"es"`
 	Built    uint64 `json:"ts"`
@@ -53,9 +59,9 @@ func Open(file *change.File) change.Reader {
 			m.Data, truncated = []change.Fields{nil}, position
 		}
 		for i, fields := range m.Data {
-			c := change.Change{Operation: operation, Position: position, Time: time.UnixMilli(int64(m.Executed)), Row: converted(file, fields)}
+			c := change.Change{Operation: operation, Position: position, Time: time.UnixMilli(int64(m.Executed)), Row: m.converted(file, fields)}
 			if operation == schema.Update && i < len(m.Old) {
-				c.Old = converted(file, m.Old[i])
+				c.Old = m.converted(file, m.Old[i])
 			}
 			changes = append(changes, c)
 		}
@@ -63,15 +69,46 @@ func Open(file *change.File) change.Reader {
 	}
 }
 
-func converted(file *change.File, fields change.Fields) change.Fields {
+var (
+	numberType = regexp.MustCompile(`(?i)^((tiny|small|medium|big)?int|decimal|numeric|float|double)\b`)
+	listType   = regexp.MustCompile(`(?i)^(enum|set)\(`)
+	label      = regexp.MustCompile(`'((?:[^']|'')*)'`)
+)
+
+func (m message) converted(file *change.File, fields change.Fields) change.Fields {
 	for i, field := range fields {
-		declared := file.Column(field.Name)
-		fields[i].Value = change.FromDocument(field.Value, declared)
-		if text, isText := change.Text(field.Value); isText && declared.Type == schema.Bytes { // Each byte is written as one character.
-			if data, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(text)); err == nil {
-				fields[i].Value = change.FromBytes(data)
-			}
+		if text, isText := change.Text(field.Value); isText {
+			fields[i].Value = fromText(text, m.Types[field.Name], file.Column(field.Name))
 		}
 	}
 	return fields
+}
+
+func fromText(text, mysqlType string, declared schema.Field) jsontext.Value {
+	switch {
+	case declared.Type == schema.Bytes: // Each byte is written as one character.
+		if data, err := charmap.ISO8859_1.NewEncoder().Bytes([]byte(text)); err == nil {
+			return change.FromBytes(data)
+		}
+	case declared.Type == "" && numberType.MatchString(mysqlType) && jsontext.Value(text).IsValid(): // So that it is added as a number.
+		return jsontext.Value(text)
+	case declared.Type != schema.Int64 && listType.MatchString(mysqlType):
+		text = labels(text, mysqlType)
+	}
+	return change.FromDocument(change.Quote(text), declared)
+}
+
+// labels reads an ENUM, which the binlog has as a number from 1, or a SET, which it has as a bit for each label.
+func labels(text, mysqlType string) string {
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return text
+	}
+	var chosen []string
+	for i, quoted := range label.FindAllStringSubmatch(mysqlType, -1) {
+		if isSet := strings.EqualFold(mysqlType[:3], "set"); isSet && number>>i&1 == 1 || !isSet && number == uint64(i+1) {
+			chosen = append(chosen, strings.ReplaceAll(quoted[1], "''", "'"))
+		}
+	}
+	return strings.Join(chosen, ",")
 }

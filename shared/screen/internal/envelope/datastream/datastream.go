@@ -2,7 +2,9 @@
 package datastream
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -96,8 +98,26 @@ func (e event) position(c change.Change) change.Position {
 	return position
 }
 
-// converted reads Datastream's own types, by what the column is declared as.
+// converted reads Datastream's own types, by what the column is declared as. An array is a tree of records.
 func (e event) converted(value jsontext.Value, declared schema.Field) jsontext.Value {
+	var array struct {
+		Items []jsontext.Value `json:"nestedArray"`
+		Item  jsontext.Value   `json:"elementValue"`
+	}
+	if value.Kind() == '{' && json.Unmarshal(value, &array, json.RejectUnknownMembers(true)) == nil && array.Item != nil {
+		if array.Items == nil {
+			return e.converted(array.Item, declared)
+		}
+		items := make([][]byte, len(array.Items))
+		for i, item := range array.Items {
+			items[i] = e.converted(item, declared)
+		}
+		return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
+	}
+	return e.scalar(value, declared)
+}
+
+func (e event) scalar(value jsontext.Value, declared schema.Field) jsontext.Value {
 	var parts struct {
 		Timestamp  jsontext.Value `json:"timestamp"`
 		Date, Time string         `json:",case:ignore"`

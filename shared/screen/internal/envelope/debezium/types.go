@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/paulmach/orb/encoding/ewkb"
+	"github.com/paulmach/orb/encoding/wkt"
 
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/envelope/change"
@@ -57,6 +59,8 @@ func (t fieldType) convert(value jsontext.Value, declared schema.Field) (jsontex
 		return t.convertItems(value, declared)
 	case name == "Decimal", name == "VariableScaleDecimal", t.Type == "" && isDecimal(declared.Type):
 		return t.decimal(value, declared)
+	case value.Kind() == '{' && declared.Type == schema.Geography:
+		return shape(value), nil
 	case isCount && (name == "Date" || t.Type == "" && declared.Type == schema.Date && declared.Unit == ""):
 		return change.Quote(time.Unix(0, 0).UTC().AddDate(0, 0, int(number)).Format(time.DateOnly)), nil
 	case isCount && unit != 0 && strings.HasSuffix(name, "Time"):
@@ -82,6 +86,23 @@ func (t fieldType) convertItems(array jsontext.Value, declared schema.Field) (js
 		return nil, err
 	}
 	return json.Marshal(items)
+}
+
+// shape reads a geometry whose coordinates are degrees, or are in no named system.
+func shape(value jsontext.Value) jsontext.Value {
+	const wgs84 = 4326
+	var geometry struct {
+		WKB  []byte `json:"wkb"`
+		SRID int    `json:"srid"`
+	}
+	if json.Unmarshal(value, &geometry) != nil || geometry.SRID != 0 && geometry.SRID != wgs84 {
+		return value
+	}
+	decoded, _, err := ewkb.Unmarshal(geometry.WKB)
+	if err != nil {
+		return value
+	}
+	return change.Quote(wkt.MarshalString(decoded))
 }
 
 func isDecimal(t schema.Type) bool {

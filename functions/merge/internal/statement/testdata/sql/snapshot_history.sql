@@ -27,7 +27,7 @@ USING (
   WHERE _source_starts OR _source_ends
   QUALIFY _source_starts
 ) AS incoming
-ON (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
+ON TO_JSON_STRING(STRUCT(stored.`id`)) = TO_JSON_STRING(STRUCT(incoming.`id`)) -- An outer join needs a plain equality, and a key may have a NULL.
   AND stored._valid_from = incoming.dt
 WHEN MATCHED AND incoming.dt > DATE '0001-01-01' AND TO_JSON_STRING(STRUCT(stored.`id`, stored.`day`, stored.`position`, stored.`dt`, stored.`_source_file`, stored.`_source_generation`, stored.`_source_uploaded_at`, stored.`_source_line`, stored.`_valid_from`, stored.`_valid_to`)) != TO_JSON_STRING(STRUCT(incoming.`id`, incoming.`day`, incoming.`position`, incoming.`dt`, incoming.`_source_file`, incoming.`_source_generation`, incoming.`_source_uploaded_at`, incoming.`_source_line`, incoming.`_valid_from`, incoming.`_valid_to`)) THEN UPDATE SET
   `id` = incoming.`id`,
@@ -74,7 +74,7 @@ USING (
   WHERE _source_starts OR _source_ends
   QUALIFY _source_starts
 ) AS incoming
-ON (stored.`id` = incoming.`id` OR (stored.`id` IS NULL AND incoming.`id` IS NULL))
+ON TO_JSON_STRING(STRUCT(stored.`id`)) = TO_JSON_STRING(STRUCT(incoming.`id`)) -- An outer join needs a plain equality, and a key may have a NULL.
   -- The history is right up to the first of these days, so what starts on that day is the rest of a stored interval.
   AND IF(incoming.dt = DATE '2026-10-08', stored._valid_from <= incoming.dt AND (stored._valid_to > incoming.dt) IS NOT FALSE, stored._valid_from = incoming.dt)
 WHEN MATCHED AND incoming.dt = DATE '2026-10-08' AND stored._valid_to IS DISTINCT FROM incoming._valid_to THEN UPDATE SET _valid_to = incoming._valid_to
