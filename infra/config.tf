@@ -57,7 +57,10 @@ locals {
     seconds < 3600 ? "*/${seconds / 60} * * * *" : seconds < 86400 ? "0 */${seconds / 3600} * * *" : "0 0 * * *"
   ) if key != "function" }
 
-  items          = { for kind in local.kinds : kind => local.config[kind] }
+  # A source takes each default that it does not state, and its null turns one off.
+  items = merge({ for kind in local.kinds : kind => local.config[kind] }, {
+    sources = { for name, source in local.config.sources : name => merge(try(local.config.defaults, null), source, {}) }
+  })
   layer_datasets = { for layer in ["source", "lake", "mart"] : layer => try(coalesce(tostring(local.config.datasets[layer])), layer) }
   table_name     = "^(?:(?P<project>.+)\\.)?(?P<dataset>\\w+)\\.(?P<table>[^.]+)$"
 

@@ -32,6 +32,7 @@ type Config struct {
 	Datasets       Datasets                `json:"datasets,omitzero"`
 	MaxBytesBilled Size                    `json:"max_bytes_billed,omitempty" jsonschema:"Fail any job that would bill more, such as 100GiB"`
 	Paused         bool                    `json:"paused,omitempty" jsonschema:"Write nothing to BigQuery until freshet resume"`
+	Defaults       *Defaults               `json:"defaults,omitempty" jsonschema:"Settings that every source takes unless it states its own"`
 	Sources        map[string]*Source      `json:"sources,omitempty" jsonschema:"Feeds of files, each with its own tables"`
 	Declarations   map[string]*Declaration `json:"declarations,omitempty" jsonschema:"Tables that others maintain and marts read"`
 	Marts          map[string]*Mart        `json:"marts,omitempty" jsonschema:"Tables derived from the lake"`

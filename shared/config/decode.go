@@ -35,7 +35,9 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
 		target.Set(reflect.New(target.Type().Elem()))
 		target = target.Elem()
 	}
-	if node.Tag == "!!null" && !strings.HasSuffix(at, "]") {
+	if _, isSource := target.Addr().Interface().(*Source); node.Tag == "!!null" && isSource {
+		node = &yaml.Node{Kind: yaml.MappingNode} // It may have all it needs from defaults.
+	} else if node.Tag == "!!null" && !strings.HasSuffix(at, "]") {
 		return
 	}
 
@@ -46,6 +48,12 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
 		if node.Kind == yaml.ScalarNode {
 			target = reflect.ValueOf(&short.path).Elem()
 		}
+	case *Defaults:
+		l.decodeDefaults(node, target, at)
+		return
+	case *Source:
+		l.decodeSource(node, target, at)
+		return
 	case *Declaration:
 		if node.Kind == yaml.ScalarNode {
 			target = reflect.ValueOf(&short.Table).Elem()
@@ -59,7 +67,7 @@ func (l *loader) decode(node *yaml.Node, target reflect.Value, at string) {
 	case kind == reflect.Slice:
 		l.decodeList(node, target, at)
 	case kind == reflect.Map, kind == reflect.Struct && !isText:
-		l.decodeMapping(node, target, at)
+		l.decodeEntries(l.entries(node, at), target, at)
 	default:
 		l.decodeScalar(node, target, at)
 	}
@@ -78,29 +86,38 @@ func (l *loader) decodeList(node *yaml.Node, target reflect.Value, at string) {
 	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
 	for i, item := range items {
 		key := fmt.Sprintf("%s[%d]", at, i)
-		l.positions[key] = position{l.file, item.Line}
+		l.positions[key] = position{l.positions[at].file, item.Line}
 		l.decode(item, target.Index(i), key)
 	}
 }
 
-func (l *loader) decodeMapping(node *yaml.Node, target reflect.Value, at string) {
+// entries returns those of a mapping, or nil for anything else.
+func (l *loader) entries(node *yaml.Node, at string) map[string]written {
 	if node.Kind != yaml.MappingNode {
 		l.fail(at, "expected `key: value` pairs here; check the indentation")
-		return
+		return nil
 	}
-	var entries map[string]yaml.Node // Decoding applies `<<` merges and finds repeated keys.
-	if err := node.Decode(&entries); err != nil {
+	var values map[string]yaml.Node // Decoding applies `<<` merges and finds repeated keys.
+	if err := node.Decode(&values); err != nil {
 		l.syntaxError(err)
-		return
+		return nil
 	}
-	keyLines := map[string]int{}
+	keyLines, entries := map[string]int{}, map[string]written{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		keyLines[pair[0].Value] = pair[0].Line
 	}
+	for name, value := range values {
+		entries[name] = written{value, position{l.file, cmp.Or(keyLines[name], value.Line)}}
+	}
+	return entries
+}
+
+// decodeEntries goes in order of name, so `defaults` comes before `sources`.
+func (l *loader) decodeEntries(entries map[string]written, target reflect.Value, at string) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		value, key := entries[name], strings.TrimPrefix(at+"."+name, ".")
+		value, key := entries[name].value, strings.TrimPrefix(at+"."+name, ".")
 		earlier := l.positions[key]
-		l.positions[key] = position{l.file, cmp.Or(keyLines[name], value.Line)}
+		l.positions[key] = entries[name].at
 		if l.file != l.Path && !l.mayBeIncluded(key, earlier) {
 			continue
 		}

@@ -101,12 +101,15 @@ type loader struct {
 	problems  Problems
 	owners    map[string]string // The key that first claimed each name and table.
 	knownKeys map[reflect.Type]map[string]reflect.StructField
+	// defaults are the sound settings under that key, and inherited the keys of sources that they have filled.
+	defaults  map[string]written
+	inherited []string
 }
 
 func (l *loader) fail(key, format string, args ...any) {
 	// A second message about one key only follows from the first.
 	if !l.tooManyProblems() && !slices.ContainsFunc(l.problems, func(p Problem) bool { return p.Key == key && strings.Count(key, ".") != 1 }) {
-		l.problems = append(l.problems, l.ProblemAt(key, format, args...))
+		l.problems = append(l.problems, l.ProblemAt(key, format+l.originOf(key), args...))
 	}
 }
 

@@ -30,7 +30,7 @@ type Source struct {
 	MinSnapshotShare float64     `json:"min_snapshot_share,omitempty" change:"none" jsonschema:"In latest and mirror mode, hold a delivery that leaves less than this share (0 to 1) of the table's rows"`
 	Allow            []Safeguard `json:"allow,omitempty" change:"none" jsonschema:"Holds that this feed does not need"`
 
-	Columns Columns `json:"columns" change:"screen"`
+	Columns Columns `json:"columns,omitzero" change:"screen"`
 	Reading
 	MaxAddedFields   int   `json:"max_added_fields,omitempty" change:"summary" jsonschema:"Most fields that unknown_fields: add may create"`
 	SourceBadRecords int64 `json:"source_bad_records,omitempty" change:"none" jsonschema:"Bad rows that a query on the Source table may skip"`
