@@ -148,12 +148,37 @@ func TestChangesApplyToAnAdoptedTable(t *testing.T) {
 	p.Expect(lake, "1 loaded", "3 loaded")
 }
 
-func TestAFileOfAnotherTableIsRefusedUnlessTheSourceNamesOne(t *testing.T) {
-	p := start(t, debezium)
-	p.Put("raw/a", events("1 c 1 a"))
-	p.Put("raw/b", strings.Replace(events("2 c 1 b"), `"t"`, `"other"`, 1))
-	p.Expect(lake, "1 a")
+func TestAFileOfAnotherTableStaysRefused(t *testing.T) {
+	p := start(t, "layout: flat, key: id, envelope: {kind: debezium, table: t}")
+	in := func(schema, changes string) string {
+		return strings.ReplaceAll(changes, `"table"`, `"schema":"`+schema+`","table"`)
+	}
+	p.Put("raw/a", in("public", events("1 c 1 a")))
+	p.Put("raw/b", in("staging", events("2 t", "3 c 2 b")))
 	p.Expect(`SELECT errorMessage LIKE '%envelope: {kind: debezium, table: %' FROM lake.s_error_records`, "true")
+	p.Must(merger(p).Replay(t.Context(), false))
+	p.Must(merger(p).Rebuild(t.Context(), false))
+	p.Expect(lake, "1 a")
+
+	retractLive(t, p, "raw/a")
+	p.Must(merger(p).Replay(t.Context(), false))
+	p.Expect(lake, "2 b")
+}
+
+func TestARowKeepsItsValuesWhereItsComputedKeyStaysTheSame(t *testing.T) {
+	p := start(t, `layout: flat, envelope: debezium, key: k, columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: v, type: STRING}, {name: k, type: INT64, expr: ABS(id)}]`)
+	p.Put("raw/a", events("1 c 1 a", "2 d 1", "2 c -1 ="))
+	p.Expect(lake, "-1 a")
+}
+
+func TestAHistoryDoesNotStartFromChangesWithoutATime(t *testing.T) {
+	const feed = "layout: flat, key: id, envelope: wal2json"
+	p := start(t, feed)
+	p.Put("raw/a", `{"action":"I","lsn":"0/1","table":"t","columns":[{"name":"id","value":1}]}`)
+	p.Configure(pipeline(feed + ", history: true"))
+	if err := merger(p).Sync(t.Context()); err == nil || !strings.Contains(err.Error(), "do not say when") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestAFullLoadLosesToEveryChange(t *testing.T) {

@@ -177,3 +177,69 @@ func TestAHeldBranchHoldsUpNoOther(t *testing.T) {
 	p.Must(merger(p).Accept(t.Context()))
 	p.Expect(byMonth, "oct c", "sep d")
 }
+
+const inFolders = "mode: latest, key: id, history: true, complete_when: done, allow: [shrink], path: '{dt}T*/*'"
+
+func deliverIDs(p *pipelinetest.Pipeline, folder string, values ...string) {
+	for id, v := range values {
+		p.Put(fmt.Sprint("raw/2026-10-", folder, "/", id), rows(fmt.Sprint(id, " 2026-01-01 ", v)))
+	}
+	p.Put("raw/2026-10-"+folder+"/done", "")
+}
+
+func TestADayOfAHistoryChangesOnlyWhenItIsDeliveredAgain(t *testing.T) {
+	p := start(t, inFolders)
+	deliverIDs(p, "01T01", "x")
+	deliverIDs(p, "01T02", "a", "a", "c")
+	deliverIDs(p, "02T01", "a", "b")
+	deliverIDs(p, "03T01", "a", "a")
+	want := snapshots{1: {0: "a", 1: "a", 2: "c"}, 2: {0: "a", 1: "b"}, 3: {0: "a", 1: "a"}}
+
+	retractLive(t, p, "raw/2026-10-01T02/1")
+	delete(want[1], 1)
+	p.Remove("raw/2026-10-01T02/done")
+	deliverIDs(p, "01T00", "y")
+	want.expectIn(p)
+	p.Remove("raw/2026-10-01T02/2")
+	p.Put("raw/2026-10-01T02/done", "")
+	delete(want[1], 2)
+	want.expectIn(p)
+
+	p.Remove("raw/2026-10-02T01/1")
+	p.Must(merger(p).Adopt(t.Context(), civil.Date{}))
+	want.expectIn(p)
+	wantVerified(t, p, merge.Days{}, nil)
+}
+
+func TestAHeldDeliveryDoesNotHideAnEarlierOneOfItsDay(t *testing.T) {
+	p := start(t, restated)
+	p.PutQuietly("raw/oct/20261002T010000Z/0", rows("1 2026-01-01 a"))
+	p.PutQuietly("raw/oct/20261002T010000Z/done", "")
+	p.PutQuietly("raw/oct/20261002T020000Z/0", rows("1 2026-01-01 b", "2 never c"))
+	p.PutQuietly("raw/oct/20261002T020000Z/done", "")
+	p.Must(merger(p).Sync(t.Context()))
+	p.Expect(byMonth, "oct a")
+}
+
+func TestWhichFoldersOfADayAreDeliveries(t *testing.T) {
+	for _, c := range []struct{ path, first, second, want string }{
+		{"{dt}_*", "_000001", "_482913ab", "ab"}, {"{dt}_{time}", "_0200", "_1400", "b"}, {"{dt}_*", "_02:00", "_14:00", "b"}, {"{dt}_*", "_0200", "_1400", "NULL"},
+	} {
+		t.Run(c.path+c.first, func(t *testing.T) {
+			p := start(t, "mode: latest, allow: [no_marker], path: '"+c.path+"/*'")
+			p.PutQuietly("raw/2026-10-01"+c.first+"/0", rows("1 2026-01-01 a"))
+			p.PutQuietly("raw/2026-10-01"+c.second+"/0", rows("2 2026-01-01 b"))
+			p.Must(merger(p).Sync(t.Context()))
+			p.Expect("SELECT STRING_AGG(v, '' ORDER BY v) FROM lake.s", c.want)
+		})
+	}
+}
+
+func TestARebuildDoesNotForgetAnEmptyDay(t *testing.T) {
+	p := start(t, inFolders)
+	deliverIDs(p, "01T01", "a")
+	deliverIDs(p, "02T01")
+	deliverIDs(p, "03T01", "a")
+	p.Remove("raw/2026-10-02T01/done")
+	wantError(t, merger(p).Rebuild(t.Context(), false), "dt=2026-10-02 out of the history")
+}

@@ -70,7 +70,7 @@ func (e Envelope) Picks(name string) bool {
 
 // AdviseOne ends a message about the changes of several tables.
 func (e Envelope) AdviseOne(table string) string {
-	return fmt.Sprintf("whose rows would be mixed; name one, as in envelope: {kind: %s, table: %q}", e.Kind, table)
+	return fmt.Sprintf("whose rows would be mixed; name the right one, as in envelope: {kind: %s, table: %q}", e.Kind, table)
 }
 
 // HasEnvelope reports whether the files hold a database's changes.

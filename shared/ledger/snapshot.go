@@ -35,7 +35,7 @@ func (s Snapshot) Compare(other Snapshot) int {
 	return cmp.Or(s.Day.Compare(other.Day), strings.Compare(s.Time, other.Time))
 }
 
-// ID is that under which it is accepted.
+// ID names the snapshot in an order to accept it.
 func (s Snapshot) ID() string { return fmt.Sprint(s.Branch, s.Day, s.Time, "/", s.Digest) }
 
 // Snapshots has one for each branch, in their order. A path without branches has the empty one.

@@ -55,9 +55,9 @@ type State struct {
 	// Unfinished is the rest of a repair of which a job has failed. No other rows are written before it.
 	Unfinished *Unfinished `json:"unfinished,omitempty"`
 
-	// Snapshots are what the table holds in latest mode. With a history, RecordedDays lists in order the days that this has.
+	// Snapshots are what the table holds in latest mode. RecordedDays are the snapshots in its history.
 	Snapshots    Snapshots    `json:"snapshots,omitempty"`
-	RecordedDays []civil.Date `json:"recorded_days,omitempty"`
+	RecordedDays RecordedDays `json:"recorded_days,omitempty"`
 	// ShrinksTo is the size that a mirror's deletions were let through for, while they take more than one batch.
 	ShrinksTo *int64 `json:"shrinks_to,omitempty"`
 	// ShrinkAccepted says that someone has accepted the deletions of a mirror's last batch.

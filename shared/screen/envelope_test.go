@@ -69,6 +69,7 @@ func TestEachRecordOfAFeedGivesItsChanges(t *testing.T) {
 			[]string{"id:1,v:a,operation:update", "id:2,operation:delete", "id:3,operation:move"}, 1},
 		"datastream":              {"datastream", datastream("mysql-cdc-binlog", `"change_type":"UPDATE-DELETE","log_file":"b.01","log_position":4`, `"a"`), []string{"id:1,operation:delete"}, 0},
 		"dms":                     {"dms", "U,2026-10-01 08:59:00,1,\"\"\nD,2026-10-01 08:59:10,2,\n", []string{"id:1,v:,operation:update", "id:2,operation:delete"}, 0},
+		"dms before a new column": {"dms, jagged_rows: true", "U,2026-10-01 08:59:00,1\n", []string{"id:1,operation:update"}, 0},
 		"dms with AddColumnName":  {"dms", "Op,v,id\nI,\"a,b\",1\n", []string{"v:a,b,id:1,operation:insert"}, 1},
 		"an empty or padded text": {"wal2json", wal2json("I", "0/2", strings.Replace(walOne, `"a"`, `" "`, 1)), []string{"id:1,v: ,operation:insert"}, 0},
 	} {
@@ -85,6 +86,9 @@ func TestPositionsSortAsTheProducerMeansThem(t *testing.T) {
 	for _, c := range [][2]string{
 		{"wal2json", wal2json("I", "0/FFFFF0", walOne) + wal2json("U", "0/1000010", walOne) + wal2json("U", "A/0", walOne) + wal2json("U", "10/0", walOne)},
 		{"debezium", debezium("u", `"lsn":9,"ts_ms":9`, rowOne) + debezium("r", `"lsn":10,"ts_ms":8`, rowOne) + debezium("u", `"lsn":10,"ts_ms":7`, rowOne)},
+		{"debezium", debezium("r", `"lsn":50`, rowOne) + debezium("u", `"lsn":40,"sequence":"[\"60\",\"40\"]"`, rowOne) +
+			debezium("r", `"sequence":"[\"60\",\"40\"]"`, rowOne) + debezium("u", `"lsn":41,"sequence":"[\"60\",\"41\"]"`, rowOne)},
+		{"debezium", debezium("r", `"scn":"7"`, rowOne) + debezium("u", `"scn":"7","rs_id":"0x01.02.03"`, rowOne) + debezium("u", `"scn":"7","rs_id":"0x01.02.04"`, rowOne)},
 		{"debezium", debezium("u", `"file":"b.999999","pos":93`, rowOne) + debezium("u", `"file":"b.999999","pos":410`, rowOne) +
 			debezium("u", `"file":"b.999999","pos":410,"row":1`, rowOne) + debezium("u", `"file":"b.1000000","pos":4`, rowOne)},
 		{"debezium", debezium("r", `"commit_lsn":"00000027:00000758:0005"`, rowOne) + debezium("u", `"commit_lsn":"00000027:00000ac0:0002","change_lsn":"00000027:00000ac0:0001"`, rowOne)},
@@ -149,7 +153,11 @@ func TestWhatAFeedLacksIsNamed(t *testing.T) {
 		{"debezium", "STRING, mode: REQUIRED", "f", debezium("c", `"lsn":1`, `"after":{"id":1}`), "REQUIRED"},
 		{"canal", "STRING", "f", canal("INSERT", 0, `"data":[{"id":"1"}]`), "flatMessage=true"},
 		{"dms", "STRING", "renamed.csv", "U,1,a\n", "keep the names that DMS gives"},
-		{"dms", "STRING", dmsName, "U,x,1,a\n", "set AddColumnName"},
+		{"dms", "STRING", dmsName, "U,20261001,1,a\n", "set AddColumnName"},
+		{"dms", "STRING", "LOAD00000001.csv", "2026-10-01 08:00:00.000000,1\n", "jagged_rows: true"},
+		{"dms", "STRING", "LOAD00000001.csv", "I,1\n", "jagged_rows: true"},
+		{"debezium, null_keys: match", "STRING", "f", debezium("d", `"lsn":1`, `"before":{"v":"a"}`), "REPLICA IDENTITY"},
+		{"canal", "INT64", "f", canal("INSERT", 1, `"data":[{"id":"1","v":"x"},{"id":"2","v":"x"}]`), "line 2 (a change from line 1 of the file)"},
 	} {
 		result, rows := screenChanges(t, c.envelope, c.valueType, c.name, c.content)
 		if said := fmt.Sprint(result.Reasons, result.err); len(rows) > 0 || !strings.Contains(said, c.want) {

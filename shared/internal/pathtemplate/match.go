@@ -29,6 +29,8 @@ type Match struct {
 	Branch string
 	// Time is the rest of the name of the day's folder if that goes on with a time of day, such as T020000Z.
 	Time string
+	// MaybeTime is set instead if a wildcard has taken digits that could be a time, or the number of a part.
+	MaybeTime string
 	// Misfit gives the cause for a name that does not fit, and is otherwise empty.
 	Misfit string
 
@@ -72,14 +74,28 @@ func (t *Template) Match(name string) Match {
 	for t.tokens[dayEnd-1].isLiteral() {
 		dayEnd--
 	}
-	if rest, _, isFolder := strings.Cut(name[len(strings.Join(parts[:dayEnd], "")):], "/"); isFolder && timeOfDay.MatchString(rest) {
+	switch rest, _, isFolder := strings.Cut(name[len(strings.Join(parts[:dayEnd], "")):], "/"); {
+	case !isFolder:
+	case t.isTimed || timeOfDay.MatchString(rest):
 		m.Time = rest
+	case t.restOfFolder(dayEnd, "*") && timeOrNumber.MatchString(rest):
+		m.MaybeTime = rest
 	}
 	return m
 }
 
-// timeOfDay does not take four digits alone, which may number the parts of one delivery.
-var timeOfDay = regexp.MustCompile(`^(T\d\d|[-_ ]?\d\d[-:.]?\d\d[-:.]?\d\d)`)
+var (
+	// timeOfDay has a T or a colon, which no number of a part has.
+	timeOfDay = regexp.MustCompile(`^(T([01]\d|2[0-3])([-:.]?[0-5]\d){0,2}|[-_ ]([01]\d|2[0-3])(:[0-5]\d){1,2})(\D|$)`)
+	// timeOrNumber leaves out what starts with 00, as the first numbers of parts do.
+	timeOrNumber = regexp.MustCompile(`^[-_ ]?(0[1-9]|1\d|2[0-3])([-.]?[0-5]\d){1,2}Z?$`)
+)
+
+// restOfFolder reports whether a token comes between a position and the next slash.
+func (t *Template) restOfFolder(from int, wanted string) bool {
+	i := slices.IndexFunc(t.tokens[from:], func(each token) bool { return each.text == "/" })
+	return i >= 0 && slices.ContainsFunc(t.tokens[from:from+i], func(each token) bool { return each.text == wanted })
+}
 
 // take notes a placeholder's text, and returns what is wrong with it.
 func (m *Match) take(placeholder, text string, columnType schema.Type) string {

@@ -20,6 +20,9 @@ const (
 	day   = "dd"
 )
 
+// clock orders the deliveries of one day.
+const clock = "time"
+
 // The two layouts.
 var (
 	Hive = mustParse("dt={dt}/*", true)
@@ -38,7 +41,9 @@ type Template struct {
 	folders []*regexp.Regexp
 	// padded is set for the hive layout, which takes only months and days of two digits.
 	padded bool
-	types  map[string]schema.Type
+	// isTimed says that the day's folder goes on with {time}, and that no column has that name.
+	isTimed bool
+	types   map[string]schema.Type
 }
 
 // token is a piece of literal text, a slash, a {placeholder} or a wildcard.
@@ -92,6 +97,7 @@ func parse(text string, columns schema.Schema, padded bool) (*Template, error) {
 	if err := t.findDay(); err != nil {
 		return nil, err
 	}
+	t.isTimed = t.Dated() && columns.Index(clock) < 0 && t.restOfFolder(t.stemEnd-1, "{"+clock+"}")
 	for i := range t.tokens {
 		var err error
 		t.tokens[i].pattern, err = t.patternAt(i)
@@ -216,7 +222,7 @@ func (t *Template) BranchParts() (parts []string) {
 func (t *Template) Columns() []string {
 	var names []string
 	for _, each := range t.tokens {
-		if each.name != "" && !each.givesDay() && !slices.Contains(names, each.name) {
+		if each.name != "" && !each.givesDay() && (each.name != clock || !t.isTimed) && !slices.Contains(names, each.name) {
 			names = append(names, each.name)
 		}
 	}

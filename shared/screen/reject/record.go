@@ -46,7 +46,7 @@ const MaxPayloadString = 1 << 20
 type Message struct {
 	Errors []detail `json:"errors"`
 	Index  int64    `json:"index"`
-	// Within places the row in its member of a zip archive.
+	// Within places the row in its member of a zip archive, or a change in its record.
 	Within string `json:"within,omitempty"`
 	// TypedAs is set if payloadString is the whole row as it was typed. It is the fingerprint that the row was read under.
 	TypedAs string `json:"typed_as,omitempty"`

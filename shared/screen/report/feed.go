@@ -4,7 +4,7 @@ import "cmp"
 
 // Feed is what Merge must know of the changes in some files, to tell which stored rows they bear on. Positions sort as text.
 type Feed struct {
-	// Table is the one that the changes are of, unless the source names it.
+	// Table is the one that the changes are of. It is empty for shards, whose names may differ.
 	Table string `json:"table,omitempty"`
 	// First is the least position of any change.
 	First string `json:"first,omitempty"`
@@ -13,13 +13,16 @@ type Feed struct {
 	LastMove     string `json:"last_move,omitempty"`
 	// Partial says that some row leaves columns out.
 	Partial bool `json:"partial,omitempty"`
+	// Untimed says that some change does not say when it was made, so it could have no place in a history.
+	Untimed bool `json:"untimed,omitempty"`
 }
 
-// Union returns what holds for the changes of both.
+// Union returns what holds for the changes of both. The other is the later.
 func (f Feed) Union(other Feed) Feed {
 	return Feed{
-		Table: cmp.Or(f.Table, other.Table), First: min(cmp.Or(f.First, other.First), cmp.Or(other.First, f.First)),
-		LastTruncate: max(f.LastTruncate, other.LastTruncate), LastMove: max(f.LastMove, other.LastMove), Partial: f.Partial || other.Partial,
+		Table: cmp.Or(other.Table, f.Table), First: min(cmp.Or(f.First, other.First), cmp.Or(other.First, f.First)),
+		LastTruncate: max(f.LastTruncate, other.LastTruncate), LastMove: max(f.LastMove, other.LastMove),
+		Partial: f.Partial || other.Partial, Untimed: f.Untimed || other.Untimed,
 	}
 }
 

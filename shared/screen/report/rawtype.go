@@ -26,7 +26,7 @@ func RawType(reading config.Reading, f schema.Field) schema.Type {
 		return schema.String
 	case f.Type == schema.Date && reading.DateFormat != "" && ReaderDateFormat(reading.DateFormat) == "":
 		return schema.String
-	case f.Type == schema.Range && !reading.Format.Delimited(): // Google documents its form in CSV alone.
+	case f.Type == schema.Range && !reading.Format.HasCells(): // Google documents its form in CSV alone.
 		return schema.JSON
 	}
 	return ""

@@ -51,6 +51,7 @@ func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retr
 	}
 	// An epoch above zero has the planner look for dismissed records.
 	state := ledger.State{Epoch: 1, Retractions: orders.Revision, Snapshots: choice.From, RecordedDays: choice.RecordedDays, Withheld: source.Withheld()}.WithTable(source, table)
+	state.Feed.Table = f.State().Feed.Table
 	_, _, err = t.Book.Log.Commit(ctx, 1, ledger.Outcome{Number: 1, State: state})
 	return t, cloud.First(err, t.Book.SetRetractions(ctx, orders), t.Book.Ledger(state.Epoch).Apply(ctx, 1, f.Obeying(orders.Orders, nil)))
 }

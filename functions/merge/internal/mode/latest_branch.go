@@ -69,14 +69,14 @@ func choosers(f *plan.Facts, way course, markers []ledger.Marker) (all []*choose
 		if byBranch[branch] == nil {
 			byBranch[branch] = &chooser{
 				Facts: f, course: way, applied: f.State().Snapshots.Of(branch),
-				pending: map[string]ledger.BatchFile{}, marked: map[civil.Date]bool{}, holds: map[ledger.Snapshot][]ledger.Hold{},
+				pending: map[string]ledger.BatchFile{}, touched: map[civil.Date]bool{}, holds: map[ledger.Snapshot][]ledger.Hold{},
 			}
 		}
 		return byBranch[branch]
 	}
 	for _, marker := range markers {
 		c := of(f.Place(marker.Object).Branch)
-		c.markers, c.marked[marker.Day] = append(c.markers, marker), true
+		c.markers, c.touched[marker.Day] = append(c.markers, marker), true
 		if known, found := c.pending[marker.ID()]; !found || marker.Replay > known.Replay {
 			c.pending[marker.ID()] = marker.InBatch()
 		}
@@ -84,6 +84,7 @@ func choosers(f *plan.Facts, way course, markers []ledger.Marker) (all []*choose
 	for _, file := range f.Listing.Files {
 		if c := of(file.Branch); f.Takes == nil || f.Takes(file.Placement) {
 			c.listing.Files = append(c.listing.Files, file)
+			c.touched[file.Day] = c.touched[file.Day] || c.completesAgain(file)
 		}
 	}
 	for _, hold := range f.State().Holds.List {
@@ -95,6 +96,13 @@ func choosers(f *plan.Facts, way course, markers []ledger.Marker) (all []*choose
 		c.listing, all = withoutRetracted(c.listing, f.Pending.Orders), append(all, c)
 	}
 	return all
+}
+
+// completesAgain reports whether the object completes a day of the history, and is not the one that did when that was recorded.
+func (c *chooser) completesAgain(file landing.File) bool {
+	recorded, isRecorded := c.State().RecordedDays.Of(file.Day)
+	return isRecorded && file.Completes && file.Time >= recorded.Time && recorded.Completer != 0 && file.Generation != recorded.Completer &&
+		landing.Completers(c.Source, file.Name)[0] == file.Name
 }
 
 // isIdle reports whether the listing shows that a branch is as it was applied, which spares many branches a request each.

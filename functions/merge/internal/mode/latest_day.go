@@ -48,10 +48,11 @@ type chooser struct {
 	course  course
 	applied ledger.Snapshot
 	listing landing.Listing
-	// pending holds the newest of the markers of each generation, by id, and marked has their days.
+	// pending holds the newest of the markers of each generation, by id.
 	markers []ledger.Marker
 	pending map[string]ledger.BatchFile
-	marked  map[civil.Date]bool
+	// touched has their days, and those of the history that have been completed again.
+	touched map[civil.Date]bool
 	// mayDefer says that no marker is one that this call must see merged.
 	mayDefer bool
 	// listed are the deliveries that it wants, complete or not.
@@ -85,13 +86,13 @@ func (c *chooser) work() (*plan.Work, plan.Step) {
 	}
 	var holds []ledger.Hold
 	for _, day := range days {
-		if !after.Outdates(day.placement()) && len(holds) < keptHolds {
+		if !after.Outdates(day.placement()) && !c.isReplaced(day.Snapshot, work.Snapshots...) && len(holds) < keptHolds {
 			holds = append(holds, c.holds[day.Snapshot]...)
 		}
 	}
 	others := slices.DeleteFunc(slices.Clone(c.State().Holds.List), func(h ledger.Hold) bool { return slices.ContainsFunc(c.stored, h.Equal) })
 	work.Holds = &ledger.Holds{List: slices.Concat(others, holds)}
-	step = c.addOthers(work, after, days)
+	step = c.addOthers(work, after)
 	if step != nil || len(work.Files)+len(work.Snapshots) == 0 && slices.EqualFunc(holds, c.stored, ledger.Hold.Equal) {
 		return nil, step
 	}
@@ -102,9 +103,10 @@ func (d completeDay) placement() landing.Placement {
 	return landing.Placement{Branch: d.Branch, Day: d.Day, Time: d.Time}
 }
 
-func (c *chooser) isRecorded(day civil.Date) bool {
-	_, found := slices.BinarySearchFunc(c.State().RecordedDays, day, civil.Date.Compare)
-	return found
+// isReplaced reports whether the tables have, or are about to have, a later delivery of the same day.
+func (c *chooser) isReplaced(of ledger.Snapshot, taken ...ledger.Snapshot) bool {
+	recorded, _ := c.State().RecordedDays.Of(of.Day)
+	return of.Time < recorded.Time || slices.ContainsFunc(append(slices.Clip(taken), c.applied), func(s ledger.Snapshot) bool { return s.Day == of.Day && of.Time < s.Time })
 }
 
 // groupDays sorts the listed files into deliveries, and returns the example of each.
@@ -112,8 +114,7 @@ func (c *chooser) groupDays() (examples []string) {
 	c.listed = map[ledger.Snapshot]*completeDay{}
 	for _, file := range c.listing.Files {
 		of := ledger.SnapshotOf(file.Placement)
-		isEarlierThatDay := of.Day == c.applied.Day && of.Time < c.applied.Time
-		if file.Day.IsZero() || file.Verdict != landing.Admitted && !file.Completes || isEarlierThatDay || !c.course.wants(c, file) {
+		if file.Day.IsZero() || file.Verdict != landing.Admitted && !file.Completes || c.isReplaced(of) || !c.course.wants(c, file) {
 			continue
 		}
 		if c.listed[of] == nil {
@@ -138,7 +139,7 @@ func folderOf(file landing.File) string {
 	return file.Folder + rest + "/"
 }
 
-// completeDays returns them newest first. Of several in one day, only the last counts.
+// completeDays returns them newest first.
 func (c *chooser) completeDays() ([]completeDay, plan.Step) {
 	listed := c.listing.Completion(c.Source)
 	untaken := slices.DeleteFunc(slices.Clone(c.listing.Files), func(file landing.File) bool {
@@ -156,7 +157,7 @@ func (c *chooser) completeDays() ([]completeDay, plan.Step) {
 		}
 	}
 	slices.SortFunc(days, func(a, b completeDay) int { return b.Compare(a.Snapshot) })
-	return slices.CompactFunc(days, func(a, b completeDay) bool { return a.Day == b.Day }), nil
+	return days, nil
 }
 
 func (d *completeDay) findStray(untaken []landing.File) landing.File {
@@ -196,7 +197,7 @@ func (c *chooser) retired(work *plan.Work) (ended []ledger.Place, step plan.Step
 
 // addOthers adds the marked files that the batch holds, refuses or passes over. Those of a day that is not complete wait on.
 // It returns a step for the markers that need no batch.
-func (c *chooser) addOthers(work *plan.Work, after ledger.State, days []completeDay) plan.Step {
+func (c *chooser) addOthers(work *plan.Work, after ledger.State) plan.Step {
 	live, taken, limit := map[string]bool{}, map[string]bool{}, len(work.Files)+plan.MaxBatchFiles
 	for _, file := range c.listing.With(landing.Admitted) {
 		live[file.ID()] = true
@@ -206,10 +207,6 @@ func (c *chooser) addOthers(work *plan.Work, after ledger.State, days []complete
 	}
 	var needless plan.Unmark
 	var refile plan.Refile
-	lastOfDay := map[civil.Date]string{after.Snapshots.Of(c.applied.Branch).Day: after.Snapshots.Of(c.applied.Branch).Time}
-	for _, day := range days {
-		lastOfDay[day.Day] = day.Time
-	}
 	for _, marker := range c.markers {
 		if taken[marker.ID()] || len(work.Files) == limit {
 			continue
@@ -218,7 +215,7 @@ func (c *chooser) addOthers(work *plan.Work, after ledger.State, days []complete
 		holds := c.holds[ledger.SnapshotOf(at)]
 		version, _ := c.Version(c.Place(file.Object))
 		delivery, isRecorded := file.Delivery(), version.Status == ledger.Merged || version.Status == ledger.Held && version.Fingerprint == file.Fingerprint
-		switch isPassed := after.Outdates(at) || at.Time < lastOfDay[at.Day] || !live[file.ID()]; {
+		switch isPassed := after.Outdates(at) || c.isReplaced(ledger.SnapshotOf(at), work.Snapshots...) || !live[file.ID()]; {
 		case version.Status == ledger.Merged && file.Stage == ledger.OnHold && (isPassed || holds == nil): // It was read again for a day that is no longer held.
 			needless.Markers = append(needless.Markers, file.Marker)
 			continue

@@ -10,7 +10,6 @@ import (
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // recorded is mode: latest with a history. The table of changes then has the rows of every complete day, so no day is passed over.
@@ -25,7 +24,8 @@ func (recorded) Choose(f *plan.Facts) (*plan.Work, plan.Step) { return chooseSna
 type everyDay struct{}
 
 func (everyDay) wants(c *chooser, file landing.File) bool {
-	return !c.State().Snapshots.Outdates(file.Placement) || !c.isRecorded(file.Day) || c.marked[file.Day]
+	_, isRecorded := c.State().RecordedDays.Of(file.Day)
+	return !c.State().Snapshots.Outdates(file.Placement) || !isRecorded || c.touched[file.Day]
 }
 
 func (everyDay) nextRun(_ *chooser, days []completeDay) (run, rest []completeDay) {
@@ -39,20 +39,20 @@ func (everyDay) nextRun(_ *chooser, days []completeDay) (run, rest []completeDay
 // before measures a day against the last one up to it that the history has, or is about to have.
 func (everyDay) before(c *chooser, day completeDay, passed []ledger.Snapshot) (ledger.Snapshot, plan.Step) {
 	recorded := c.State().RecordedDays
-	count, isRecorded := slices.BinarySearchFunc(recorded, day.Day, civil.Date.Compare)
+	count, isRecorded := recorded.Find(day.Day)
 	if isRecorded {
 		count++
 	}
 	switch {
-	case len(passed) > 0 && (count == 0 || passed[len(passed)-1].Day.After(recorded[count-1])):
+	case len(passed) > 0 && (count == 0 || !passed[len(passed)-1].Day.Before(recorded[count-1].Day)):
 		return passed[len(passed)-1], nil
 	case count == 0:
 		return ledger.Snapshot{}, nil
-	case recorded[count-1] == c.applied.Day:
+	case recorded[count-1].Day == c.applied.Day:
 		return c.applied, nil
 	}
 	var earlier ledger.Snapshot
-	name := landing.Shard("", recorded[count-1])
+	name := landing.Shard("", recorded[count-1].Day)
 	records := c.Shards[name].Records
 	if len(records) == 0 { // A trial has read only some of the days.
 		records = c.LakeShards[name].Records
@@ -66,7 +66,8 @@ func (everyDay) before(c *chooser, day completeDay, passed []ledger.Snapshot) (l
 }
 
 func (everyDay) take(work *plan.Work, snapshot ledger.Snapshot, files []ledger.BatchFile) {
-	work.Snapshots, work.Files = append(work.Snapshots, snapshot), append(work.Files, files...)
+	work.Snapshots = append(slices.DeleteFunc(work.Snapshots, func(earlier ledger.Snapshot) bool { return earlier.Day == snapshot.Day }), snapshot)
+	work.Files = append(slices.DeleteFunc(work.Files, func(earlier ledger.BatchFile) bool { return earlier.Day == snapshot.Day }), files...)
 }
 
 func (everyDay) replacedShards(_ *chooser, work *plan.Work) (names []string, step plan.Step) {
@@ -81,15 +82,15 @@ func (m recorded) Write(d *plan.Draft) plan.Step {
 		return nil
 	}
 	var days []civil.Date
-	for _, snapshot := range d.Snapshots {
-		days = append(days, snapshot.Day)
-	}
 	batch, before := d.Incoming(), d.State()
-	batch.RecordedDays = schema.Partitions{Starts: before.RecordedDays}.Union(schema.Partitions{Starts: days}).Starts
+	batch.RecordedDays = before.RecordedDays
+	for _, snapshot := range d.Snapshots {
+		days, batch.RecordedDays = append(days, snapshot.Day), batch.RecordedDays.With(snapshot)
+	}
 	// Days that follow all the others only carry the history on. A failed batch may have left any day half done.
 	var since civil.Date
-	if n := len(before.RecordedDays); n > 0 && days[0].After(before.RecordedDays[n-1]) && before.Failure == nil {
-		since = before.RecordedDays[n-1]
+	if last := before.RecordedDays.Last(); days[0].After(last) && before.Failure == nil {
+		since = last
 	}
 	d.Batch.After.RecordedDays, d.Batch.Indivisible = batch.RecordedDays, true
 	d.Batch.Jobs = append(d.Batch.Jobs, statement.RecordDays(batch, days))
@@ -121,22 +122,46 @@ func (m recorded) Reread(s plan.Survey) plan.Rereading {
 	if slices.ContainsFunc(s.Named, func(file landing.File) bool { return !file.Day.Before(applied.Day) }) {
 		r = m.latest.Reread(s)
 	}
-	if r.Choice == nil && len(s.Retracted) > 0 && !s.HasRows && !slices.ContainsFunc(s.State.RecordedDays, isNamed) {
+	others := s.State.RecordedDays.Without(isNamed)
+	if r.Choice == nil && len(s.Retracted) > 0 && !s.HasRows && len(others) == len(s.State.RecordedDays) {
 		return r
 	}
 	r.Choice = cmp.Or(r.Choice, &plan.Choice{})
 	floor := applied.Day
-	if others := slices.DeleteFunc(slices.Clone(s.State.RecordedDays), isNamed); named[floor] && len(s.Retracted) > 0 && len(others) > 0 {
-		floor = others[len(others)-1]
+	if named[floor] && len(s.Retracted) > 0 && len(others) > 0 {
+		floor = others.Last()
 	}
 	isRead := func(day civil.Date) bool { return named[day] || len(r.Choice.From) > 0 && !day.Before(floor) }
 	r.Choice.Takes = func(file landing.Placement) bool { return isRead(file.Day) }
-	r.Choice.RecordedDays = slices.DeleteFunc(slices.Clone(s.State.RecordedDays), isRead)
-	for at, record := range s.Shards.All() {
-		current, _ := record.Current()
-		if file := s.Place(current.Object(at.Name)); len(s.Retracted) > 0 && named[file.Day] && file.Day.Before(applied.Day) && current.Status == ledger.Merged {
-			r.Rivals = append(r.Rivals, plan.Done{File: file, Version: current})
-		}
+	r.Choice.RecordedDays = s.State.RecordedDays.Without(isRead)
+	if len(s.Retracted) > 0 {
+		r.Rivals = append(r.Rivals, lastDeliveries(s, func(day civil.Date) bool { return named[day] && day.Before(applied.Day) })...)
 	}
 	return r
+}
+
+// lastDeliveries returns the merged files of the last delivery of each of some days.
+func lastDeliveries(s plan.Survey, isWanted func(civil.Date) bool) (files []plan.Done) {
+	last := map[civil.Date]string{}
+	for at, record := range s.Shards.All() {
+		current, _ := record.Current()
+		if file := s.Place(current.Object(at.Name)); isWanted(file.Day) && current.Status == ledger.Merged {
+			files, last[file.Day] = append(files, plan.Done{File: file, Version: current}), max(last[file.Day], file.Time)
+		}
+	}
+	return slices.DeleteFunc(files, func(file plan.Done) bool { return file.Time < last[file.Day] })
+}
+
+// Adopt also remembers the files of the earlier days. Each day is then recorded again unless some of its files have gone.
+func (m recorded) Adopt(a *plan.Adoption) error {
+	err := m.latest.Adopt(a)
+	applied, hadRows := a.Batch.After.Snapshots, map[civil.Date]bool{}
+	a.Carry(func(file landing.File, v ledger.Version) bool {
+		hadRows[file.Day] = hadRows[file.Day] || v.Rows > 0
+		return v.Status == ledger.Merged && applied.Outdates(file.Placement)
+	})
+	a.CarryStored(func(file landing.File) bool { return applied.Outdates(file.Placement) })
+	// No table shows a day without rows.
+	a.Batch.After.RecordedDays = a.State().RecordedDays.Without(func(day civil.Date) bool { return hadRows[day] || !day.Before(applied.Newest()) })
+	return err
 }

@@ -92,7 +92,8 @@ func (d completeDay) snapshot() ledger.Snapshot {
 // holdsDay reports whether the tables have rows of that delivery, though perhaps of other files than it has now.
 func (c *chooser) holdsDay(day completeDay) bool {
 	if c.Source.KeepHistory {
-		return c.isRecorded(day.Day) && (day.Day != c.applied.Day || day.Time == c.applied.Time)
+		recorded, isRecorded := c.State().RecordedDays.Of(day.Day)
+		return isRecorded && day.Time == recorded.Time
 	}
 	return day.Compare(c.applied) == 0
 }
@@ -217,16 +218,38 @@ func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, unread []pl
 		}
 	}
 	// A deletion alone drops no rows: it takes a new file, or the folder being completed again.
-	isApplied := c.holdsDay(day) && unchanged && (day.Day != c.applied.Day || day.completer.Generation == c.applied.Completer || ledger.DigestOf(day.files) == c.applied.Digest)
+	isApplied := c.holdsDay(day) && unchanged && !c.isCompletedAgain(day)
 	switch {
 	case len(unscreened) > 0:
 		return nil, unscreened, settled
-	case isApplied, (counted || sum.refused != "") && c.isUnfit(day, sum):
+	case isApplied, !c.holdsDay(day) && len(files) == 0 && c.hasLostFiles(day), (counted || sum.refused != "") && c.isUnfit(day, sum):
 		return nil, nil, settled
 	case len(done) > 0: // The copies of these files were deleted when they were done.
 		return nil, done, settled
 	}
 	return files, nil, ready
+}
+
+// isCompletedAgain takes a delivery that the tables have.
+func (c *chooser) isCompletedAgain(day completeDay) bool {
+	if day.Compare(c.applied) == 0 {
+		return day.completer.Generation != c.applied.Completer && ledger.DigestOf(day.files) != c.applied.Digest
+	}
+	recorded, _ := c.State().RecordedDays.Of(day.Day)
+	return recorded.Completer != 0 && day.completer.Generation != recorded.Completer
+}
+
+// hasLostFiles reports whether an earlier day once had a file with rows that it now lacks, so that a history would get half of it.
+func (c *chooser) hasLostFiles(day completeDay) bool {
+	for name, record := range c.Shards[landing.Shard("", day.Day)].Records {
+		current, _ := record.Current()
+		at := c.Place(current.Object(name)).Placement
+		if current.Status == ledger.Merged && current.Rows > 0 && ledger.SnapshotOf(at) == day.Snapshot && c.State().Snapshots.Outdates(at) &&
+			!slices.ContainsFunc(day.files, func(file landing.File) bool { return file.Name == name }) {
+			return true
+		}
+	}
+	return false
 }
 
 // screen has files read. It returns nil if this call cannot read them, and their day is then passed over.
@@ -275,6 +298,8 @@ func (c *chooser) isUnfit(day completeDay, sum daySum) bool {
 		reason, remedy = fmt.Sprintf("its %s is retracted, so nothing says that it is complete", c.Source.CompleteWhen), finding.Remedy{Text: "write that again"}
 	case day.stray.Name != "":
 		reason, remedy = fmt.Sprintf("its file %q is not loaded (%s)", day.stray.Name, day.stray.Reason), finding.Remedy{Text: "move that, or change the configuration to take it"}
+	case c.mayBeSeveral(day):
+		reason, remedy = "its folders may be its parts, or deliveries at several times", finding.Remedy{Text: "in path, write {time} in place of the * after the day, or the name of a column if they are parts"}
 	case sum.rows == 0 && sum.rejected > 0:
 		reason = "all its rows are rejected"
 	case sum.rows == 0 && c.Source.CompleteWhen == "" && c.applied.Rows == 0: // Otherwise it is held for emptying the table.
@@ -288,4 +313,12 @@ func (c *chooser) isUnfit(day completeDay, sum daySum) bool {
 	unfit.Files = len(day.files)
 	c.holds[day.Snapshot] = []ledger.Hold{unfit}
 	return true
+}
+
+func (c *chooser) mayBeSeveral(day completeDay) bool {
+	times := map[string]bool{}
+	for _, file := range day.files {
+		times[c.Source.ReadName(file.Name).MaybeTime] = true
+	}
+	return len(times) > 1
 }

@@ -147,6 +147,16 @@ func (a *Adoption) Carry(chosen func(landing.File, ledger.Version) bool) (carrie
 	return carried
 }
 
+// CarryStored takes over which generations of the chosen files have rows, where the lake table does not show that.
+func (a *Adoption) CarryStored(chosen func(landing.File) bool) {
+	for at, earlier := range a.Earlier.All() {
+		if record := a.record(at); len(earlier.Stored) > 0 && len(record.Versions) > 0 && chosen(a.Place(landing.Object{Name: at.Name})) {
+			record.Stored, record.Region = earlier.Stored, earlier.Region
+			a.edit(at, record)
+		}
+	}
+}
+
 // CarryAdopted takes over what an earlier adoption has counted as loaded.
 func (a *Adoption) CarryAdopted() bool {
 	return a.Carry(func(_ landing.File, v ledger.Version) bool { return v.Status == ledger.Adopted })

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"cloud.google.com/go/bigquery"
-	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -34,6 +33,10 @@ func CheckCompanion(source *config.Source, c config.Companion, id schema.TableID
 }
 
 func prepareCompanions(f *Facts) Step {
+	if state := f.State(); f.Source.KeepHistory && state.History == nil && state.Feed.Untimed {
+		return Stop{finding.Error{Code: ledger.SettingsChanged, Cause: "merging has stopped, because history is on and the stored changes do not say when they were made",
+			Remedy: finding.Remedy{Text: "turn history off; for one, have the producer write times, and load the table anew under another source"}}}
+	}
 	for _, companion := range f.Source.Companions() {
 		if step := f.prepareCompanion(companion); step != nil {
 			return step
@@ -107,8 +110,8 @@ func (f *Facts) fillCompanions(batch *ledger.Batch) Step {
 		writers = append(writers, ofEveryKey(statement.SeedChanges))
 	}
 	if source.RecordsSnapshots() { // The mode itself finds the days that the history lacks.
-		if applied := before.Snapshots.Of("").Day; !applied.IsZero() && !before.AdoptedRows {
-			after.RecordedDays = []civil.Date{applied}
+		if applied := before.Snapshots.Of(""); !applied.Day.IsZero() && !before.AdoptedRows {
+			after.RecordedDays = after.RecordedDays.With(applied)
 		}
 		after.History = &ledger.History{Track: source.Track}
 		return f.withJobs(batch, append(writers, statement.History)...)

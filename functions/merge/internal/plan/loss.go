@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"cloud.google.com/go/civil"
-
 	"github.com/freshet-data/freshet/functions/merge/internal/hold"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/config"
@@ -22,7 +20,7 @@ type Rebuilt struct {
 	Records map[string]ledger.Record
 	// Snapshots and RecordedDays are as in the state.
 	Snapshots    ledger.Snapshots
-	RecordedDays []civil.Date
+	RecordedDays ledger.RecordedDays
 	// Waiting has the names of the landed files whose folder is not complete.
 	Waiting map[string]bool
 }

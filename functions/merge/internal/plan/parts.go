@@ -132,8 +132,21 @@ func (f *Facts) mixesTables(file ledger.BatchFile, batch []ledger.BatchFile) (pr
 		return private.Text{}, false
 	}
 	table := f.State().Feed.Table
+	if !f.Source.Envelope.Picks(table) { // The source has since named another.
+		table = ""
+	}
 	for i := 0; i < len(batch) && table == ""; i++ {
 		table = batch[i].Feed.Table
 	}
 	return private.Sprintf("it has changes of %q and other files have those of %q, %s", file.Feed.Table, table, f.Source.Envelope.AdviseOne(table)), table != file.Feed.Table
+}
+
+// forgetTable lets the next file be of any table, once retractions have left none that has changes.
+func (d *Draft) forgetTable() {
+	for at := range d.Shards.All() {
+		if slices.ContainsFunc(d.record(at).Versions, func(v ledger.Version) bool { return v.Stands() && v.Rows > 0 }) {
+			return
+		}
+	}
+	d.Batch.After.Feed.Table = ""
 }

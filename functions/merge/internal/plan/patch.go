@@ -48,6 +48,7 @@ func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
 	d.addErrorJobs(records)
 	if retracted := r.Retracted(); len(retracted) > 0 {
 		batch.Jobs = append(batch.Jobs, statement.DeleteErrors(f.Source, retracted))
+		d.forgetTable()
 	}
 	return batch
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"cloud.google.com/go/bigquery"
-	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/config"
@@ -75,7 +74,7 @@ type Choice struct {
 	From ledger.Snapshots
 	// Takes says which deliveries it reads, and RecordedDays are the history's other days.
 	Takes        func(landing.Placement) bool
-	RecordedDays []civil.Date
+	RecordedDays ledger.RecordedDays
 }
 
 // Trial is what has come of reading a repair's files again.

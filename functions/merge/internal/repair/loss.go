@@ -80,6 +80,9 @@ func (c *lossCheck) ofRows(ctx context.Context, r replacement) error {
 	if err := c.ofFiles(r.origins, r.rebuilt, "are now gone or refused"); err != nil || r.table == nil {
 		return err
 	}
+	if err := c.ofEmptyDays(r); err != nil {
+		return err
+	}
 	if rejecting := r.rebuilt.Rejecting(); len(rejecting) > 0 && statement.HasProvenance(r.table) {
 		rows, err := c.count(ctx, statement.NewlyRejected(r.lake, r.rebuiltLake, rejecting, r.withChanges)...)
 		if err != nil || rows > 0 {
@@ -90,6 +93,19 @@ func (c *lossCheck) ofRows(ctx context.Context, r replacement) error {
 		return nil
 	}
 	return c.ofAdopted(ctx, r)
+}
+
+// ofEmptyDays refuses to forget a day of a history of snapshots. One without rows has closed every interval.
+func (c *lossCheck) ofEmptyDays(r replacement) error {
+	lost := r.state.RecordedDays.Without(func(day civil.Date) bool {
+		_, isKept := r.rebuilt.RecordedDays.Of(day)
+		return isKept
+	})
+	if len(lost) == 0 || !c.Source.RecordsSnapshots() {
+		return nil
+	}
+	return finding.Error{Code: WouldLoseRows, Cause: fmt.Sprintf("%s would take dt=%s out of the history of %s, as its files are gone", c.what, lost.Last(), c.Source.LakeID),
+		Remedy: finding.Remedy{Text: "upload them again, or go ahead without that day with {other}", Other: c.allowing}}
 }
 
 func firstReason(rebuilt plan.Rebuilt, rejecting []landing.Object) string {

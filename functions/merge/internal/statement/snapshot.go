@@ -116,9 +116,9 @@ func SnapshotHistory(l Lake, since civil.Date) warehouse.Job {
 		data.Track = slices.DeleteFunc(l.all(), func(c column) bool { return c.Name == schema.DayColumn || schema.Provenance.Index(c.Name) >= 0 })
 	}
 	days := warehouse.List{Name: "days"}
-	for _, day := range l.RecordedDays {
-		if !day.Before(since) {
-			days.Values = append(days.Values, day.String())
+	for _, recorded := range l.RecordedDays {
+		if !recorded.Day.Before(since) {
+			days.Values = append(days.Values, recorded.Day.String())
 		}
 	}
 	return warehouse.Job{Task: ledger.HistoryTask, SQL: render("snapshot_history.sql", data), Lists: []warehouse.List{days}}

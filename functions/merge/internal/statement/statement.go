@@ -36,7 +36,7 @@ type Lake struct {
 	// AdoptedThrough is the dt by which an adopted row ranks if it has none.
 	AdoptedThrough civil.Date
 	// RecordedDays are those of the snapshots that a history has.
-	RecordedDays []civil.Date
+	RecordedDays ledger.RecordedDays
 	// Within confines the queries of a repair or a verification to the partitions that can have its rows.
 	Within schema.Region
 }

@@ -137,7 +137,7 @@ func TestTemplates(t *testing.T) {
 	ranged := batchOf(t, "customers")
 	ranged.Files[0].KeyFilled, ranged.Files[0].Keys = true, report.KeyRanges{Column: "id"}.With(report.NewKeyRange(civil.DateOf(now), -5, 300))
 	recorded := prices.Lake
-	recorded.RecordedDays = []civil.Date{civil.DateOf(now).AddDays(-1), civil.DateOf(now)}
+	recorded.RecordedDays = ledger.RecordedDays{{Day: civil.DateOf(now).AddDays(-1)}, {Day: civil.DateOf(now)}}
 	adopted := orders
 	adopted.AdoptedThrough = civil.Date{Year: 2026, Month: 9, Day: 30}
 
@@ -228,9 +228,9 @@ func TestTemplates(t *testing.T) {
 		{"remove.sql", "a file that has left a mirror", Remove(events.Lake, october(9), some)},
 		{"repeated_keys.sql", "an adoption", RepeatedKeys(orders.Lake)},
 		{"replace.sql", "one branch of a table", Replace(prices, part, some)},
-		{"replace.sql", "two days of a history", RecordDays(prices, recorded.RecordedDays)},
+		{"replace.sql", "two days of a history", RecordDays(prices, []civil.Date{recorded.RecordedDays[0].Day, recorded.RecordedDays[1].Day})},
 		{"snapshot_history.sql", "all days", SnapshotHistory(recorded, civil.Date{})},
-		{"snapshot_history.sql", "the days after the last", SnapshotHistory(recorded, recorded.RecordedDays[0])},
+		{"snapshot_history.sql", "the days after the last", SnapshotHistory(recorded, recorded.RecordedDays[0].Day)},
 		{"resolve.sql", "a file that has new records", Resolve(orders.Source, copies, files, now)},
 		{"resolve.sql", "a file that has none", Resolve(orders.Source, Records{}, files, now)},
 		{"rows_of_files.sql", "a message", warehouse.Job{SQL: RowsOfFiles(orders.ID, slices.Repeat(files, 2))}},

@@ -39,7 +39,7 @@ type Around func(file container.Part, w *row.Writer, take spread.Take) error
 // Read takes a whole file.
 func (records Around) Read(file container.Part, w *row.Writer) error {
 	f := newFeed(w.Row)
-	defer func() { w.Summary.Feed.Table = f.unnamedTable() }()
+	defer func() { w.Summary.Feed = w.Summary.Feed.Union(report.Feed{Table: f.table(), Untimed: f.isUntimed}) }()
 	return spread.Write(w, decoder{}, func(*row.Row) row.Decoder { return decoder{} }, func(take spread.Take) error {
 		return records(file, w, func(record *lines.Line) error {
 			rows, err := f.rowsOf(record)
@@ -48,7 +48,7 @@ func (records Around) Read(file container.Part, w *row.Writer) error {
 			}
 			for i := 0; i < len(rows) && err == nil; i++ {
 				f.last = max(record.Number, f.last+1) // A row is known by its number, and a record may have several.
-				rows[i].Number = f.last
+				rows[i].Number, rows[i].Origin = f.last, record.Number
 				err = take(&rows[i])
 			}
 			return err
@@ -75,8 +75,9 @@ type feed struct {
 	// keyFields has the loose names of the fields that the key is made from.
 	keyFields []string
 	// tables has the first two that it has taken changes of.
-	tables []string
-	last   int64
+	tables    []string
+	last      int64
+	isUntimed bool
 }
 
 func newFeed(r *row.Row) *feed {
@@ -86,7 +87,7 @@ func newFeed(r *row.Row) *feed {
 	for _, name := range own.Without(func(c schema.Field) bool { return !slices.Contains(inputs, c.Name) }).AsInFiles().Names() {
 		f.keyFields = append(f.keyFields, schema.Loose(name))
 	}
-	f.file = &change.File{Name: r.Object.Name, Columns: own.AsInFiles(), Takes: f.takes, NeedsTime: source.KeepHistory}
+	f.file = &change.File{Name: r.Object.Name, Columns: own.AsInFiles(), Takes: f.takes, NeedsTime: source.KeepHistory, HasShortRows: source.JaggedRows}
 	f.read = producers[source.Envelope.Kind](f.file)
 	return f
 }
@@ -100,9 +101,10 @@ func (f *feed) takes(parts ...string) bool {
 	return wanted
 }
 
-// unnamedTable is the one that the file has changes of, unless the source says which to take.
-func (f *feed) unnamedTable() string {
-	if f.source.Envelope.Table != "" || len(f.tables) == 0 {
+// table is the one that the file has changes of, which all files must share unless their names tell shards apart.
+func (f *feed) table() string {
+	isInKey := func(column string) bool { return slices.Contains(f.source.Key, column) }
+	if len(f.tables) == 0 || slices.ContainsFunc(f.source.Template().Columns(), isInKey) {
 		return ""
 	}
 	return f.tables[0]
@@ -127,6 +129,7 @@ func (f *feed) rowsOf(record *lines.Line) (rows []lines.Line, err error) {
 		return []lines.Line{{Raw: record.Raw, Text: record.Text, Broken: err}}, nil
 	}
 	for _, each := range changes {
+		f.isUntimed = f.isUntimed || each.Time.IsZero()
 		for _, plain := range f.plain(each) {
 			rows = append(rows, lines.Line{Text: encode(plain)})
 			f.charset.Restore(&rows[len(rows)-1])

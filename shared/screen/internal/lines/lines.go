@@ -28,6 +28,8 @@ type Line struct {
 	Garbled bool
 	// Broken says why the end of a record that starts on the line could not be found.
 	Broken error
+	// Origin is set for one of several rows that an envelope has made of a record. It is the record's number.
+	Origin int64
 }
 
 // Blank reports whether it has only white space.
@@ -39,7 +41,7 @@ func isVisible(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 
 // Clone returns a copy that outlives the next read.
 func (l *Line) Clone() Line {
-	return Line{l.Number, bytes.Clone(l.Raw), bytes.Clone(l.Text), l.Ending, l.Garbled, l.Broken}
+	return Line{l.Number, bytes.Clone(l.Raw), bytes.Clone(l.Text), l.Ending, l.Garbled, l.Broken, l.Origin}
 }
 
 // Reader reads a text file. A line is valid until the next call.

@@ -110,7 +110,11 @@ func (r *Row) mappedMembers(of *record, stamp uint64) {
 func (r *Row) PathsAround() []schema.FieldPath {
 	var paths []schema.FieldPath
 	for _, c := range r.root.mapped {
-		paths = append(paths, c.FromPaths()...)
+		for i, path := range c.FromPaths() {
+			if strings.HasPrefix(c.From[i], "$") && !c.OftenAbsent { // A field that records may all lack would get a stranger's value.
+				paths = append(paths, path)
+			}
+		}
 	}
 	return slices.DeleteFunc(paths, func(path schema.FieldPath) bool { return r.Declares(path[0].Name) })
 }

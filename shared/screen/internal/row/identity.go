@@ -74,10 +74,16 @@ func (r *Row) checkIdentity() {
 	fail := func(c *Column, message private.Text) {
 		r.breakRule(reject.Fault{Location: c.Name, Message: message}, id.excuse)
 	}
+	if r.changes.operation != nil && r.operation() == schema.Delete {
+		for _, name := range id.keyInputs {
+			if c := r.column(name); c != nil && c.seen != stamp {
+				fail(c, private.Plain("the delete lacks this column of the key; set key to the table's primary key or, in PostgreSQL, give the table REPLICA IDENTITY FULL"))
+				return
+			}
+		}
+	}
 	for _, c := range id.notNull {
-		if c.seen != stamp && r.operation() == schema.Delete {
-			fail(c, private.Plain("the delete lacks this column of the key; set key to the table's primary key or, in PostgreSQL, give the table REPLICA IDENTITY FULL"))
-		} else if c.filled != stamp {
+		if c.filled != stamp {
 			fail(c, private.Plain(reject.NullKey))
 		}
 	}

@@ -121,8 +121,10 @@ func (w *Writer) write(number int64) error {
 // describe returns the rejection of the row that has just been read.
 func (w *Writer) describe(number int64, d Decoder, record *lines.Line) reject.Rejection {
 	message := reject.Message{Index: w.Summary.Rows + w.Summary.Rejected}
-	if w.member != "" {
-		message.Within = fmt.Sprintf("line %d of %q", record.Number, w.member)
+	if inPart := cmp.Or(record.Origin, record.Number); w.member != "" {
+		message.Within = fmt.Sprintf("line %d of %q", inPart, w.member)
+	} else if inPart != number {
+		message.Within = fmt.Sprintf("a change from line %d of the file", inPart)
 	}
 	rejection := w.log.Describe(number, message, w.Row.faults...)
 	if kept, ok := w.Row.payloadOf(d, *record); ok {

@@ -7,7 +7,9 @@ USING (
   ),
   _source_left AS (
     SELECT {{.Key}}, _source_position FROM {{.Table}}
-    WHERE _source_operation = 'delete' AND _source_position IN (SELECT _source_position FROM _source_moves)
+    WHERE _source_operation IN ('delete', 'move') AND _source_position IN (SELECT _source_position FROM _source_moves)
+    -- Where a computed key has stayed the same, the moved row has taken the place of the delete.
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY _source_position{{with .Database}}, {{.}}{{end}} ORDER BY _source_operation) = 1
   ),
   _source_before AS (
     SELECT stored.*, incoming._source_position AS _source_moved_at

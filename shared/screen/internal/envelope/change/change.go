@@ -37,6 +37,8 @@ type File struct {
 	Takes func(parts ...string) bool
 	// NeedsTime says that a history is kept.
 	NeedsTime bool
+	// HasShortRows says that a row of cells may lack the last columns.
+	HasShortRows bool
 
 	byLooseName map[string]schema.Field
 }

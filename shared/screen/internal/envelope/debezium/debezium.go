@@ -52,7 +52,9 @@ type source struct {
 	ChangeLSN string `json:"change_lsn"`
 	Serial    uint64 `json:"event_serial_no"`
 
-	SCN string `json:"scn"`
+	SCN  string `json:"scn"`
+	RSID string `json:"rs_id"`
+	SSN  uint64 `json:"ssn"`
 }
 
 var operations = map[string]schema.Operation{"r": schema.Insert, "c": schema.Insert, "u": schema.Update, "d": schema.Delete, "t": schema.Truncate}
@@ -86,7 +88,7 @@ func (r *reader) read(text []byte) ([]change.Change, error) {
 	case !r.file.Takes(e.Source.Database, e.Source.Schema, e.Source.Table):
 		return nil, nil
 	}
-	c := change.Change{Operation: operation, Position: e.Source.position(), Time: e.Source.time()}
+	c := change.Change{Operation: operation, Position: e.Source.position(e.Op == "r"), Time: e.Source.time()}
 	if c.Position == nil {
 		return nil, report.Refuse("its events have no log position in source, so they cannot be put in order; have the connector and its transforms keep that block whole")
 	} else if e.Op != "r" { // A snapshot's row shows the table as it was before the change at its position.
@@ -132,23 +134,38 @@ func (r *reader) stated(fields change.Fields) (kept change.Fields, err error) {
 	return kept, nil
 }
 
-func (s *source) position() change.Position {
-	if s.LSN != nil {
-		return change.Position{*s.LSN, 0}
-	} else if file, isBinlog := change.BinlogNumber(s.File); isBinlog {
+func (s *source) position(isSnapshot bool) change.Position {
+	if file, isBinlog := change.BinlogNumber(s.File); isBinlog && s.LSN == nil {
 		return change.Position{file, s.Pos, s.Row}
 	} else if commit := change.ParseHex(s.CommitLSN); commit != nil {
 		return append(append(commit, change.ParseHex(cmp.Or(s.ChangeLSN, "0:0:0"))...), s.Serial)
-	} else if scn, err := strconv.ParseUint(s.SCN, 10, 64); err == nil {
+	} else if scn, err := strconv.ParseUint(s.SCN, 10, 64); err == nil && isSnapshot {
 		return change.Position{scn}
+	} else if err == nil {
+		return slices.Concat(change.Position{scn}, change.ParseHex(s.RSID), change.Position{s.SSN})
 	}
-	// A row of an incremental snapshot has only the last position that PostgreSQL's connector had reached, as in ["12","34"].
-	reached := strings.FieldsFunc(s.Sequence, func(r rune) bool { return r < '0' || r > '9' })
-	if len(reached) == 0 {
-		return nil
+	return s.inPostgreSQL(isSnapshot)
+}
+
+// inPostgreSQL puts a change no earlier than the commit that was streamed before it. A transaction that was open during
+// a snapshot has changes below the snapshot's LSN, which the snapshot has not seen.
+func (s *source) inPostgreSQL(isSnapshot bool) change.Position {
+	var reached []uint64 // The last commit, if any, and the last change, as in ["12","34"].
+	for _, digits := range strings.FieldsFunc(s.Sequence, func(r rune) bool { return r < '0' || r > '9' }) {
+		lsn, _ := strconv.ParseUint(digits, 10, 64) // One that overflows is the greatest.
+		reached = append(reached, lsn)
 	}
-	lsn, _ := strconv.ParseUint(reached[len(reached)-1], 10, 64) // It has only digits.
-	return change.Position{lsn, 1}
+	switch {
+	case s.LSN != nil && isSnapshot:
+		return change.Position{*s.LSN, 0}
+	case s.LSN != nil && len(reached) == 2:
+		return change.Position{max(reached[0], *s.LSN), *s.LSN}
+	case s.LSN != nil:
+		return change.Position{*s.LSN, *s.LSN}
+	case len(reached) > 0: // A row of an incremental snapshot has no LSN of its own.
+		return change.Position{slices.Max(reached), reached[len(reached)-1], 2}
+	}
+	return nil
 }
 
 func (s *source) time() time.Time {

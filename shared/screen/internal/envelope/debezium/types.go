@@ -135,7 +135,7 @@ func (t fieldType) decimal(value jsontext.Value, declared schema.Field) (jsontex
 	case isWritten:
 		return nil, fmt.Errorf("%s may be a whole number, or a decimal in base64; set value.converter.schemas.enable=true, which tells them apart", declared.Name)
 	}
-	return nil, fmt.Errorf("%s is a decimal in base64, and nothing gives its scale; declare the precision and scale that the database has, "+
+	return nil, fmt.Errorf("%s is a decimal in base64, and nothing gives its scale; declare the precision and scale that the database has and rebuild, "+
 		"or set value.converter.schemas.enable=true or decimal.handling.mode=string", declared.Name)
 }
 

@@ -24,6 +24,7 @@ const kind = string(config.DMS)
 
 var (
 	operations = map[string]schema.Operation{"I": schema.Insert, "U": schema.Update, "D": schema.Delete}
+	addedTime  = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$`)
 	timeInName = regexp.MustCompile(`^(\d{8}-\d{6})(\d{3})`)
 )
 
@@ -64,7 +65,7 @@ func (r *reader) read(text []byte) ([]change.Change, error) {
 	if letter, _ := change.Text(fields[0].Value); operations[letter] != "" && r.isAdded(fields[0]) {
 		c.Operation, fields = operations[letter], fields[1:]
 	} else if !r.written.IsZero() {
-		return nil, errors.New("the row does not start with I, U or D before the declared columns; declare all the table's columns in order, or set AddColumnName")
+		return nil, errors.New("the row does not start with I, U or D; keep the files as DMS writes them, or set AddColumnName")
 	}
 	if len(fields) > 0 && r.isAdded(fields[0]) {
 		text, _ := change.Text(fields[0].Value)
@@ -73,7 +74,7 @@ func (r *reader) read(text []byte) ([]change.Change, error) {
 		}
 	}
 	if len(fields) > 0 && fields[0].Name == "" {
-		return nil, errors.New("the row has more cells than the declared columns, an operation and a time; declare all the table's columns in order, or set AddColumnName")
+		return nil, errors.New("the row has no real time after its operation; keep the files as DMS writes them, or set AddColumnName")
 	} else if c.Time.IsZero() && r.file.NeedsTime {
 		return nil, report.Refuse("its rows have no time, which a history needs; set TimestampColumnName on the endpoint")
 	}
@@ -93,7 +94,7 @@ func (r *reader) converted(field change.Field, isCell bool) jsontext.Value {
 	return change.FromDocument(field.Value, r.file.Column(field.Name))
 }
 
-// fields reads a row of Parquet, or an array of cells. Without a header the declared columns come last, and the cells before them have no name.
+// fields reads a row of Parquet, or an array of cells. Without a header, the cells before the declared columns have no name.
 // It returns nil for the header.
 func (r *reader) fields(text []byte) (change.Fields, error) {
 	if text[0] != '[' {
@@ -107,16 +108,36 @@ func (r *reader) fields(text []byte) (change.Fields, error) {
 	if names == nil && r.records == 1 && r.takeHeader(cells) {
 		return nil, nil
 	} else if names == nil {
-		names = append(make([]string, max(0, len(cells)-len(r.file.Columns))), r.file.Columns.Names()...)
+		names = append(make([]string, r.addedCells(cells)), r.file.Columns.Names()...)
 	}
-	if len(cells) != len(names) {
-		return nil, fmt.Errorf("the row has %d cells for %d columns; declare all the table's columns in order, or set AddColumnName", len(cells), len(names))
+	if len(cells) > len(names) || len(cells) < len(names) && !r.file.HasShortRows {
+		return nil, fmt.Errorf("the row has %d cells where %d are expected; declare all the table's columns in order, "+
+			"with jagged_rows: true if older rows lack the last ones, or set AddColumnName", len(cells), len(names))
 	}
 	fields := make(change.Fields, len(cells))
 	for i := range cells {
 		fields[i] = change.Field{Name: names[i], Value: cells[i]}
 	}
 	return fields, nil
+}
+
+// addedCells counts the operation and the time at the start of a row without a header. It goes by their form and not
+// by the number of cells, so that a column which the table gains cannot shift the others.
+func (r *reader) addedCells(cells []jsontext.Value) (added int) {
+	textAt := func(i int) (text string) {
+		if i < len(cells) {
+			text, _ = change.Text(cells[i])
+		}
+		return text
+	}
+	if !r.written.IsZero() || textAt(0) == "I" {
+		added++
+	}
+	mayBeOwn := len(r.file.Columns) > 0 && r.file.Columns[0].Type.Temporal() && len(cells) <= added+len(r.file.Columns)
+	if addedTime.MatchString(textAt(added)) && !mayBeOwn {
+		added++
+	}
+	return added
 }
 
 // takeHeader reports whether most of the declared columns are named by the cells.
