@@ -29,9 +29,9 @@ func (l *loader) mapping(at string, s *Source, f schema.Field) {
 		l.fail(at, "%s has an expr, whose results nothing holds to a length or precision; remove those, and use LEFT or ROUND", f.Name)
 	case !f.Stored() && s.KeepPayloads != nil && *s.KeepPayloads:
 		l.fail(at+".store", "%s would be kept in the payloads of error records; remove keep_payloads: true", f.Name)
-	case len(f.From) > 0 && s.Format.Delimited() && !s.HasHeader():
+	case len(f.From) > 0 && s.Format.HasCells() && !s.HasHeader():
 		l.fail(at+".from", "without a header, cells go to the columns by position; remove from, or header: false")
-	case s.Format.Delimited() && slices.ContainsFunc(f.FromPaths(), isNested):
+	case s.Format.HasCells() && slices.ContainsFunc(f.FromPaths(), isNested):
 		l.fail(at+".from", "%s has no nested fields; declare the cell as JSON, and take the value with an expr such as JSON_VALUE(cell, '$.id')", s.Format)
 	}
 }

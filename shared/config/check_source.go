@@ -82,7 +82,7 @@ func (l *loader) sourceColumns(at string, s *Source) bool {
 		if s.Dated() && strings.EqualFold(f.Name, schema.DayColumn) {
 			l.fail(key, "dt comes from the dt= folder or the path, and cannot also be a column of the files; remove it here (key and order_by may still name it)")
 		}
-		if s.Format.Delimited() && !f.Computed() && (f.Type == schema.Record || f.Mode == schema.Repeated) {
+		if s.Format.HasCells() && !f.Computed() && (f.Type == schema.Record || f.Mode == schema.Repeated) {
 			l.fail(key, "%s cannot hold the records or arrays of %s; declare it JSON, or use a format that nests", s.Format, f.Name)
 		}
 		l.mapping(key, s, f)

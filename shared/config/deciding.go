@@ -97,7 +97,7 @@ func (c decidingColumn) inRecord() bool {
 }
 
 // inCell reports whether the value comes from a cell of a CSV or TSV file.
-func (c decidingColumn) inCell() bool { return c.inRecord() && c.source.Format.Delimited() }
+func (c decidingColumn) inCell() bool { return c.inRecord() && c.source.Format.HasCells() }
 
 // valueType is the column's type or, for a RANGE, that of its ends.
 func (c decidingColumn) valueType() schema.Type {

@@ -23,12 +23,14 @@ type Reading struct {
 	Encoding         string        `json:"encoding,omitempty" change:"screen,value" jsonschema:"Character encoding, such as Shift_JIS"`
 	DateFormat       DateFormat    `json:"date_format,omitempty" change:"screen,value" jsonschema:"Format of dates, such as DD/MM/YYYY"`
 	TimestampZone    Zone          `json:"timestamp_zone,omitzero" change:"screen,value" jsonschema:"Time zone of timestamps that name none"`
+	RepeatedHour     RepeatedHour  `json:"repeated_hour,omitempty" change:"screen,value" jsonschema:"Which is meant by a local time that comes twice when clocks go back"`
 	DecimalSeparator DecimalMark   `json:"decimal_separator,omitempty" change:"screen,value" jsonschema:"Decides how to read numbers such as 1,234"`
 	NullMarkers      []string      `json:"null_markers,omitempty" change:"screen,value" jsonschema:"Texts that mean NULL"`
 	UnknownFields    UnknownFields `json:"unknown_fields,omitempty" change:"screen"`
 	MaxBadShare      *float64      `json:"max_bad_share,omitempty" change:"screen" jsonschema:"Refuse a file whole when more than this share (0 to 1) of its rows is bad"`
 
 	Records       string   `json:"records,omitempty" change:"screen,value" jsonschema:"Path of the array of records in a json file, such as $.data.items"`
+	Sheet         string   `json:"sheet,omitempty" change:"screen,value" jsonschema:"Name of the sheet in an xlsx file, where several could be meant"`
 	Escape        Escape   `json:"escape,omitempty" change:"screen,value" jsonschema:"backslash reads the dumps of MySQL and PostgreSQL"`
 	JaggedRows    bool     `json:"jagged_rows,omitempty" change:"screen" jsonschema:"A short row ends in NULLs, and a long one may end in empty cells"`
 	SkipLastLines int      `json:"skip_last_lines,omitempty" change:"screen" jsonschema:"Lines to pass over at the end, not counting blank ones"`
@@ -79,12 +81,26 @@ const (
 	TSV     Format = "tsv"
 	Parquet Format = "parquet"
 	Avro    Format = "avro"
+	XLSX    Format = "xlsx"
 )
 
-func (Format) choices() []string { return []string{"ndjson", "json", "csv", "tsv", "parquet", "avro"} }
+func (Format) choices() []string {
+	return []string{"ndjson", "json", "csv", "tsv", "parquet", "avro", "xlsx"}
+}
 
-// Delimited reports whether the format is CSV or TSV.
-func (f Format) Delimited() bool { return f == CSV || f == TSV }
+// HasCells reports whether the format's records are rows of cells, which a header may name.
+func (f Format) HasCells() bool { return f == CSV || f == TSV || f == XLSX }
+
+// RepeatedHour settles the local times that come twice. Without it they are rejected.
+type RepeatedHour string
+
+// The two instants of such a time.
+const (
+	Earlier RepeatedHour = "earlier"
+	Later   RepeatedHour = "later"
+)
+
+func (RepeatedHour) choices() []string { return []string{string(Earlier), string(Later)} }
 
 // Escape is how a delimited file writes special characters, besides in quotes.
 type Escape string
@@ -128,18 +144,15 @@ func (l *loader) reading(at string, r *Reading) {
 	r.Stated = Stated{Format: r.Format != "", Delimiter: r.Delimiter != "", SkipLines: r.SkipLines > 0 || l.positions[at+".skip_lines"].line > 0}
 	r.Format = cmp.Or(r.Format, NDJSON)
 	r.UnknownFields = cmp.Or(r.UnknownFields, Ignore)
-	if r.Format.Delimited() {
-		l.delimited(at, r)
-	} else if r.Delimiter != "" || r.Header != nil || r.Quotes != nil || r.SkipLines != 0 || r.Escape != "" || r.JaggedRows || r.SkipLastLines != 0 {
-		l.fail(at+".format", "delimiter, header, quotes, escape, jagged_rows and the skipping of lines do not apply to %s; remove them, or set format: csv", r.Format)
-	}
 	if r.Records != "" && !r.Stated.Format {
 		r.Format = JSON
 	}
+	l.settingsOfFormats(at, r)
+	if r.Format.HasCells() {
+		l.delimited(at, r)
+	}
 	if _, err := schema.ParseFieldPath(r.Records); err != nil {
 		l.fail(at+".records", "%v", err)
-	} else if r.Records != "" && r.Format != JSON {
-		l.fail(at+".records", "records does not apply to %s; remove it, or set format: json", r.Format)
 	}
 	if r.Encoding != "" {
 		name := strings.NewReplacer("cp932", "shift_jis", "utf-8-sig", "utf-8", "latin-1", "latin1").Replace(strings.ToLower(r.Encoding))
@@ -154,10 +167,30 @@ func (l *loader) reading(at string, r *Reading) {
 	}
 }
 
+// settingsOfFormats refuses those that would do nothing for this one.
+func (l *loader) settingsOfFormats(at string, r *Reading) {
+	text, cells := []Format{CSV, TSV}, []Format{CSV, TSV, XLSX}
+	for _, setting := range []struct {
+		key     string
+		isSet   bool
+		formats []Format
+	}{
+		{"delimiter", r.Delimiter != "", text}, {"quotes", r.Quotes != nil, text}, {"escape", r.Escape != "", text}, {"jagged_rows", r.JaggedRows, text},
+		{"header", r.Header != nil, cells}, {"skip_lines", r.SkipLines != 0, cells}, {"skip_last_lines", r.SkipLastLines != 0, cells},
+		{"records", r.Records != "", []Format{JSON}}, {"sheet", r.Sheet != "", []Format{XLSX}},
+		{"encoding", r.Encoding != "" && r.Format == XLSX, text},
+	} {
+		if setting.isSet && !slices.Contains(setting.formats, r.Format) {
+			l.fail(at+"."+setting.key, "%s does not apply to %s; remove it, or set format: %s", setting.key, r.Format, setting.formats[0])
+		}
+	}
+}
+
 var delimiterText = regexp.MustCompile(`^[^\x00"\r\n[:^ascii:]]{1,16}$`)
 
 func (l *loader) delimited(at string, r *Reading) {
-	r.Delimiter = cmp.Or(strings.ReplaceAll(r.Delimiter, `\t`, "\t"), map[Format]string{CSV: ",", TSV: "\t"}[r.Format])
+	r.Delimiter = cmp.Or(strings.ReplaceAll(r.Delimiter, `\t`, "\t"), map[Format]string{CSV: ",", TSV: "\t", XLSX: ","}[r.Format])
+	r.Stated.Delimiter = r.Stated.Delimiter || r.Format == XLSX // A sheet's rows are handed on with commas.
 	if !delimiterText.MatchString(r.Delimiter) || r.Escape == Backslash && strings.Contains(r.Delimiter, `\`) {
 		l.fail(at+".delimiter", `%q cannot separate cells; write up to 16 ASCII characters in quotes, such as ";", "\t" or "||"`, r.Delimiter)
 	}

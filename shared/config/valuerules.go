@@ -27,6 +27,8 @@ var valueRules = map[string]valueRule{
 	"trim":              {read: readTrim},
 	"date_format":       {read: readDateFormat, join: joinDateFormats},
 	"timestamp_zone":    {read: readZone},
+	"repeated_hour":     {read: readRepeatedHour},
+	"sheet":             {read: readSheet},
 	"decimal_separator": {read: readDecimalSeparator},
 	"null_markers":      {read: readNullMarkers, join: joinNullMarkers},
 }
@@ -160,6 +162,16 @@ func readZone(c decidingColumn) []string {
 		name = "UTC"
 	}
 	return when(!c.Computed() && c.valueType() == schema.Timestamp && !c.source.zoneInDoubt, name)
+}
+
+// readRepeatedHour has no entry where such times are rejected.
+func readRepeatedHour(c decidingColumn) []string {
+	return when(len(readZone(c)) > 0 && c.source.RepeatedHour != "", string(c.source.RepeatedHour))
+}
+
+// readSheet has no entry without a name, since a workbook is then read only if no other sheet could be meant.
+func readSheet(c decidingColumn) []string {
+	return when(c.inRecord() && c.source.Sheet != "", strings.ToLower(c.source.Sheet))
 }
 
 // readDecimalSeparator follows the screen's default: 1.234 is rejected as an INT64, and is a fraction in the other types.

@@ -22,7 +22,7 @@ func readCells(t *testing.T, s *config.Source) map[string]string {
 	values := map[string]string{}
 	for _, text := range cellsToRead {
 		file := "id;k\n1;" + text
-		if quoted, _ := json.Marshal(text); !s.Format.Delimited() {
+		if quoted, _ := json.Marshal(text); !s.Format.HasCells() {
 			file = fmt.Sprintf(`{"id": 1, "k": %s}`, quoted)
 		}
 		for _, row := range screenText(t, s, file).rows {

@@ -36,7 +36,7 @@ func zipped(members ...string) string {
 }
 
 func TestCompressedFilesThatPythonWrote(t *testing.T) {
-	for _, file := range []string{"rows.ndjson.zst", "rows.ndjson.bz2", "two_files.zip"} {
+	for _, file := range []string{"rows.ndjson.zst", "rows.ndjson.bz2", "rows.ndjson.xz", "two_files.zip"} {
 		got := screenText(t, source(t, people+", exclude: README*"), readFile(t, "testdata/"+file))
 		expectRows(t, got, `{"id":1,"full_name":"壱"}`, `{"id":2,"full_name":"b"}`)
 		if !cmp.Equal(got.lines, []string{"1", "2"}) {
@@ -52,7 +52,7 @@ func TestEachMemberOfAZipHasItsOwnHeader(t *testing.T) {
 		t.Errorf("rows %q, reasons %q", got.rows, got.Reasons)
 	}
 	expectRefusal(t, screenText(t, s, zipped("a.csv", "id\n1\n", "README.txt", "Hello\n", "doc/NOTES", "Hello\n")), `exclude: "NOTES"`)
-	expectRefusal(t, screenText(t, s, zipped("[Content_Types].xml", "", "xl/workbook.xml", "")), "save the sheet as CSV")
+	expectRefusal(t, screenText(t, s, zipped("[Content_Types].xml", "", "xl/workbook.xml", "")), "set format: xlsx")
 }
 
 func TestARecordsNumberFindsIt(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/parquetfile"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
 	"github.com/freshet-data/freshet/shared/screen/internal/spread"
+	"github.com/freshet-data/freshet/shared/screen/internal/workbook"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
@@ -39,6 +40,7 @@ var formats = map[config.Format]format{
 	config.TSV:     delimited.Format{},
 	config.Parquet: parquetfile.Format,
 	config.Avro:    avrofile.Format,
+	config.XLSX:    workbook.Format{},
 }
 
 // reader is the part of a format that the screen calls, which an envelope around the format has too.

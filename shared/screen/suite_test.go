@@ -17,6 +17,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -66,6 +67,17 @@ var suiteWriters = map[config.Format]func(io.Writer) error{
 			err = errors.Join(err, json.NewEncoder(out).Encode(r))
 		}
 		return err
+	},
+	config.XLSX: func(out io.Writer) (err error) {
+		book := excelize.NewFile()
+		err = book.SetSheetRow("Sheet1", "A1", &[]string{"id", "day", "Total Amount", "op", "secret"})
+		for i, r := range suiteRows {
+			if r.ID != nil {
+				err = errors.Join(err, book.SetCellInt("Sheet1", fmt.Sprint("A", i+2), *r.ID))
+			}
+			err = errors.Join(err, book.SetSheetRow("Sheet1", fmt.Sprint("B", i+2), &[]string{r.Day, r.Amount, *gocmp.Or(r.Op, new("")), r.Secret}))
+		}
+		return errors.Join(err, book.Write(out))
 	},
 	config.Avro: func(out io.Writer) error {
 		writer, err := ocf.NewWriter(out, avro.MustParse(`{"type": "record", "name": "row", "fields": [{"name": "id", "type": ["null", "long"]}, {"name": "day", "type": "string"},

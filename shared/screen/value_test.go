@@ -38,7 +38,24 @@ func TestFormats(t *testing.T) {
 		{"FLOAT64", "", `1e999`, "!outside the range"},
 		{"FLOAT64", "", `1e-999`, "!outside the range"},
 		{"FLOAT64", "", `9007199254740993`, "!would lose digits"},
-		{"FLOAT64", "", `"$5"`, "!not a number"},
+		{"FLOAT64", "", `"$5"`, `5`},
+		{"NUMERIC", "", `"-US$ 1,234.50"`, `"-1234.5"`},
+		{"NUMERIC", "", `"($1,234.50)"`, `"-1234.5"`},
+		{"NUMERIC", "", `"$(0.50)"`, `"-0.5"`},
+		{"NUMERIC", `decimal_separator: ","`, `"-1.000,00\u00a0€"`, `"-1000"`},
+		{"NUMERIC", `decimal_separator: ","`, `"1.234,50-"`, `"-1234.5"`},
+		{"NUMERIC", "", `"CHF 1'200.05"`, `"1200.05"`},
+		{"INT64", `decimal_separator: "."`, `"1,200円"`, `1200`},
+		{"INT64", "", `"$1,200"`, "!decimal_separator"},
+		{"NUMERIC", "", `"(-5)"`, "!not a number"},
+		{"NUMERIC", "", `"(5"`, "!not a number"},
+		{"NUMERIC", "", `"50¢"`, "!not a number"},
+		{"NUMERIC", "", `"5 KGM"`, "!an expr"},
+		{"INT64", "", `"65+"`, "!not a number"},
+		{"TIMESTAMP", "timestamp_zone: America/Denver, repeated_hour: earlier", `"2026-11-01 01:00:00"`, `"2026-11-01T07:00:00Z"`},
+		{"TIMESTAMP", "timestamp_zone: America/Denver, repeated_hour: later", `"2026-11-01 01:00:00"`, `"2026-11-01T08:00:00Z"`},
+		{"TIMESTAMP", "timestamp_zone: America/Denver, repeated_hour: later", `"2026-03-08 02:30:00"`, "!is skipped"},
+		{"TIMESTAMP", "timestamp_zone: Australia/Lord_Howe", `"2026-04-05 01:45:00"`, "!set repeated_hour"},
 		{"NUMERIC", "", `"9.9999999999999999999999999999999999999E+28"`, `"99999999999999999999999999999.999999999"`},
 		{"NUMERIC", "", `1e29`, "!too large"},
 		{"NUMERIC", "", `1.5000000000000`, `"1.5"`},
@@ -132,5 +149,12 @@ func TestFormats(t *testing.T) {
 		if !matches {
 			t.Errorf("%s %s {%s}: got %s %q, want %s", tc.column, tc.value, tc.settings, outcome, got.Reasons, tc.want)
 		}
+	}
+}
+
+func TestAmountsInTwoCurrenciesAreNotAddedUp(t *testing.T) {
+	got := screenText(t, source(t, "format: csv, columns: [{name: v, type: NUMERIC}]"), "v\n5\n€5\n$5\n")
+	if said := got.describe(); !strings.Contains(said, "in both $ and €") {
+		t.Error(said)
 	}
 }

@@ -17,11 +17,11 @@ func (t Table) unreadable(chosen selection) string {
 	switch {
 	case s.HasEnvelope():
 		return "the files hold events, and not the table's rows"
-	case s.Format == config.JSON || s.Format == config.Avro:
+	case s.Format == config.JSON || s.Format == config.Avro || s.Format == config.XLSX:
 		return "Freshet makes none for format: " + string(s.Format)
 	case s.Escape != "", s.SkipLastLines > 0, len(s.Delimiter) > 1:
 		return "BigQuery's reader takes no escape, skip_last_lines or delimiter of several characters"
-	case s.Format.Delimited() && slices.ContainsFunc(s.NullMarkers, func(marker string) bool { return strings.HasPrefix(marker, `"`) }):
+	case s.Format.HasCells() && slices.ContainsFunc(s.NullMarkers, func(marker string) bool { return strings.HasPrefix(marker, `"`) }):
 		return "BigQuery's reader takes no null marker that opens a quote"
 	case !s.HasHeader() && len(t.fileColumns(newSelection(s, nil, ledger.MisreadCounts{}))) < len(s.FileColumns(nil).Without(s.FromPath)):
 		return "without a header, it could not leave out a column that is not stored"

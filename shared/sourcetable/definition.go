@@ -58,7 +58,7 @@ func (t Table) definition(uris patterns, gzip bool) *bigquery.ExternalDataConfig
 	if gzip {
 		external.Compression = bigquery.Gzip
 	}
-	if source.Format.Delimited() {
+	if source.Format.HasCells() {
 		csv := &bigquery.CSVOptions{
 			FieldDelimiter: source.Delimiter, AllowQuotedNewlines: true, AllowJaggedRows: true, ForceZeroQuote: !source.HasQuotes(),
 			SkipLeadingRows: int64(source.SkipLines), Encoding: bigQueryEncodings[source.Encoding], PreserveASCIIControlCharacters: true,

@@ -33,7 +33,7 @@ type selection struct {
 
 func newSelection(source *config.Source, added schema.Schema, counts ledger.MisreadCounts) selection {
 	s := selection{source: source}
-	byPosition := source.Format.Delimited() && !source.HasHeader()
+	byPosition := source.Format.HasCells() && !source.HasHeader()
 	for _, f := range source.FileColumns(added).Without(source.FromPath) {
 		switch misread := counts.Columns[f.Name]; {
 		case !f.Stored(), !byPosition && len(shown(schema.Schema{f}.AsInFiles())) == 0:

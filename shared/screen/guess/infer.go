@@ -50,7 +50,7 @@ func (s Sample) infer(reading config.Reading, width int) (schema.Schema, *survey
 	read := v.readJSON
 	if _, isTyped := typedFormats[source.Format]; isTyped {
 		read = v.readTypes
-	} else if source.Format.Delimited() {
+	} else if source.Format.HasCells() {
 		read = v.readCells
 	}
 	err = s.eachPart(read)

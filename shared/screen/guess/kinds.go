@@ -25,7 +25,7 @@ func policyFor(format config.Format) infer.Policy {
 		KeyOf: func(name string) (string, bool) { return name, true }, KindOf: jsonKind,
 		MaxMembers: maxMembers, Valueless: schema.String, Memberless: schema.JSON,
 	}
-	if format.Delimited() {
+	if format.HasCells() {
 		policy.KindOf = cellKind
 	}
 	return policy

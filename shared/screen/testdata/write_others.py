@@ -1,6 +1,7 @@
 """Writes the Avro and the compressed test files. Needs fastavro, cramjam and zstandard; run it in this folder."""
 
 import bz2
+import lzma
 import datetime
 import decimal
 import gzip
@@ -51,6 +52,8 @@ for codec in ["null", "deflate", "snappy", "zstandard"]:
 rows = ['{"id":1,"full_name":"壱"}\n'.encode(), b'{"id":2,"full_name":"b"}\n']
 with open("rows.ndjson.zst", "wb") as out:
     out.write(b"".join(zstandard.compress(row) for row in rows))
+with open("rows.ndjson.xz", "wb") as out:
+    out.write(b"".join(lzma.compress(row) for row in rows))
 with open("rows.ndjson.bz2", "wb") as out:
     out.write(b"".join(bz2.compress(row) for row in rows))
 with zipfile.ZipFile("two_files.zip", "w") as archive:

@@ -31,7 +31,7 @@ func Open(name string, content Content, size int64) *File {
 
 // Packing is the kind of compression or archive, or empty for a plain file. It must be asked before Each.
 func (f *File) Packing() Kind {
-	if found, _ := f.whole.Identify(); found.Kind == zipKind || decompressors[found.Kind] != nil {
+	if found, _ := f.whole.Identify(); found.Kind == Zip || decompressors[found.Kind] != nil {
 		return found.Kind
 	}
 	return ""
@@ -40,7 +40,7 @@ func (f *File) Packing() Kind {
 // Each hands over the file's data, or that of each member of an archive that holds data.
 // A failure of the storage comes before any error that it has caused.
 func (f *File) Each(holdsData func(member string) bool, read func(Part) error) (err error) {
-	if f.Packing() == zipKind {
+	if f.Packing() == Zip {
 		err = f.eachMember(f.whole.stored, holdsData, read)
 	} else {
 		err = f.decompress(f.whole, read)

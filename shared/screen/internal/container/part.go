@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
@@ -22,6 +23,8 @@ type Part struct {
 	Member string
 	// stored is nil unless the data lies in the bucket as it is.
 	stored *io.SectionReader
+	// isWorkbook is set for a zip archive that has a workbook's members.
+	isWorkbook bool
 }
 
 const (
@@ -29,14 +32,19 @@ const (
 	MaxBytes = 64 << 30
 	// BufferBytes is how much of a part is read at a time.
 	BufferBytes = 64 << 10
-	// maxHeldFileBytes bounds a Parquet file that must be decompressed into memory, as it is read from its end.
+	// maxHeldFileBytes bounds a Parquet file or workbook that must be decompressed into memory, as it is read from its end.
 	maxHeldFileBytes = 128 << 20
-	// maxZstdWindow is what the zstd command reads without --long.
-	maxZstdWindow = 128 << 20
+	// maxWindow is what the zstd command reads without --long, and twice what xz -9 needs.
+	maxWindow = 128 << 20
 )
 
 func newPart(name string, data io.Reader) Part {
 	return Part{Reader: bufio.NewReaderSize(data, BufferBytes), Name: name}
+}
+
+// With returns the part with other data, which a format has made from its own.
+func (f Part) With(data io.Reader) Part {
+	return Part{Reader: bufio.NewReaderSize(data, BufferBytes), Name: f.Name, Member: f.Member}
 }
 
 // Head returns the bytes that can hold a signature, without reading them. An error comes again with the first read.
@@ -69,8 +77,12 @@ func (f Part) RandomAccess() (*io.SectionReader, error) {
 var decompressors = map[Kind]func(io.Reader) (io.ReadCloser, error){
 	Gzip:      func(stored io.Reader) (io.ReadCloser, error) { return gzip.NewReader(stored) },
 	bzip2Kind: func(stored io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(stored)), nil },
+	xzKind: func(stored io.Reader) (io.ReadCloser, error) {
+		decoder, err := xz.NewReader(stored, maxWindow)
+		return io.NopCloser(decoder), err
+	},
 	zstdKind: func(stored io.Reader) (io.ReadCloser, error) {
-		decoder, err := zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		decoder, err := zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +126,9 @@ func (e *expansion) Read(buffer []byte) (int, error) {
 	case *e.total > MaxBytes:
 		e.err = ErrTooMuchData
 	case errors.Is(err, zstd.ErrWindowSizeExceeded):
-		e.err = report.Refuse("it is %s with a window of more than %s; compress it without --long", e.kind, humanize.IBytes(maxZstdWindow))
+		e.err = report.Refuse("it is %s with a window of more than %s; compress it without --long", e.kind, humanize.IBytes(maxWindow))
+	case errors.Is(err, xz.ErrMemlimit):
+		e.err = report.Refuse("it is %s with a dictionary of more than %s; compress it with a preset, such as -9", e.kind, humanize.IBytes(maxWindow))
 	case err == nil || err == io.EOF || isRefused: //nolint:errorlint // A wrapped EOF is a stream that is cut short.
 		e.err = err
 	default:

@@ -28,11 +28,16 @@ func (f *File) eachMember(stored *io.SectionReader, holdsData func(member string
 	if errors.Is(err, errLongDirectory) {
 		return errLongDirectory
 	} else if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // No member is written anywhere.
-		return damaged(zipKind, err)
+		return damaged(Zip, err)
 	}
 	ahead.allowance = math.MaxInt64
-	if slices.ContainsFunc(archive.File, func(m *zip.File) bool { return m.Name == "[Content_Types].xml" || m.Name == "mimetype" }) {
-		return report.Refuse("it is an Excel workbook or another office document; save the sheet as CSV")
+	has := func(name string) bool {
+		return slices.ContainsFunc(archive.File, func(m *zip.File) bool { return m.Name == name })
+	}
+	if f.whole.isWorkbook = has("xl/workbook.xml"); f.whole.isWorkbook {
+		return read(f.whole)
+	} else if has("[Content_Types].xml") || has("mimetype") {
+		return report.Refuse("it is an office document, and no .xlsx workbook; save the sheet as .xlsx or CSV")
 	}
 	members := slices.DeleteFunc(slices.Clone(archive.File), func(m *zip.File) bool {
 		return !holdsData(m.Name) || readme.MatchString(path.Base(m.Name))
@@ -61,10 +66,10 @@ func (f *File) readMember(member *zip.File, label string, read func(Part) error)
 	if errors.Is(err, zip.ErrAlgorithm) || member.Flags&encrypted != 0 {
 		return report.Refuse("it is a zip archive with a password, or with a method other than deflate; zip it again without")
 	} else if err != nil {
-		return damaged(zipKind, err)
+		return damaged(Zip, err)
 	}
 	defer plain.Close()
-	file := newPart(member.Name, &expansion{plain: plain, kind: zipKind, total: &f.expanded})
+	file := newPart(member.Name, &expansion{plain: plain, kind: Zip, total: &f.expanded})
 	file.Member = label
 	return f.decompress(file, read)
 }

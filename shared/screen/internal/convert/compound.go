@@ -68,7 +68,7 @@ func period(c *Column, out []byte, v Value) ([]byte, error) {
 			continue
 		}
 		formatted, err := parserOf(element.field.Type)(&element, nil, Value{Text: []byte(end)})
-		c.Units.LearnFrom(&element.Units)
+		c.units.learnFrom(&element.units)
 		if err != nil {
 			return nil, fmt.Errorf("has an end that %w", err)
 		}

@@ -4,6 +4,7 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -79,8 +80,6 @@ func (s *Rules) SwapsISODates() bool {
 type Column struct {
 	// Verbatim is the kind of value that needs no converting.
 	Verbatim Verbatim
-	// Units is what its numbers have said about their unit.
-	Units UnitEvidence
 	// Oddity is why BigQuery's own reader would misread it.
 	Oddity report.Oddity
 
@@ -89,6 +88,23 @@ type Column struct {
 	parse parser
 	// rawType is its type in the Source table, if that differs.
 	rawType schema.Type
+	// units and currencies are what its numbers have said they count.
+	units      unitEvidence
+	currencies currencies
+}
+
+// LearnFrom adds what the same column has seen in later rows.
+func (c *Column) LearnFrom(later *Column) {
+	c.Misread(later.Oddity)
+	c.units.learnFrom(&later.units)
+	for _, name := range later.currencies {
+		c.currencies.see(name)
+	}
+}
+
+// Check refuses a file whose numbers in the column do not all count the same thing.
+func (c *Column) Check(path []string) error {
+	return cmp.Or(c.units.check(path), c.currencies.check(path))
 }
 
 // parser appends the canonical JSON of a value that has no white space around it.
@@ -102,13 +118,13 @@ func (s *Rules) Column(f schema.Field) *Column {
 func parserOf(t schema.Type) parser {
 	switch t {
 	case schema.Int64:
-		return func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.integer(out, v) }
+		return takingAmounts(func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.integer(out, v) })
 	case schema.Float64:
-		return func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.float(out, v) }
+		return takingAmounts(func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.float(out, v) })
 	case schema.Numeric, schema.BigNumeric:
-		return func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.decimal(out, &c.field, v) }
+		return takingAmounts(func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.decimal(out, &c.field, v) })
 	case schema.Timestamp:
-		return func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.timestamp(out, &c.Units, v.Text) }
+		return func(c *Column, out []byte, v Value) ([]byte, error) { return c.rules.timestamp(out, &c.units, v.Text) }
 	case schema.Date:
 		return advisingUnits((*Rules).date)
 	case schema.DateTime:
@@ -135,6 +151,21 @@ func parserOf(t schema.Type) parser {
 
 func ofText(parse func(out, text []byte) ([]byte, error)) parser {
 	return func(_ *Column, out []byte, v Value) ([]byte, error) { return parse(out, v.Text) }
+}
+
+// takingAmounts gives a number that cannot be read a second try, without its currency and with its sign in front.
+func takingAmounts(parse parser) parser {
+	return func(c *Column, out []byte, v Value) ([]byte, error) {
+		converted, err := parse(c, out, v)
+		if err == nil || len(v.Text) > 100 {
+			return converted, err
+		}
+		number, currency := SplitAmount(string(v.Text))
+		if converted, err = parse(c, out, Value{Text: []byte(number), Literal: v.Literal}); err == nil {
+			c.currencies.see(currency)
+		}
+		return converted, err
+	}
 }
 
 func advisingUnits(parse func(s *Rules, out, text []byte) ([]byte, error)) parser {

@@ -52,7 +52,7 @@ func (s *Rules) digits(v Value) (string, error) {
 	case s.decimalMark == "" && (plainNumber.MatchString(swapMarks.Replace(text)) || grouped.MatchString(swapMarks.Replace(text))):
 		return "", errors.New(`seems to have a decimal comma; set decimal_separator: ","`)
 	}
-	return "", errors.New("is not a number; write digits alone, without units or symbols, or declare the field STRING")
+	return "", errors.New("is not a number; write it without a unit, or declare the field STRING and take the number from it with an expr")
 }
 
 // isShort reports whether v is a brief JSON number without an exponent, which can be copied as it is.

@@ -43,6 +43,8 @@ func (c *Column) note(text, written []byte) {
 			c.Misread(report.Cleaned)
 		}
 	case c.Oddity != "" || c.rawType != "":
+	case t == schema.Timestamp && c.rules.isRepeated(text): // Google does not say which of the two its reader takes.
+		c.Misread(report.OtherForm)
 	case c.rules.reading.Format == config.Parquet:
 		if c.rules.LegacyCalendar && (t == schema.Date || t == schema.Timestamp) && string(written) < `"1582-10-15` {
 			c.Misread(report.LegacyCalendar)
@@ -59,7 +61,8 @@ func (s *Rules) isReadable(t schema.Type, text, written []byte) bool {
 		if t != schema.Int64 {
 			signs = "+-.eE"
 		}
-		return !slices.ContainsFunc(text, func(b byte) bool { return !jsonscan.IsDigit(b) && strings.IndexByte(signs, b) < 0 })
+		isOther := func(b byte) bool { return !jsonscan.IsDigit(b) && strings.IndexByte(signs, b) < 0 }
+		return !slices.ContainsFunc(text, isOther) && !bytes.ContainsAny(text[len(text)-1:], "+-")
 	case schema.Float64:
 		return bytes.Equal(text, written) || isFloat(text)
 	case schema.Bool:
@@ -84,6 +87,17 @@ func (s *Rules) isReadable(t schema.Type, text, written []byte) bool {
 		return readableRange.Match(text)
 	}
 	return true
+}
+
+// isRepeated reports whether repeated_hour has settled the timestamp.
+func (s *Rules) isRepeated(text []byte) bool {
+	if s.reading.RepeatedHour == "" {
+		return false
+	}
+	unsettled := *s
+	unsettled.reading.RepeatedHour = ""
+	_, err := unsettled.instant(new(unitEvidence), text)
+	return err != nil
 }
 
 func isFloat(text []byte) bool {

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/config"
 )
 
 const (
@@ -88,7 +91,7 @@ func timeOfDay(out, text []byte) ([]byte, error) {
 	return appendTime(out, m.In(time.UTC), clockLayout), nil
 }
 
-func (s *Rules) timestamp(out []byte, units *UnitEvidence, text []byte) ([]byte, error) {
+func (s *Rules) timestamp(out []byte, units *unitEvidence, text []byte) ([]byte, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if zone := string(text[n:]); zone == "Z" || zone == "+00:00" || zone == "" && s.zone == time.UTC {
 			out = append(append(append(out, '"'), text[:n]...), 'Z', '"')
@@ -106,7 +109,7 @@ func (s *Rules) timestamp(out []byte, units *UnitEvidence, text []byte) ([]byte,
 	return AppendTimestamp(out, t), nil
 }
 
-func (s *Rules) instant(units *UnitEvidence, text []byte) (time.Time, error) {
+func (s *Rules) instant(units *unitEvidence, text []byte) (time.Time, error) {
 	if n := isoLength(text); n > 0 && s.dateLayout == "" {
 		if t, err := time.Parse(time.RFC3339, string(text)); err == nil {
 			return t, nil
@@ -131,14 +134,26 @@ func (s *Rules) instant(units *UnitEvidence, text []byte) (time.Time, error) {
 	if m.Zone == nil {
 		return time.Time{}, errNoZone
 	}
-	t := m.In(m.Zone)
-	// Where clocks change, a local time is skipped or comes twice.
-	exact := civil.DateTimeOf(t) == m.DateTime
-	for _, shift := range []time.Duration{-time.Hour, time.Hour} {
-		exact = exact && civil.DateTimeOf(t.Add(shift)) != m.DateTime
+	return s.inZone(m.DateTime, m.Zone)
+}
+
+// inZone finds the instant of a local time. Where clocks change, one is skipped or comes twice.
+func (s *Rules) inZone(local civil.DateTime, zone *time.Location) (time.Time, error) {
+	var instants []time.Time
+	asUTC := local.In(time.UTC)
+	for _, near := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		_, offset := asUTC.Add(near).In(zone).Zone()
+		if t := asUTC.Add(-time.Duration(offset) * time.Second).In(zone); civil.DateTimeOf(t) == local {
+			instants = append(instants, t)
+		}
 	}
-	if !exact {
-		return t, fmt.Errorf("falls in a change of clocks in %s; write it with its offset", m.Zone)
+	switch instants = slices.CompactFunc(instants, time.Time.Equal); {
+	case len(instants) == 0:
+		return time.Time{}, fmt.Errorf("is skipped by a change of clocks in %s; write it with its offset, or check timestamp_zone", zone)
+	case len(instants) == 1 || s.reading.RepeatedHour == config.Earlier:
+		return instants[0], nil
+	case s.reading.RepeatedHour == config.Later:
+		return instants[1], nil
 	}
-	return t, nil
+	return time.Time{}, fmt.Errorf("comes twice, at a change of clocks in %s; write it with its offset, or set repeated_hour to earlier or later", zone)
 }

@@ -70,8 +70,8 @@ func sinceEpoch(text []byte, unit schema.Unit) (time.Time, error) {
 // and January 2038. In any other unit it would lie in January 1970, or past the year 9999.
 const firstEvident, lastEvident = 1e9, 1 << 31
 
-// UnitEvidence gathers what the numbers in one TIMESTAMP column of a file say about their unit.
-type UnitEvidence struct {
+// unitEvidence gathers what the numbers in one TIMESTAMP column of a file say about their unit.
+type unitEvidence struct {
 	// coarsest is the largest unit in which a number was read, and example the first such number.
 	coarsest schema.Unit
 	example  string
@@ -84,7 +84,7 @@ type UnitEvidence struct {
 var errNeedsUnit = errors.New("could be a Unix time in more than one unit; give the column unit: s, ms, us or ns")
 
 // read converts a number whose unit is evident.
-func (e *UnitEvidence) read(text []byte) (time.Time, error) {
+func (e *unitEvidence) read(text []byte) (time.Time, error) {
 	n, _ := strconv.ParseFloat(string(text), 64) // One that overflows is infinite, and fits no unit.
 	if math.Abs(n) > math.Abs(e.largest) {
 		e.largest = n
@@ -107,8 +107,8 @@ func (e *UnitEvidence) read(text []byte) (time.Time, error) {
 	return time.Time{}, errNeedsUnit
 }
 
-// LearnFrom adds the evidence of later rows.
-func (e *UnitEvidence) LearnFrom(later *UnitEvidence) {
+// learnFrom adds the evidence of later rows.
+func (e *unitEvidence) learnFrom(later *unitEvidence) {
 	if later.coarsest != "" && (e.coarsest == "" || perSecond[later.coarsest] < perSecond[e.coarsest]) {
 		e.coarsest, e.example = later.coarsest, later.example
 	}
@@ -125,8 +125,8 @@ func isDateAndHour(text []byte) bool {
 	return err == nil
 }
 
-// Check refuses a file in which the numbers that were read cannot all have one unit. Any of them may then be wrong.
-func (e *UnitEvidence) Check(path []string) error {
+// check refuses a file in which the numbers that were read cannot all have one unit. Any of them may then be wrong.
+func (e *unitEvidence) check(path []string) error {
 	other := e.compactDate
 	if math.Abs(e.largest)/math.Pow10(int(perSecond[e.coarsest])) > lastSecond {
 		other = strconv.FormatFloat(e.largest, 'f', -1, 64)

@@ -28,7 +28,7 @@ const (
 
 func (s *Rules) verbatimOf(f schema.Field) Verbatim {
 	// A cell has no quotes to tell a number from a text, so the settings for texts bear on it.
-	isCell := s.reading.Format.Delimited()
+	isCell := s.reading.Format.HasCells()
 	takesText, takesNumber := isCell || !s.HasNullMarkers(), !isCell || s.decimalMark != ","
 	switch {
 	case f.Mode == schema.Repeated || f.Unit != "":

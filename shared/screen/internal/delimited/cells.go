@@ -59,7 +59,7 @@ var (
 )
 
 func newSplitter(input *lines.Reader, reading config.Reading, delimiter string) *splitter {
-	s := &splitter{input: input, delimiter: []byte(delimiter), quotes: reading.HasQuotes(), escapes: reading.Escape == config.Backslash}
+	s := &splitter{input: input, delimiter: []byte(delimiter), quotes: reading.HasQuotes(), escapes: reading.Escape == config.Backslash || reading.Format == config.XLSX}
 	for _, marker := range reading.NullMarkers {
 		if strings.HasPrefix(marker, `"`) && strings.Count(marker, `"`) == 1 {
 			s.openNulls = append(s.openNulls, []byte(marker))

@@ -43,13 +43,18 @@ func (t *Table) readHeader() error {
 	} else if err != nil {
 		return report.Refuse("line %d: %v", record.Number, err)
 	}
-	t.header = t.byName(s.cells)
+	names, fields := s.cells, fieldsOf(record.Text)
+	if t.hasDirectives = fields != nil; t.hasDirectives {
+		names = fields
+		t.misread.Note(report.OddHeader)
+	}
+	t.header = t.byName(names)
 	t.header.line, t.header.number = string(record.Text), record.Number
 	if len(t.header.filled) == 0 && len(t.row.Columns()) > 0 {
 		return report.Refuse("%s names none of the declared columns; give them from: with the names as they are written, or set header: false to match them by position",
 			excerpt.Line(record.Number, record.Text))
 	}
-	t.noteHeader(s.cells)
+	t.noteHeader(names)
 	return nil
 }
 
@@ -84,6 +89,9 @@ func (t *Table) findHeader() error {
 	s := t.splitter
 	candidates := FirstLines(s.input, string(s.delimiter))
 	if len(candidates) == 0 {
+		return nil
+	} else if i := FieldsLine(candidates); i >= 0 {
+		s.input.HandBack(candidates[i:]...)
 		return nil
 	}
 	plain := t.tryHeader(candidates, 0, string(s.delimiter))

@@ -46,6 +46,10 @@ func (t *Table) cut(s *splitter, record *lines.Line) *Flaw {
 		return &Flaw{Message: private.Plain(lines.GarbledMessage(source.Encoding))}
 	case err != nil:
 		return t.quotingFlaw(s, record, err)
+	case t.isSheet():
+		if flaw := t.sheetFlaw(cells); flaw != nil {
+			return flaw
+		}
 	case len(cells) != width:
 		if jagged := len(cells) < width || FilledCells(cells[width:]) == 0; !jagged || !source.JaggedRows {
 			return t.cellCountFlaw(s, jagged)

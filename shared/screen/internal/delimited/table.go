@@ -87,6 +87,8 @@ type Table struct {
 	// title has the lines that were skipped in a file without a header.
 	title  []lines.Line
 	header header
+	// hasDirectives says that the header is a #Fields: line.
+	hasDirectives bool
 	// first is the number of the first record, and last that of the latest line that is not blank.
 	first, last int64
 	// fewestFilled is the least number of cells that a row has filled, in a file with a footer.
@@ -136,6 +138,12 @@ func (t *Table) Each(take spread.Take) error {
 	s.cellsOf, t.fewestFilled = 0, len(t.header.headings)
 	var record lines.Line
 	for s.input.Read(&record) {
+		if t.hasDirectives && IsDirective(record) {
+			if err := t.checkDirective(&record); err != nil {
+				return err
+			}
+			continue
+		}
 		if !record.Blank() {
 			t.last = record.Number
 		}
@@ -198,7 +206,7 @@ func (t *Table) Text(cells []Cell, position int) ([]byte, bool) { return t.textA
 
 // textAt returns a cell as a column of the type takes it, and false for NULL.
 func (t *Table) textAt(cells []Cell, position int, as schema.Type) ([]byte, bool) {
-	if position >= len(cells) || cells[position].null {
+	if position >= len(cells) || cells[position].null || t.isError(cells[position]) {
 		return nil, false
 	}
 	c, rules := cells[position], t.row.Rules
@@ -206,6 +214,6 @@ func (t *Table) textAt(cells []Cell, position int, as schema.Type) ([]byte, bool
 		c.Text = bytes.TrimSpace(c.Text)
 	}
 	// An empty text is a value only in quotes or where NULL is \N, and only of a type that has one.
-	keepsEmpty := (c.quoted || t.splitter.escapes) && (as == schema.String || as == schema.Bytes)
+	keepsEmpty := (c.quoted || t.row.Source.Escape != "") && (as == schema.String || as == schema.Bytes)
 	return c.Text, (len(c.Text) > 0 || keepsEmpty) && !rules.IsNullMarker(c.Text)
 }

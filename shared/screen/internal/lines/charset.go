@@ -132,7 +132,7 @@ func OddStart(file container.Part, reading config.Reading) report.Oddity {
 	switch head := file.Head(); {
 	case slices.ContainsFunc(byteOrderMarks, func(mark []byte) bool { return bytes.HasPrefix(head, mark) }):
 		return report.HasBOM
-	case strings.HasPrefix(reading.Encoding, "utf-16") && !reading.Format.Delimited():
+	case strings.HasPrefix(reading.Encoding, "utf-16") && !reading.Format.HasCells():
 		return report.OddEncoding
 	}
 	return ""
@@ -143,7 +143,7 @@ func (c *Charset) Oddity(reading config.Reading) report.Oddity {
 	switch {
 	case c.sawBOM:
 		return report.HasBOM
-	case c.beyondLatin1, c.recoded && (reading.Encoding != "windows-1252" || !reading.Format.Delimited()):
+	case c.beyondLatin1, c.recoded && (reading.Encoding != "windows-1252" || !reading.Format.HasCells()):
 		return report.OddEncoding
 	}
 	return ""

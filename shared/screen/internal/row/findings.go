@@ -42,7 +42,7 @@ func (r *Row) checkHasFields() error {
 func (r *Row) checkUnits() error {
 	var err error
 	r.root.walk(func(_ *record, c *Column) bool {
-		err = cmp.Or(err, c.Values.Units.Check(c.path))
+		err = cmp.Or(err, c.Values.Check(c.path))
 		return true
 	})
 	return err
@@ -111,8 +111,7 @@ func (r *Row) learnColumns(own, fork *record) {
 			c.seen = r.stamps
 		}
 		c.filledRows, theirs.filledRows = c.filledRows+theirs.filledRows, 0
-		c.Values.Misread(theirs.Values.Oddity)
-		c.Values.Units.LearnFrom(&theirs.Values.Units)
+		c.Values.LearnFrom(theirs.Values)
 		if c.members != nil {
 			r.learnColumns(c.members, theirs.members)
 		}
