@@ -152,16 +152,23 @@ func lastDeliveries(s plan.Survey, isWanted func(civil.Date) bool) (files []plan
 	return slices.DeleteFunc(files, func(file plan.Done) bool { return file.Time < last[file.Day] })
 }
 
-// Adopt also remembers the files of the earlier days. Each day is then recorded again unless some of its files have gone.
+// Adopt keeps the earlier days whose rows in the table of changes are those that the ledger knows. The others are recorded again.
 func (m recorded) Adopt(a *plan.Adoption) error {
 	err := m.latest.Adopt(a)
-	applied, hadRows := a.Batch.After.Snapshots, map[civil.Date]bool{}
+	applied := a.Batch.After.Snapshots
+	hadRows, hasRows, hasOthers := map[civil.Date]bool{}, map[civil.Date]bool{}, map[civil.Date]bool{}
 	a.Carry(func(file landing.File, v ledger.Version) bool {
-		hadRows[file.Day] = hadRows[file.Day] || v.Rows > 0
+		hadRows[file.Day] = hadRows[file.Day] || v.Rows > 0 && slices.Contains(a.Earlier.Record(ledger.PlaceOf(file)).Stored, v.Generation)
 		return v.Status == ledger.Merged && applied.Outdates(file.Placement)
 	})
 	a.CarryStored(func(file landing.File) bool { return applied.Outdates(file.Placement) })
-	// No table shows a day without rows.
-	a.Batch.After.RecordedDays = a.State().RecordedDays.Without(func(day civil.Date) bool { return hadRows[day] || !day.Before(applied.Newest()) })
+	for _, origin := range a.OfChanges {
+		file := a.Place(origin.Object())
+		hasRows[file.Day] = true
+		hasOthers[file.Day] = hasOthers[file.Day] || !slices.Contains(a.Earlier.Record(ledger.PlaceOf(file)).Stored, file.Generation)
+	}
+	a.Batch.After.RecordedDays = a.State().RecordedDays.Without(func(day civil.Date) bool {
+		return hadRows[day] != hasRows[day] || hasOthers[day] || !day.Before(applied.Newest())
+	})
 	return err
 }

@@ -244,7 +244,7 @@ func (c *chooser) hasLostFiles(day completeDay) bool {
 	for name, record := range c.Shards[landing.Shard("", day.Day)].Records {
 		current, _ := record.Current()
 		at := c.Place(current.Object(name)).Placement
-		if current.Status == ledger.Merged && current.Rows > 0 && ledger.SnapshotOf(at) == day.Snapshot && c.State().Snapshots.Outdates(at) &&
+		if current.Status == ledger.Merged && current.Rows > 0 && at.Branch == day.Branch && at.Time >= day.Time && c.State().Snapshots.Outdates(at) &&
 			!slices.ContainsFunc(day.files, func(file landing.File) bool { return file.Name == name }) {
 			return true
 		}

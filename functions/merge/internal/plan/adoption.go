@@ -33,6 +33,8 @@ type Found struct {
 	// Origins are those of the rows that Freshet loaded. Unattributed says that there are others.
 	Origins      []statement.Origin
 	Unattributed bool
+	// OfChanges are the origins in the table of changes of a history of snapshots.
+	OfChanges []statement.Origin
 	// Days has each dt of those others, in order. It is nil if the table has no such column, or any row has no value in it.
 	Days []civil.Date
 	// Written is when rows were last written to the table.

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
@@ -58,12 +59,18 @@ func adoption(ctx context.Context, e *engine.Engine, f *plan.Facts, mergedThroug
 	if err != nil {
 		return nil, err
 	}
-	found.Through = mergedThrough
-	batch, err := f.Adopt(found)
+	companions, err := readCompanions(ctx, e) // The next batch makes them agree with the lake table.
 	if err != nil {
 		return nil, err
 	}
-	companions, err := readCompanions(ctx, e) // The next batch makes them agree with the lake table.
+	if _, hasChanges := companions[config.ChangesTable]; hasChanges && e.Source.RecordsSnapshots() {
+		lake := statement.Lake{Source: e.Source, ID: id, Columns: schema.FromBigQuery(stored.Schema)}
+		if found.OfChanges, err = engine.Query[statement.Origin](ctx, e, statement.OriginsOfChanges(lake, statement.Files{All: true})); err != nil {
+			return nil, err
+		}
+	}
+	found.Through = mergedThrough
+	batch, err := f.Adopt(found)
 	if err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (b Batch) input(external schema.Schema) *warehouse.Input {
 // Bare returns columns with only their names and types.
 func Bare(columns schema.Schema) schema.Schema {
 	return columns.Optional().Map(func(f *schema.Field) {
-		f.Description, f.Unit, f.OftenAbsent, f.From, f.Expr, f.Store = "", "", false, nil, "", nil
+		f.Description, f.Unit, f.OftenAbsent, f.NullMarkers, f.From, f.Expr, f.Store = "", "", false, nil, nil, "", nil
 	})
 }
 
