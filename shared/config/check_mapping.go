@@ -23,8 +23,8 @@ func (l *loader) mapping(at string, s *Source, f schema.Field) {
 	switch call := nondeterministicCall(f.Expr); {
 	case call != "":
 		l.fail(at+".expr", "%s can differ from one run to the next, so the same files would give another lake; use the row's own values, dt or _source_uploaded_at", call)
-	case f.Computed() && (len(f.From) > 0 || f.Unit != "" || f.OftenAbsent):
-		l.fail(at, "%s has an expr, so it is not read from the files; remove from, unit and often_absent, or put them on the column that it uses", f.Name)
+	case f.Computed() && (len(f.From) > 0 || f.Unit != "" || f.OftenAbsent || len(f.NullMarkers) > 0):
+		l.fail(at, "%s has an expr, so it is not read from the files; remove from, unit, null_markers and often_absent, or put them on the column that it uses", f.Name)
 	case f.Computed() && f.MaxLength+f.Precision > 0:
 		l.fail(at, "%s has an expr, whose results nothing holds to a length or precision; remove those, and use LEFT or ROUND", f.Name)
 	case !f.Stored() && s.KeepPayloads != nil && *s.KeepPayloads:

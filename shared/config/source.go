@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +43,7 @@ type Source struct {
 
 	FreshWithin    Duration `json:"fresh_within,omitempty" change:"none" jsonschema:"Longest quiet spell before the feed is stale"`
 	EventTime      string   `json:"event_time,omitempty" change:"summary" jsonschema:"Column whose greatest value must keep advancing"`
-	AllowIdentical bool     `json:"allow_identical,omitempty" change:"none" jsonschema:"Load a file, and count it as fresh, even if it repeats earlier bytes"`
+	AllowIdentical bool     `json:"allow_identical,omitempty" change:"none" jsonschema:"Load a file, and count it as fresh, even if it repeats earlier bytes or is an empty snapshot"`
 	Delivers       Calendar `json:"delivers,omitempty" change:"none" jsonschema:"Days with a delivery: weekdays, mon to sun, 1 to 31, last, or irregular"`
 	Checks         []Check  `json:"checks,omitempty" change:"none"`
 
@@ -156,8 +155,8 @@ func (s *Source) Undeclared(paths []string) []string {
 	})
 }
 
-// Declaration shows how to declare a field that a file has under a dotted path.
-func (s *Source) Declaration(path string) string {
+// ColumnFor returns a STRING column that takes a field which a file has under a dotted path.
+func (s *Source) ColumnFor(path string) schema.Field {
 	from, name := schema.PathTo(path), schema.NameFor(path)
 	parent, _, dotted := strings.Cut(path, ".")
 	if holder, _ := s.FileColumns(nil).AsInFiles().Find(parent); dotted && holder.Type == schema.Record {
@@ -170,16 +169,9 @@ func (s *Source) Declaration(path string) string {
 		name += "_2"
 	}
 	if name == from {
-		return fmt.Sprintf("{name: %s, type: STRING}", yamlText(name))
+		return schema.Field{Name: name, Type: schema.String}
 	}
-	return fmt.Sprintf("{name: %s, type: STRING, from: %s}", yamlText(name), strconv.Quote(strings.ReplaceAll(from, "${", "$${")))
-}
-
-func yamlText(name string) string {
-	if strings.EqualFold(name, "null") {
-		return strconv.Quote(name)
-	}
-	return name
+	return schema.Field{Name: name, Type: schema.String, From: []string{from}}
 }
 
 // Expected returns those of the dotted paths that are declared and not marked often_absent.

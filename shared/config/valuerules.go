@@ -183,7 +183,7 @@ func readDecimalSeparator(c decidingColumn) []string {
 // readNullMarkers keeps the markers that would be values of the column if they were not listed.
 func readNullMarkers(c decidingColumn) []string {
 	var markers []string
-	for _, marker := range c.source.NullMarkers {
+	for _, marker := range slices.Concat(c.source.NullMarkers, c.NullMarkers) {
 		if c.inRecord() && c.couldHold(marker) {
 			markers = append(markers, strconv.Quote(marker))
 		}

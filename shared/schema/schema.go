@@ -121,6 +121,8 @@ type Field struct {
 
 	Unit        Unit `json:"unit,omitempty" change:"screen,value" jsonschema:"What a number in a date or time column counts"`
 	OftenAbsent bool `json:"often_absent,omitempty" change:"summary" jsonschema:"Do not report a file that lacks the column"`
+	// NullMarkers come on top of the source's.
+	NullMarkers []string `json:"null_markers,omitempty" change:"screen,value" jsonschema:"Texts that mean NULL in this column alone"`
 
 	From  []string `json:"from,omitempty" change:"screen,value" jsonschema:"The header or field as written, or a nested path such as $.after.id; of several, the first that is not NULL"`
 	Expr  string   `json:"expr,omitempty" change:"screen" jsonschema:"GoogleSQL that computes the column from the row's others"`

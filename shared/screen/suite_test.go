@@ -122,8 +122,9 @@ func TestEveryFormatPassesTheSuite(t *testing.T) {
 		}
 		sourceOf := func(settings string) *config.Source { return source(t, "format: "+string(format)+", "+settings) }
 		for settings, want := range map[string]string{
-			usual:                              "1 12.5, 3, 1000 4, row 1: bad total_amount; unknown [] absent [] fill sa doubts 0",
-			usual + ", null_markers: [n/a]":    "1 12.5, 2, 3, 1000 4; unknown [] absent [] fill ss doubts 0",
+			usual:                           "1 12.5, 3, 1000 4, row 1: bad total_amount; unknown [] absent [] fill sa doubts 0",
+			usual + ", null_markers: [n/a]": "1 12.5, 2, 3, 1000 4; unknown [] absent [] fill ss doubts 0",
+			id + "{name: total_amount, type: NUMERIC, null_markers: [n/a, D]}, {name: op, type: STRING}]": "1 I 12.5, 2 D, I 3, 1000 4;",
 			usual + ", key: id":                "1 12.5, 1000 4, row 1: bad total_amount, row 2: bad id; unknown [] absent [] fill aa doubts 0",
 			usual + ", key: id, where: id > 0": "1 12.5, 3, 1000 4, row 1: bad total_amount; unknown [] absent [] fill sa doubts 1",
 			usual + ", max_bad_share: 0.1":     "1 of its 4 rows are bad",

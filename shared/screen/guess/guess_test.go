@@ -6,7 +6,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -19,8 +18,8 @@ func TestALegacyDateIsProposedAsADate(t *testing.T) {
 	if err := parquet.Write(&file, []row{{firstOfYearOne}}, parquet.KeyValueMetadata("org.apache.spark.version", "2.4.8")); err != nil {
 		t.Fatal(err)
 	}
-	_, columns, err := Propose(Sample{Content: bytes.NewReader(file.Bytes()), Size: int64(file.Len())}, config.Reading{})
-	if day, _ := columns.Find("day"); err != nil || day.Type != schema.Date {
+	proposal, err := Propose([]Sample{{Content: bytes.NewReader(file.Bytes()), Size: int64(file.Len())}}, Table{})
+	if day, _ := proposal.Columns.Find("day"); err != nil || day.Type != schema.Date {
 		t.Errorf("day is %s, error %v", day.Type, err)
 	}
 }

@@ -17,44 +17,101 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/container"
 	"github.com/freshet-data/freshet/shared/screen/internal/delimited"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonfile"
-	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
+	"github.com/freshet-data/freshet/shared/screen/internal/row"
+	"github.com/freshet-data/freshet/shared/screen/internal/workbook"
 )
 
 // This file guesses the format of a sample, and where its records start.
 
-var errSniffed = errors.New("only the first part is sniffed")
+// start is how one sample begins.
+type start struct {
+	config.Reading
+	// width is the number of cells in a file without a header.
+	width   int
+	size    int64
+	isEmpty bool
+}
 
-// sniff fills those in. For a file without a header it also counts the cells.
-func (s Sample) sniff(given config.Reading) (reading config.Reading, width int, err error) {
-	reading = given
-	asCSV, err := config.Reading{Format: config.CSV, Delimiter: given.Delimiter, Encoding: given.Encoding}.Resolve()
-	if err != nil {
-		return reading, 0, err
+// formats returns the sample's settings as far as its start shows them, once for each sheet of a workbook that has several.
+func (s Sample) formats(given config.Reading) ([]config.Reading, error) {
+	var sheets []string
+	err := s.eachPart(func(file container.Part) (err error) {
+		if found, _ := file.Identify(); found.Kind == container.Workbook {
+			sheets, err = workbook.Sheets(file)
+		}
+		return cmp.Or(err, errEnough)
+	})
+	if err != nil || len(sheets) > 1 {
+		readings := make([]config.Reading, len(sheets))
+		for i, name := range sheets {
+			readings[i] = config.Reading{Format: config.XLSX, Sheet: name}
+		}
+		return readings, err
 	}
+	own, err := s.sniff(given)
+	if own.isEmpty && err == nil {
+		err = ErrNoFields
+	}
+	own.Header, own.SkipLines = nil, 0
+	return []config.Reading{own.Reading}, err
+}
+
+func (s Sample) sniff(given config.Reading) (own start, err error) {
+	own.Reading, own.size = given, s.Size
 	err = s.eachPart(func(file container.Part) error {
 		found, _ := file.Identify()
 		for format, reader := range typedFormats {
 			if found.Kind == reader.Signature {
-				reading.Format = format
-				return errSniffed
+				own.Format, own.Delimiter, own.Encoding = format, "", ""
 			}
 		}
-		text, err := lines.Open(file, asCSV.Encoding)
+		if found.Kind == container.Workbook {
+			own.Format, own.Delimiter, own.Encoding = config.XLSX, "", ""
+		}
+		own.isEmpty = len(file.Head()) == 0
+		return cmp.Or(file.Err(), errEnough)
+	})
+	if _, isTyped := typedFormats[own.Format]; err != nil || isTyped || own.isEmpty {
+		return own, err
+	}
+	asCells := config.Reading{Format: config.CSV, Delimiter: own.Delimiter, Encoding: own.Encoding}
+	if own.Format == config.XLSX {
+		asCells = config.Reading{Format: config.XLSX, Sheet: own.Sheet}
+	}
+	err = s.eachText(asCells, func(file container.Part, r *row.Row) error {
+		text, err := lines.Open(file, r.Source.Encoding)
 		switch {
 		case err != nil:
 			return err
-		case given.Delimiter == "" && isJSON(file.Name, text):
-			sniffJSON(&reading, file.Name, text)
+		case own.Format != config.XLSX && given.Delimiter == "" && isJSON(file.Name, text):
+			sniffJSON(&own.Reading, file.Name, text)
 		default:
-			width = sniffCells(&reading, asCSV, delimited.FirstLines(lines.NewReader(text, asCSV.Encoding), asCSV.Delimiter))
+			own.width = sniffCells(&own.Reading, r.Source.Reading, delimited.FirstLines(lines.NewReader(text, r.Source.Encoding), r.Source.Delimiter))
 		}
-		return errSniffed
+		return errEnough
 	})
-	if errors.Is(err, errSniffed) {
-		err = nil
+	return own, err
+}
+
+// commonReading is that of the newest sample. Where samples differ in their title, the screen finds the header file by file.
+// The largest says where the records are, since a file of one record with an array can look like a file of that array's items.
+func commonReading(starts []start) config.Reading {
+	filled := slices.DeleteFunc(slices.Clone(starts), func(each start) bool { return each.isEmpty })
+	if len(filled) == 0 {
+		return starts[0].Reading
 	}
-	return reading, width, err
+	common := filled[len(filled)-1].Reading
+	common.Records = slices.MaxFunc(filled, func(a, b start) int { return cmp.Compare(a.size, b.size) }).Records
+	for _, each := range filled {
+		if each.SkipLines != common.SkipLines && common.HasHeader() {
+			common.SkipLines = 0
+		}
+		if each.Format == config.JSON && common.Format == "" {
+			common.Format = config.JSON
+		}
+	}
+	return common
 }
 
 var (
@@ -124,7 +181,7 @@ func walkMember(decoder *jsontext.Decoder, at string, walk func(at string) error
 	case err != nil:
 		return err
 	case at == "$" && idName.MatchString(key.String()):
-		return errSniffed
+		return errEnough
 	}
 	return walk(at + schema.StepTo(key.String()))
 }
@@ -132,15 +189,17 @@ func walkMember(decoder *jsontext.Decoder, at string, walk func(at string) error
 // sniffCells takes the delimiter that cuts the most lines into the same number of cells. The first
 // such line is the header, unless it holds data. It returns that number if there is no header.
 func sniffCells(reading *config.Reading, asCSV config.Reading, candidates []lines.Line) int {
-	reading.Format = config.CSV
-	if len(candidates) == 0 {
+	if reading.Format = asCSV.Format; len(candidates) == 0 {
+		return 0
+	} else if delimited.FieldsLine(candidates) >= 0 {
+		sniffLog(reading, candidates)
 		return 0
 	}
 	delimiters := delimited.UsualDelimiters
 	if declared, found := delimited.ExcelSeparator(candidates[0]); found {
 		delimiters, candidates = []string{declared}, candidates[min(1, len(candidates)-1):]
 	}
-	if reading.Delimiter != "" {
+	if asCSV.Stated.Delimiter {
 		delimiters = []string{asCSV.Delimiter}
 	}
 	best := table{delimiter: delimiters[0], width: 1}
@@ -163,6 +222,16 @@ func sniffCells(reading *config.Reading, asCSV config.Reading, candidates []line
 		return best.width
 	}
 	return 0
+}
+
+// sniffLog takes a file with a #Fields: line. Such a log has a dash for NULL, and no quoting.
+func sniffLog(reading *config.Reading, candidates []lines.Line) {
+	if slices.ContainsFunc(candidates, func(l lines.Line) bool { return !delimited.IsDirective(l) && bytes.ContainsRune(l.Text, '\t') }) {
+		reading.Format = config.TSV
+	} else {
+		reading.Delimiter = cmp.Or(reading.Delimiter, " ")
+	}
+	reading.Quotes, reading.NullMarkers = new(false), []string{"-"}
 }
 
 // table is the shape that a delimiter gives to a file's first lines.
@@ -214,8 +283,8 @@ var year = regexp.MustCompile(`^(19|20)\d\d$`)
 func holdsData(cells []delimited.Cell) bool {
 	for i, c := range cells {
 		text := bytes.TrimSpace(c.Text)
-		kind := cellKind(jsonscan.Scalar{Text: text})
-		if kind != schema.String && (i == 0 || kind != schema.Date && !year.Match(text)) || string(text) == `\N` {
+		found := formOf(text)
+		if isValue := found > plainText && found != code && found != nullWord && (found != boolean || len(text) > 1); isValue && (i == 0 || found != isoDate && found != unorderedDate && !year.Match(text)) || string(text) == `\N` {
 			return true
 		}
 	}

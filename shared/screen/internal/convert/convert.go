@@ -188,6 +188,15 @@ func (c *Column) Append(out []byte, v Value) ([]byte, error) {
 	return converted, err
 }
 
+// IsOwnNull reports whether the text is one of the column's own null_markers, which BigQuery's reader cannot be told of.
+func (c *Column) IsOwnNull(text []byte) bool {
+	isNull := slices.ContainsFunc(c.field.NullMarkers, func(marker string) bool { return marker == string(text) })
+	if isNull {
+		c.Misread(report.Cleaned)
+	}
+	return isNull
+}
+
 // Takes reports whether the column takes the value, and learns nothing from it.
 func (c Column) Takes(v Value) bool {
 	_, err := c.Append(nil, v)

@@ -31,7 +31,7 @@ func (s *Rules) verbatimOf(f schema.Field) Verbatim {
 	isCell := s.reading.Format.HasCells()
 	takesText, takesNumber := isCell || !s.HasNullMarkers(), !isCell || s.decimalMark != ","
 	switch {
-	case f.Mode == schema.Repeated || f.Unit != "":
+	case f.Mode == schema.Repeated || f.Unit != "" || len(f.NullMarkers) > 0:
 	case f.Type == schema.Int64:
 		return ShortInteger
 	case f.Type == schema.Float64 && takesNumber:

@@ -293,6 +293,9 @@ func (s *splitter) empty(record lines.Line) bool {
 	return !slices.ContainsFunc(s.cells, Cell.isFilled)
 }
 
+// IsQuoted reports whether it was written in quotes.
+func (c Cell) IsQuoted() bool { return c.quoted }
+
 func (c Cell) isFilled() bool { return len(bytes.TrimSpace(c.Text)) > 0 }
 
 // FilledCells counts those that have more than white space.

@@ -167,7 +167,7 @@ func (d *decoder) fillSlowly(r *row.Row, c *boundColumn, cells []Cell, record *l
 		} else if stored.quoted && bytes.IndexByte(text, '\n') >= 0 && bytes.IndexByte(text, '\r') < 0 && bytes.IndexByte(record.Raw, '\r') >= 0 {
 			c.Values.Misread(report.Cleaned)
 		}
-		if present {
+		if present && !c.Values.IsOwnNull(text) {
 			r.PutValue(c.Column, convert.Value{Text: text})
 			return
 		}

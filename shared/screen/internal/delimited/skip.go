@@ -29,8 +29,14 @@ const (
 )
 
 // footerLabel matches the first cell of a line of totals, of a count of rows, or of a mark for the end.
-var footerLabel = regexp.MustCompile(`(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|trailer|footer|eof|end( of \w+)?|` +
+var footerLabel = regexp.MustCompile(`(?i)^\W*((grand |sub)?total(s|e|es|aal)?(:.*)?|sum|summe|gesamt|trailer|footer|eof|end( of \w+)?|` +
 	`((row|record|line|total) )?(count|rows|records)\W*\d*|[\d,]+ (rows?|records?|lines?)( \w+)?|[合総小]?計)\W*$`)
+
+// HasFooterLabel reports whether the first filled cell is such a label.
+func HasFooterLabel(cells []Cell) bool {
+	i := slices.IndexFunc(cells, Cell.isFilled)
+	return i >= 0 && footerLabel.Match(cells[i].Text)
+}
 
 // looksLikeRow judges the cells of a line that has no footer's label. The width is that of the
 // header, and fewestFilled the least number of cells that a row above has filled.
@@ -51,7 +57,7 @@ func (t *Table) fitsOf(l lines.Line) []cellFit {
 	if _, err := s.split(l); err != nil || s.empty(l) {
 		return nil
 	}
-	if i := slices.IndexFunc(s.cells, Cell.isFilled); i >= 0 && footerLabel.Match(s.cells[i].Text) {
+	if HasFooterLabel(s.cells) {
 		return nil
 	}
 	fits := make([]cellFit, len(s.cells))

@@ -33,6 +33,9 @@ var producers = map[config.EnvelopeKind]func(*change.File) change.Reader{
 	config.Wal2JSON:   wal2json.Open,
 }
 
+// Open returns the reader of one producer's records.
+func Open(kind config.EnvelopeKind, file *change.File) change.Reader { return producers[kind](file) }
+
 // Around reads the envelopes in the records that a format hands over as JSON.
 type Around func(file container.Part, w *row.Writer, take spread.Take) error
 
@@ -88,7 +91,7 @@ func newFeed(r *row.Row) *feed {
 		f.keyFields = append(f.keyFields, schema.Loose(name))
 	}
 	f.file = &change.File{Name: r.Object.Name, Columns: own.AsInFiles(), Takes: f.takes, NeedsTime: source.KeepHistory, HasShortRows: source.JaggedRows}
-	f.read = producers[source.Envelope.Kind](f.file)
+	f.read = Open(source.Envelope.Kind, f.file)
 	return f
 }
 

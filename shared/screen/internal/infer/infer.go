@@ -2,7 +2,6 @@
 package infer
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -24,41 +23,18 @@ type Type struct {
 	items   *Type
 	names   []string
 	members map[string]*Type
-	shared  *inference
-}
-
-// Policy is what differs between adding fields to a table and proposing one.
-type Policy struct {
-	// KeyOf is the same for names of one field. It reports false for a name that is passed over.
-	KeyOf  func(name string) (string, bool)
-	KindOf func(jsonscan.Scalar) schema.Type
-	// MaxMembers is the point at which an object is taken for a map, whose keys are data. Zero is none.
-	MaxMembers int
-	// Valueless is the type of a field that is always null, and Memberless that of an object which is always empty.
-	// An empty type leaves the field out.
-	Valueless, Memberless schema.Type
-}
-
-// Adding is the policy of `unknown_fields: add`. A field that has shown no value is left for a later file.
-var Adding = Policy{
-	KeyOf:  func(name string) (string, bool) { return strings.ToLower(name), schema.CheckName(name) == nil },
-	KindOf: LiteralKind,
-}
-
-type inference struct {
-	Policy
-	count int
+	// count is that of all the types in the row.
+	count *int
 }
 
 // NewRow returns the type of a whole row.
-func NewRow(policy Policy) *Type { return &Type{shared: &inference{Policy: policy}} }
+func NewRow() *Type { return &Type{count: new(int)} }
 
 func (g *Type) child() *Type {
-	g.shared.count++
-	if g.shared.count > maxInferred {
+	if *g.count++; *g.count > maxInferred {
 		return nil
 	}
-	return &Type{shared: g.shared}
+	return &Type{count: g.count}
 }
 
 // Member returns the type of a field inside this one.
@@ -66,13 +42,9 @@ func (g *Type) Member(name string) *Type {
 	if g == nil || g.kind == schema.JSON {
 		return nil
 	}
-	key, isTaken := g.shared.KeyOf(name)
-	if known := g.members[key]; known != nil || !isTaken {
+	key := strings.ToLower(name)
+	if known := g.members[key]; known != nil || schema.CheckName(name) != nil {
 		return known
-	}
-	if most := g.shared.MaxMembers; most > 0 && g.kind == schema.Record && len(g.names) == most {
-		g.kind = schema.JSON
-		return nil
 	}
 	child := g.child()
 	if child == nil {
@@ -104,7 +76,7 @@ func (g *Type) seeArray() *Type {
 // See notes a value.
 func (g *Type) See(v jsonscan.Scalar) {
 	if g != nil && g.kind != schema.String {
-		g.widen(g.shared.KindOf(v))
+		g.widen(kindOf(v))
 	}
 }
 
@@ -128,8 +100,8 @@ func (g *Type) Read(c *jsonscan.Cursor) {
 	}
 }
 
-// LiteralKind types a scalar by JSON's own rules.
-func LiteralKind(v jsonscan.Scalar) schema.Type {
+// kindOf types a scalar by JSON's own rules.
+func kindOf(v jsonscan.Scalar) schema.Type {
 	if !v.Literal {
 		return schema.String
 	}
@@ -157,16 +129,12 @@ func (g *Type) widen(kind schema.Type) {
 		g.kind = schema.JSON
 	case either(schema.Int64) && either(schema.Float64):
 		g.kind = schema.Float64
-	case either(schema.Numeric) && (either(schema.Int64) || either(schema.Float64)):
-		g.kind = schema.Numeric
-	case either(schema.Date) && either(schema.DateTime):
-		g.kind = schema.DateTime
 	default:
 		g.kind = schema.String
 	}
 }
 
-// Fields types the members of a row.
+// Fields types the members of a row. One that has shown no value is left for a later file.
 func (g *Type) Fields() schema.Schema {
 	if g == nil {
 		return nil
@@ -177,8 +145,7 @@ func (g *Type) Fields() schema.Schema {
 func (g *Type) fields(depth int) schema.Schema {
 	var fields schema.Schema
 	for _, name := range g.names {
-		key, _ := g.shared.KeyOf(name)
-		if f := g.members[key].field(name, depth); f.Type != "" {
+		if f := g.members[strings.ToLower(name)].field(name, depth); f.Type != "" {
 			fields = append(fields, f)
 		}
 	}
@@ -194,10 +161,10 @@ func (g *Type) field(name string, depth int) schema.Field {
 		f.Mode = schema.Repeated
 		return f
 	case g.kind != schema.Record:
-		return schema.Field{Name: name, Type: cmp.Or(g.kind, g.shared.Valueless)}
+		return schema.Field{Name: name, Type: g.kind}
 	}
 	if members := g.fields(depth + 1); len(members) > 0 {
 		return schema.Field{Name: name, Type: schema.Record, Fields: members}
 	}
-	return schema.Field{Name: name, Type: g.shared.Memberless}
+	return schema.Field{Name: name}
 }

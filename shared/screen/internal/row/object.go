@@ -119,7 +119,7 @@ func (r *Row) member(c *jsonscan.Cursor, field *Column, stamp uint64) {
 	}
 	r.see(field, stamp)
 	switch first := c.Peek(); {
-	case field.single && (jsonscan.IsDigit(first) || first == '"' && !r.Rules.HasNullMarkers()): // Nearly every value.
+	case field.single && (jsonscan.IsDigit(first) || first == '"' && !r.Rules.HasNullMarkers() && len(field.NullMarkers) == 0): // Nearly every value.
 		r.open(field, stamp)
 		r.scalar(field, convert.Value(c.Scalar()))
 	case r.nullFor(c, field):
@@ -181,6 +181,10 @@ func (r *Row) jsonNull(c *jsonscan.Cursor) bool {
 // nullFor is jsonNull for the value of a column.
 func (r *Row) nullFor(c *jsonscan.Cursor, field *Column) bool {
 	quoted := c.Peek() == '"'
+	if ahead := *c; quoted && len(field.NullMarkers) > 0 && field.Values.IsOwnNull(ahead.Text().Text) {
+		c.Skip()
+		return true
+	}
 	isNull := r.jsonNull(c)
 	if isNull && quoted {
 		field.Values.Misread(report.Cleaned)

@@ -26,7 +26,7 @@ type undeclaredFields struct {
 func newUndeclared(source *config.Source) undeclaredFields {
 	u := undeclaredFields{names: map[string]struct{}{}}
 	if source.UnknownFields == config.Add {
-		u.types = infer.NewRow(infer.Adding)
+		u.types = infer.NewRow()
 	}
 	return u
 }

@@ -26,6 +26,7 @@ type message struct {
 	Table    string            `json:"table"`
 	Data     []change.Fields   `json:"data"`
 	Old      []change.Fields   `json:"old"`
+	Key      []string          `json:"pkNames"`
 	Types    map[string]string `json:"mysqlType"`
 	// A message has no position in the binlog. These come closest: when it was executed, when Canal built it, and its batch.
 	Executed uint64 `json:"es"`
@@ -59,7 +60,7 @@ func Open(file *change.File) change.Reader {
 			m.Data, truncated = []change.Fields{nil}, position
 		}
 		for i, fields := range m.Data {
-			c := change.Change{Operation: operation, Position: position, Time: time.UnixMilli(int64(m.Executed)), Row: m.converted(file, fields)}
+			c := change.Change{Operation: operation, Position: position, Time: time.UnixMilli(int64(m.Executed)), Row: m.converted(file, fields), Key: m.Key}
 			if operation == schema.Update && i < len(m.Old) {
 				c.Old = m.converted(file, m.Old[i])
 			}

@@ -23,6 +23,8 @@ type Change struct {
 	Time time.Time
 	// Row has the values that it states, and Old those that it says the row had before. A delete may have its key in either.
 	Row, Old Fields
+	// Key names the table's primary key, where the record does.
+	Key []string
 }
 
 // Reader turns one record into its changes, of which a heartbeat has none. An error rejects the record, unless it is a *report.Refusal.

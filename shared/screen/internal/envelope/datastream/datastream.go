@@ -30,11 +30,12 @@ type event struct {
 
 // metadata has the members of all databases.
 type metadata struct {
-	Database   string `json:"database"`
-	Schema     string `json:"schema"`
-	Table      string `json:"table"`
-	ChangeType string `json:"change_type"`
-	IsDeleted  bool   `json:"is_deleted"`
+	Database   string   `json:"database"`
+	Schema     string   `json:"schema"`
+	Table      string   `json:"table"`
+	ChangeType string   `json:"change_type"`
+	Key        []string `json:"primary_keys"`
+	IsDeleted  bool     `json:"is_deleted"`
 
 	LogFile     string `json:"log_file"`
 	LogPosition uint64 `json:"log_position"`
@@ -56,7 +57,7 @@ func Open(file *change.File) change.Reader {
 		} else if !file.Takes(e.Metadata.Database, e.Metadata.Schema, e.Metadata.Table) {
 			return nil, nil
 		}
-		c := change.Change{Operation: e.Metadata.operation(), Time: parsed.Instant(), Row: e.Payload}
+		c := change.Change{Operation: e.Metadata.operation(), Time: parsed.Instant(), Row: e.Payload, Key: e.Metadata.Key}
 		if c.Position = e.position(c); c.Position == nil {
 			return nil, report.Refuse("its events have no log position in source_metadata, so they cannot be put in order; for MySQL, use the CDC method that goes by binary log positions")
 		}

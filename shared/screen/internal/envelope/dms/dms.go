@@ -25,6 +25,7 @@ const kind = string(config.DMS)
 var (
 	operations = map[string]schema.Operation{"I": schema.Insert, "U": schema.Update, "D": schema.Delete}
 	addedTime  = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$`)
+	ownName    = regexp.MustCompile(`^(LOAD[0-9A-F]{8}|\d{8}-\d{9})\.`)
 	timeInName = regexp.MustCompile(`^(\d{8}-\d{6})(\d{3})`)
 )
 
@@ -37,13 +38,13 @@ type reader struct {
 	records uint64
 }
 
+// NamesFile reports whether DMS may have given a file its name.
+func NamesFile(name string) bool { return ownName.MatchString(path.Base(name)) }
+
 // Open returns the reader of a file.
 func Open(file *change.File) change.Reader {
-	r, name := &reader{file: file}, path.Base(file.Name)
-	if parts := timeInName.FindStringSubmatch(name); parts != nil {
-		r.written, _ = time.Parse("20060102-150405.000", parts[1]+"."+parts[2]) // It stays zero if that is no time.
-	}
-	if r.written.IsZero() && !strings.HasPrefix(name, "LOAD") {
+	r := &reader{file: file, written: writtenAt(file.Name)}
+	if r.written.IsZero() && !strings.HasPrefix(path.Base(file.Name), "LOAD") {
 		return func([]byte) ([]change.Change, error) {
 			return nil, report.Refuse("its name is like neither LOAD00000001.csv nor 20261001-090000123.csv, so its changes cannot be put in order; keep the names that DMS gives, and leave PreserveTransactions off")
 		}
@@ -151,4 +152,44 @@ func (r *reader) takeHeader(cells []jsontext.Value) bool {
 		r.header = names
 	}
 	return r.header != nil
+}
+
+// ColumnsOf names the table's own columns, given a file's first record: by its header or fields if it has them, and else by their positions.
+func ColumnsOf(name string, first []byte) (columns schema.Schema) {
+	var names []string
+	if fields, err := change.Decode[change.Fields](kind, first); err == nil {
+		for _, field := range fields {
+			names = append(names, field.Name)
+		}
+	}
+	cells, _ := change.Decode[[]jsontext.Value](kind, first) // A row of Parquet has none.
+	for _, cell := range cells {
+		text, _ := change.Text(cell)
+		names = append(names, text)
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return cells != nil && !schema.IsPlain(name) || operations[name] != "" }) {
+		r := &reader{file: new(change.File), written: writtenAt(name)}
+		names = nil
+		for i := range len(cells) - r.addedCells(cells) {
+			names = append(names, fmt.Sprint("column_", i+1))
+		}
+	}
+	for i, name := range names {
+		if i > 1 || !addedName.MatchString(name) {
+			columns = append(columns, schema.Field{Name: name, Type: schema.String})
+		}
+	}
+	return columns
+}
+
+// addedName matches the operation's, and what people call the column of TimestampColumnName.
+var addedName = regexp.MustCompile(`^Op$|(?i)^_*(dms|cdc|tx|transact|commit).*(time|ts)|^timestamp$`)
+
+// writtenAt is the time in a file's name, or zero.
+func writtenAt(name string) time.Time {
+	var written time.Time
+	if parts := timeInName.FindStringSubmatch(path.Base(name)); parts != nil {
+		written, _ = time.Parse("20060102-150405.000", parts[1]+"."+parts[2]) // It stays zero if that is no time.
+	}
+	return written
 }

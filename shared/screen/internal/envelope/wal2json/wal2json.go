@@ -29,6 +29,7 @@ type record struct {
 	Table    string   `json:"table"`
 	Columns  []column `json:"columns"`
 	Identity []column `json:"identity"`
+	Key      []column `json:"pk"`
 }
 
 type column struct {
@@ -70,6 +71,9 @@ func Open(file *change.File) change.Reader {
 				continue
 			}
 			c := change.Change{Operation: operation, Row: fieldsOf(file, each.Columns), Old: fieldsOf(file, each.Identity)}
+			for _, part := range each.Key {
+				c.Key = append(c.Key, part.Name)
+			}
 			if c.Position, c.Time, err = each.place(file, i); err != nil {
 				return nil, err
 			}
