@@ -73,9 +73,9 @@ func place(source *config.Source, name string) Placement {
 		p.Verdict, p.Completes, p.Reason = SystemFile, true, "it says that a folder is complete"
 	case isSystemFile(relative, source.Path != ""):
 		p.Verdict, p.Reason = SystemFile, "it is a marker or a temporary file"
-	case source.Match != "" && !matches(source.Match, relative):
+	case source.Match != "" && !Matches(source.Match, relative):
 		p.Verdict, p.Reason = Foreign, "its name does not match "+source.Match
-	case source.Exclude != "" && matches(source.Exclude, relative):
+	case source.Exclude != "" && Matches(source.Exclude, relative):
 		p.Verdict, p.Excluded, p.Reason = Foreign, true, "its name matches exclude: "+source.Exclude
 	case match.Misfit != "":
 		p.Verdict, p.Reason = Misplaced, template.Advice(source.Prefix, relative, match)
@@ -85,13 +85,13 @@ func place(source *config.Source, name string) Placement {
 
 // HoldsData reports whether a member of a zip archive is to be read, by its name there.
 func HoldsData(source *config.Source, member string) bool {
-	excluded := source.Exclude != "" && matches(source.Exclude, member)
+	excluded := source.Exclude != "" && Matches(source.Exclude, member)
 	return !excluded && !strings.HasSuffix(member, "/") && !isSystemFile(path.Clean(member), false)
 }
 
-// matches applies a pattern without a slash to the file's own name, and any other to its whole
+// Matches applies a pattern without a slash to the file's own name, and any other to its whole
 // path below the prefix.
-func matches(pattern, relative string) bool {
+func Matches(pattern, relative string) bool {
 	if !strings.Contains(pattern, "/") {
 		relative = path.Base(relative)
 	}

@@ -2,6 +2,9 @@
 package phrase
 
 import (
+	"fmt"
+	"strings"
+
 	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize/english"
 )
@@ -11,3 +14,12 @@ func Counted[N int | int64](n N, noun string) string { return english.Plural(int
 
 // ShellWord quotes text for a POSIX shell, if it needs it.
 func ShellWord(text string) string { return shellescape.Quote(text) }
+
+// Few lists the first items, and counts the rest.
+func Few(items []string) string {
+	const shown = 4
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}

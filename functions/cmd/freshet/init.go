@@ -16,35 +16,36 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/scaffold"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
-	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 type initOptions struct {
-	sample, name, delimiter, encoding string
-	tables                            []string
+	from, name, delimiter, encoding, mode string
+	tables, key                           []string
 }
 
 func (a *app) initCommand() *cobra.Command {
 	var options initOptions
 	command := &cobra.Command{
 		Use:   "init",
-		Short: "Write a first configuration, or add a source to one",
-		Long: `Write a first configuration. With --from, the settings and columns are inferred from a sample file,
-which is then screened under them. A folder, or an object in a bucket, also gives the path.
-With --from-table they are read from an existing table. Either adds a source if the configuration exists.`,
-		Example: `  freshet init
-  freshet init --from sales.csv
-  freshet init --cloud --from gs://my-landing/exports/orders/
+		Short: "Write a first configuration, or add sources to one",
+		Long: `Write a first configuration. With --from, each feed in a folder or bucket gets a source: its path, its columns
+and its mode are worked out from a sample of its files, which is then screened under them. A single file gives one too.
+With --from-table they are read from an existing table. Either adds to a configuration that exists.`,
+		Example: `  freshet init --from sales.csv
+  freshet init --from ./exports
+  freshet init --cloud --from gs://my-landing/
   freshet init --cloud --from-table my-project.raw.weather --from-table my-project.dwh.weather`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.init(command.Context(), options) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.sample, "from", "", "infer the source from this `file`, folder or object, in JSON, CSV, TSV, Parquet or Avro")
+	flags.StringVar(&options.from, "from", "", "work the sources out from this `file`, folder, object or bucket")
 	flags.StringArrayVar(&options.tables, "from-table", nil, "copy the settings of this `dataset.table`; repeat it for an external table and its lake table")
-	flags.StringVar(&options.name, "name", "", "`name` of the source (default: that of the file or table)")
+	flags.StringVar(&options.name, "name", "", "`name` of the source, if there is one (default: that of the file, folder or table)")
+	flags.StringVar(&options.mode, "mode", "", "`mode` of the sources: merge, append, mirror or latest (default: worked out)")
+	flags.StringSliceVar(&options.key, "key", nil, "`columns` that identify a row, in each source that has them (default: worked out)")
 	flags.StringVar(&options.delimiter, "delimiter", "", "`text` that separates the sample's cells (default: worked out)")
 	flags.StringVar(&options.encoding, "encoding", "", "`encoding` of the sample, such as Shift_JIS")
 	command.MarkFlagsMutuallyExclusive("from", "from-table")
@@ -52,64 +53,53 @@ With --from-table they are read from an existing table. Either adds a source if 
 }
 
 func (a *app) init(ctx context.Context, options initOptions) error {
-	existing, unreadable := os.ReadFile(a.configPath)
-	exists := !errors.Is(unreadable, fs.ErrNotExist)
-	if exists && (unreadable != nil || options.sample == "" && len(options.tables) == 0) {
+	existing, err := os.ReadFile(a.configPath)
+	if exists := !errors.Is(err, fs.ErrNotExist); exists && (err != nil || options.from == "" && len(options.tables) == 0) {
 		return usagef("%s already exists; add a source to it with --from or --from-table, or name another file with --config", a.configPath)
+	} else if options.from != "" {
+		return a.initFromFiles(ctx, existing, options)
+	} else if options.mode != "" || len(options.key) > 0 {
+		return usagef("--mode and --key go with --from; drop them, and set mode and key in %s", a.configPath)
 	}
-	scratch, err := os.MkdirTemp("", "freshet-init-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch) //nolint:errcheck // It holds at most a copy of the sample.
-	var from origin
 	d := scaffold.Example()
-	switch {
-	case len(options.tables) > 0:
-		d, err = a.draftFromTables(ctx, existing, options.tables)
-		d.Name(options.name)
-	case options.sample != "":
-		from, err = a.openSample(ctx, existing, options, scratch)
-		if err != nil {
+	if len(options.tables) > 0 {
+		if d, err = a.draftFromTables(ctx, existing, options.tables); err != nil {
 			return err
 		}
-		defer from.Close()
-		d, err = from.draft(options.name)
-	default:
-		d.Name(options.name)
-		from.upload = "FILE"
 	}
+	d.Name(options.name)
+	cfg, err := a.addSources(existing, d)
 	if err != nil {
 		return err
-	}
-	var cfg *config.Config
-	text, err := d.AddTo(existing)
-	if err == nil {
-		cfg, err = config.Parse(a.configPath, text, config.Options{Getenv: os.Getenv, Sandbox: true})
-	}
-	if err != nil {
-		return usagef("%s was left as it is, because with source %s it would not be valid (--name gives another name):\n%w", a.configPath, d.Source.Name, err)
-	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(a.configPath), 0o755), os.WriteFile(a.configPath, text, 0o644)); err != nil {
-		return err
-	}
-	var proof error
-	if from.Sample != nil {
-		proof = a.prove(from.Sample, cfg, cfg.Sources[d.Source.Name])
-	}
-	if proof == nil && len(options.tables) == 0 {
-		proof = a.writeFirstCase(cfg, cfg.Sources[d.Source.Name])
-	}
-	if a.json {
-		return cmp.Or(printJSON(a, map[string]string{"config": a.configPath, "source": d.Source.Name}), proof)
 	}
 	next := finding.NewCommand("adopt", d.Source.Name)
 	if len(options.tables) == 0 {
-		next = from.next(&d.Source, time.Now().Format(time.DateOnly))
+		next, err = finding.NewCommand("put", "FILE", todaysFolder(d.Source.Prefix)), a.writeFirstCase(cfg, cfg.Sources[d.Source.Name])
 	}
-	a.printf("Wrote source %s, with %s, to %s. Check its key and types, then run:\n\n  %s\n  %s",
-		d.Source.Name, phrase.Counted(len(d.Source.Columns.Fields), "column"), a.configPath, a.flags().Complete("validate"), a.flags().Complete(next))
-	return proof
+	if a.json {
+		return cmp.Or(printJSON(a, initReport{Config: a.configPath, Source: d.Source.Name}), err)
+	}
+	a.printWritten(next, d)
+	return err
+}
+
+func todaysFolder(prefix string) string {
+	return prefix + "dt=" + time.Now().Format(time.DateOnly) + "/"
+}
+
+func (a *app) parseForInit(text []byte) (*config.Config, error) {
+	return config.Parse(a.configPath, text, config.Options{Getenv: os.Getenv, Sandbox: true})
+}
+
+func (a *app) addSources(existing []byte, drafts ...scaffold.Draft) (cfg *config.Config, err error) {
+	text, err := scaffold.AddTo(existing, drafts...)
+	if err == nil {
+		cfg, err = a.parseForInit(text)
+	}
+	if err != nil {
+		return nil, usagef("%s was left as it is, because with source %s it would not be valid (--name gives another name):\n%w", a.configPath, drafts[0].Source.Name, err)
+	}
+	return cfg, errors.Join(os.MkdirAll(filepath.Dir(a.configPath), 0o755), os.WriteFile(a.configPath, text, 0o644))
 }
 
 func (a *app) writeFirstCase(cfg *config.Config, source *config.Source) error {
@@ -125,7 +115,7 @@ func (a *app) openForInit(ctx context.Context, existing []byte) (*session, error
 	if len(existing) == 0 {
 		existing = []byte("project: ${PROJECT_ID}")
 	}
-	cfg, err := config.Parse(a.configPath, existing, config.Options{Getenv: os.Getenv, Sandbox: true})
+	cfg, err := a.parseForInit(existing)
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -103,7 +103,9 @@ func madeUpCells(reading config.Reading, columns schema.Schema) string {
 		text += lineOf(nameInFile)
 	}
 	for _, row := range madeUpRows {
-		text += lineOf(func(f schema.Field) string { return madeUpValue(f.Type, row) })
+		text += lineOf(func(f schema.Field) string {
+			return strings.Replace(madeUpValue(f.Type, row), ".", cmp.Or(string(reading.DecimalSeparator), "."), 1)
+		})
 	}
 	return text + strings.Repeat("footer\n", reading.SkipLastLines)
 }

@@ -3,125 +3,155 @@ package scaffold
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/freshet-data/freshet/functions/internal/scaffold/internal/feeds"
+
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
-// Tree is the objects of a feed, by their names below a folder.
-type Tree struct {
-	Names []string
-	// Sample is the one whose layout is proposed.
-	Sample string
+// This file works out the template of a feed's names.
+
+// tree is the objects of a feed, by their names below its folder.
+type tree struct {
+	// names are all as deep, and the last is the sample.
+	names  []string
+	sample string
+	// rivals has a name of each other feed under the folder that the template does not yet leave out.
+	rivals []string
+	// namesFile says that the file's own name is wanted in the template, also without rivals.
+	namesFile bool
 }
 
-// NewTree takes the last name that holds data as the sample, unless one is given. It reports false if none does.
-func NewTree(names []string, sample string) (Tree, bool) {
-	t := Tree{Names: slices.Sorted(slices.Values(names)), Sample: sample}
-	// A stray, such as a README, is seldom as deep as the data.
-	depths := map[int]int{}
-	for _, name := range t.data() {
-		depths[strings.Count(name, "/")]++
+func (f *feed) names() []string {
+	folder, names := f.Folder(), make([]string, len(f.Objects))
+	for i, object := range f.Objects {
+		names[i] = strings.TrimPrefix(object.Name, folder)
 	}
-	for _, name := range t.data() {
-		depth, best := strings.Count(name, "/"), strings.Count(t.Sample, "/")
-		if sample == "" && (t.Sample == "" || cmp.Or(depths[depth]-depths[best], depth-best) >= 0) {
-			t.Sample = name
-		}
-	}
-	return t, t.Sample != ""
+	return names
 }
 
-var notData = regexp.MustCompile(`(?i)^(readme|license|manifest)|\.(md|crc|done|ok|md5|sha256)$`)
-
-func (t Tree) data() []string {
-	return slices.DeleteFunc(slices.Clone(t.Names), func(name string) bool {
-		return !landing.HoldsData(new(config.Source), strings.ReplaceAll(name, "__HIVE", "HIVE")) || notData.MatchString(path.Base(name))
-	})
+func newTree(f *feed) tree {
+	names := f.names()
+	return tree{names: names, sample: names[len(names)-1], rivals: slices.Clone(f.rivals)}
 }
 
-// at returns what the names that are as deep as the sample have at one level.
-func (t Tree) at(level int) []string {
-	var texts []string
-	for _, name := range append(t.data(), t.Sample) {
-		if strings.Count(name, "/") == strings.Count(t.Sample, "/") {
-			texts = append(texts, strings.Split(name, "/")[level])
-		}
+// at returns what the names have at one level.
+func (t tree) at(level int) []string {
+	texts := map[string]bool{}
+	for _, name := range t.names {
+		texts[strings.Split(name, "/")[level]] = true
 	}
-	return slices.Compact(slices.Sorted(slices.Values(texts)))
+	return slices.Sorted(maps.Keys(texts))
 }
 
 var (
-	dateInName = regexp.MustCompile(`(?:19|20)\d\d(?:([-_.])\d\d?[-_.]\d\d?|[01]\d[0-3]\d)`)
-	splitDate  = regexp.MustCompile(`(?i)^((?:year|yyyy|y)=)?(?:19|20)\d\d/((?:month|mm|m)=)?\d\d?/((?:day|dd|d)=)?\d\d?/`)
+	clockText  = regexp.MustCompile(`^[-_ ]([01]\d|2[0-3])([-.]?[0-5]\d){1,2}Z?$`)
 	twoDigits  = regexp.MustCompile(`^\d\d$`)
 	wholeValue = regexp.MustCompile(`^(-?[1-9]\d{0,14}|\d\d?|__HIVE_DEFAULT_PARTITION__)$`)
 )
 
 // pathDraft is a template as it is worked out, level by level.
 type pathDraft struct {
-	Tree
+	tree
 	levels  []string
 	columns schema.Schema
 	dated   bool
 }
 
-// Apply gives the source the path that fits the names, and the columns that it fills.
-func (t Tree) Apply(source *config.Source) {
-	d := pathDraft{Tree: t}
-	sample := strings.Split(t.Sample, "/")
+// apply gives the source the path that fits the names, and the columns that it fills.
+func (t tree) apply(source *config.Source) {
+	d := pathDraft{tree: t}
+	sample := strings.Split(t.sample, "/")
 	for len(d.levels) < len(sample)-1 {
 		d.addFolders(sample)
 	}
-	file := "*"
+	file, files := "*", t.at(len(sample)-1)
 	if !d.dated {
-		file = cmp.Or(d.withDate(t.at(len(sample)-1)), file)
+		file = cmp.Or(d.withDate(files), file)
+	}
+	if file == "*" && (t.namesFile || len(d.rivals) > 0) && (d.dated || len(d.columns) > 0) {
+		file = globOfAll(files)
 	}
 	template := strings.Join(append(d.levels, file), "/")
-	switch {
-	case template == "dt={dt}/*":
+	switch source.Layout, source.Path = "", ""; {
+	case template == "dt={dt}/*" && !slices.ContainsFunc(t.at(0), func(folder string) bool { return len(folder) != len("dt=2006-01-02") }):
+		source.Layout = config.Hive
 	case !d.dated && len(d.columns) == 0:
 		source.Layout = config.Flat
 	default:
-		source.Layout, source.Path = "", template
+		source.Path = template
 	}
 	source.Columns.Fields = source.Columns.Fields.Union(d.columns)
-	if slices.Contains(t.Names, path.Join(path.Dir(t.Sample), "_SUCCESS")) && (file == "*" || !d.dated) {
-		source.CompleteWhen = "_SUCCESS"
+}
+
+var varyingStart = regexp.MustCompile(`\d{4,}|[0-9a-f]{8}-`)
+
+// globOfAll is the start and the extension that some names share. A long number ends the start, as the next file's will differ.
+func globOfAll(names []string) string {
+	first, start := names[0], names[0]
+	for _, name := range names {
+		for !strings.HasPrefix(name, start) {
+			start = start[:len(start)-1]
+		}
 	}
+	if at := varyingStart.FindStringIndex(first); at != nil && at[0] < len(start) {
+		start = start[:at[0]]
+	} else if len(slices.Compact(slices.Clone(names))) == 1 {
+		return literal(first)
+	}
+	end := path.Ext(first)
+	if slices.ContainsFunc(names, func(name string) bool { return !strings.HasSuffix(name[len(start):], end) }) {
+		end = ""
+	}
+	if start = strings.ToValidUTF8(strings.TrimRight(start, "0123456789"), ""); start == "part-" || strings.ContainsAny(start, "{}*") {
+		return "*"
+	}
+	return start + "*" + end
 }
 
 // addFolders adds the next level, or the next three if they are a year, a month and a day.
 func (d *pathDraft) addFolders(sample []string) {
 	level := len(d.levels)
-	texts := d.at(level)
-	if parts := splitDate.FindStringSubmatch(strings.Join(sample[level:], "/")); parts != nil && !d.dated {
+	texts, rest := d.at(level), strings.Join(sample[level:], "/")
+	if parts := feeds.SplitDate.FindStringSubmatch(rest); parts != nil && strings.HasPrefix(rest, parts[0]) && !d.dated {
 		d.levels, d.dated = append(d.levels, parts[1]+"{yyyy}", parts[2]+"{mm}", parts[3]+"{dd}"), true
 		return
 	}
 	key, _, hasKey := strings.Cut(sample[level], "=")
+	differs := func(rival string) bool {
+		levels := strings.Split(rival, "/")
+		return len(levels) <= level+1 || levels[level] != sample[level]
+	}
 	var folder string
-	if !d.dated {
+	isPeriod := len(feeds.DateInName.FindAllString(sample[level], 2)) == 2 // Such as the month that a billing export is about.
+	if !d.dated && !isPeriod {
 		folder = d.withDate(texts)
 	}
 	switch {
 	case folder != "":
+	case hasKey && len(texts) == 1 && slices.ContainsFunc(d.rivals, differs):
+		folder = literal(sample[level])
+	case isPeriod:
+		folder = d.placeholder("period", []string{""}, "")
 	case hasKey:
 		folder = key + "=" + d.placeholder(key, texts, key+"=")
 	case level > 0 && strings.HasSuffix(d.levels[level-1], "{dd}") && twoDigits.MatchString(sample[level]):
 		folder = d.placeholder("hour", texts, "")
-	case len(texts) > 1:
+	case len(texts) > 1 || varyingStart.MatchString(sample[level]):
 		folder = d.placeholder("folder_"+strconv.Itoa(level+1), texts, "")
 	default:
 		folder = literal(sample[level])
 	}
-	d.levels = append(d.levels, folder)
+	if d.levels = append(d.levels, folder); folder == sample[level] {
+		d.rivals = slices.DeleteFunc(d.rivals, differs)
+	}
 }
 
 func (d *pathDraft) placeholder(key string, texts []string, before string) string {
@@ -141,7 +171,7 @@ func (d *pathDraft) withDate(texts []string) string {
 	var befores, afters []string
 	date := "{yyyy}{mm}{dd}"
 	for _, text := range texts {
-		if at := dateInName.FindStringSubmatchIndex(text); at != nil {
+		if at := feeds.DateInName.FindStringSubmatchIndex(text); at != nil {
 			befores, afters = append(befores, text[:at[0]]), append(afters, text[at[1]:])
 			if at[2] >= 0 {
 				date = strings.Replace(fmt.Sprintf("{yyyy}%[1]s{mm}%[1]s{dd}", text[at[2]:at[3]]), "{yyyy}-{mm}-{dd}", "{dt}", 1)
@@ -152,17 +182,19 @@ func (d *pathDraft) withDate(texts []string) string {
 		return ""
 	}
 	d.dated = true
-	// prices_DAY and stock_DAY are two feeds. The sample's is taken, and init reports the others as misplaced.
-	own := strings.Split(d.Sample, "/")[len(d.levels)]
-	if at := dateInName.FindStringIndex(own); at != nil {
-		befores = []string{own[:at[0]]}
+	if isFolder := len(d.levels) < strings.Count(d.sample, "/"); isFolder && !slices.ContainsFunc(afters, func(text string) bool { return !clockText.MatchString(text) }) {
+		return common(befores) + date + afters[0][:1] + "{time}"
 	}
-	return common(befores) + date + common(afters)
+	before := common(befores)
+	if before == "*" && len(d.rivals) > 0 {
+		before = globOfAll(slices.Sorted(slices.Values(befores)))
+	}
+	return before + date + common(afters)
 }
 
-// common is the text that all are, or else a wildcard. So is one with digits, which the next file's will not share.
+// common is the text that all are, or else a wildcard. So is one with a long number, which the next file's will not share.
 func common(texts []string) string {
-	if len(slices.Compact(slices.Sorted(slices.Values(texts)))) > 1 || strings.ContainsAny(strings.Split(texts[0], ".")[0], "0123456789") {
+	if len(slices.Compact(slices.Sorted(slices.Values(texts)))) > 1 || varyingStart.MatchString(texts[0]) {
 		return "*"
 	}
 	return literal(texts[0])
@@ -177,12 +209,4 @@ func literal(text string) string {
 }
 
 // SplitPrefix cuts an object's name before the first level that looks like part of a layout.
-func SplitPrefix(name string) (prefix, rest string) {
-	for rest = name; ; {
-		folder, deeper, isFolder := strings.Cut(rest, "/")
-		if !isFolder || strings.Contains(folder, "=") || dateInName.MatchString(folder) || splitDate.MatchString(rest) {
-			return prefix, rest
-		}
-		prefix, rest = prefix+folder+"/", deeper
-	}
-}
+func SplitPrefix(name string) (prefix, rest string) { return feeds.SplitPrefix(name) }

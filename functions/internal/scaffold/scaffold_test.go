@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
 )
@@ -22,7 +23,7 @@ func TestASourceIsAddedToAnyLayoutOfYAML(t *testing.T) {
 	} {
 		d := Example()
 		d.Name("added")
-		text, err := d.AddTo([]byte(existing))
+		text, err := AddTo([]byte(existing), d)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -30,5 +31,18 @@ func TestASourceIsAddedToAnyLayoutOfYAML(t *testing.T) {
 		if err != nil || cfg.Sources["added"] == nil || (cfg.Sources["old"] != nil) != strings.Contains(existing, old) || !bytes.Contains(text, []byte("# kept")) {
 			t.Errorf("%s: error %v in\n%s", name, err, text)
 		}
+	}
+}
+
+func TestASourceIsWrittenAgainstTheDefaultsThatAreThere(t *testing.T) {
+	d := Example()
+	d.Name("added")
+	text, err := AddTo([]byte("defaults: {format: csv, delimiter: ';', mode: latest, fresh_within: 3d, unknown_fields: add}\n"), d)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := config.Parse("freshet.yaml", text, config.Options{Sandbox: true})
+	if s := cfg.Sources["added"]; err != nil || s.Format != config.NDJSON || s.Mode != config.Merge || s.FreshWithin.Std() != 72*time.Hour || s.UnknownFields != config.Add {
+		t.Errorf("error %v in\n%s", err, text)
 	}
 }

@@ -2,44 +2,43 @@ package scaffold
 
 import (
 	"bytes"
-	_ "embed"
+	"cmp"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"text/template"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/freshet-data/freshet/shared/schema"
 )
 
-//go:embed draft.yaml.tmpl
-var draftTemplate string
+// This file adds sources to a configuration, and leaves the rest of it as it is.
 
-// AddTo returns a configuration with the draft's source in it. If existing is empty, it writes a whole one.
-func (d Draft) AddTo(existing []byte) ([]byte, error) {
-	source, err := d.render("source")
-	if err != nil {
-		return nil, err
-	}
+// AddTo returns the configuration with the drafts' sources in it. If existing is empty, it writes a whole one.
+func AddTo(existing []byte, drafts ...Draft) ([]byte, error) {
 	text := string(existing)
 	if text == "" {
-		text, err = d.render("header")
-		if err != nil {
-			return nil, err
-		}
+		text = drafts[0].header()
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, err
 	}
-	key, sources := findSources(&document)
+	key, sources := find(&document, "sources")
+	defaultsKey, defaultsNode := find(&document, "defaults")
+	includeKey, _ := find(&document, "include")
+	defaults, section := valuesOf(defaultsNode), ""
+	if key == nil && defaultsKey == nil && includeKey == nil && len(drafts) > 1 { // Otherwise they would reach the sources that are there.
+		for _, shared := range sharedSettings(drafts) {
+			defaults[shared.key], section = shared.value, cmp.Or(section, "defaults:\n")+shared.line("  ")
+		}
+	}
+	var rendered []string
+	for _, d := range drafts {
+		rendered = append(rendered, d.render(defaults))
+	}
+	source := strings.Join(rendered, "\n")
 	switch {
 	case key == nil:
-		return []byte(strings.TrimRight(text, "\r\n") + "\n\nsources:\n" + source), nil
+		return []byte(strings.TrimRight(text, "\r\n") + "\n\n" + when(section != "", section+"\n") + "sources:\n" + source), nil
 	case sources.Style&yaml.FlowStyle != 0:
 		return appendNode(&document, sources, source)
 	}
@@ -50,16 +49,16 @@ func (d Draft) AddTo(existing []byte) ([]byte, error) {
 	}
 	var added strings.Builder
 	for line := range strings.Lines(source) {
-		added.WriteString(strings.Repeat(" ", indent) + strings.TrimPrefix(line, "  "))
+		added.WriteString(when(line != "\n", strings.Repeat(" ", indent)) + strings.TrimPrefix(line, "  "))
 	}
 	lines := slices.Collect(strings.Lines(strings.TrimRight(text, "\n") + "\n"))
 	return []byte(strings.Join(slices.Insert(lines, key.Line, added.String()+"\n"), "")), nil
 }
 
-func findSources(document *yaml.Node) (key, value *yaml.Node) {
+func find(document *yaml.Node, name string) (key, value *yaml.Node) {
 	for _, root := range document.Content {
 		for pair := range slices.Chunk(root.Content, 2) {
-			if len(pair) == 2 && pair[0].Value == "sources" {
+			if len(pair) == 2 && pair[0].Value == name {
 				return pair[0], pair[1]
 			}
 		}
@@ -81,59 +80,34 @@ func appendNode(document, sources *yaml.Node, source string) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-var plainYAML = regexp.MustCompile(`^[\pL_][\pL\pN\pM_./-]*$`)
-
-func (d Draft) render(part string) (string, error) {
-	var text strings.Builder
-	parsed, err := template.New("").Funcs(template.FuncMap{"text": yamlText, "list": yamlList, "column": yamlColumn}).Parse(draftTemplate)
-	if err == nil {
-		err = parsed.ExecuteTemplate(&text, part, d)
+// valuesOf writes a mapping's values as a setting would have them. One that init never writes equals none of its own.
+func valuesOf(mapping *yaml.Node) map[string]string {
+	var nodes map[string]yaml.Node
+	if mapping != nil {
+		_ = mapping.Decode(&nodes) // The configuration has been checked.
 	}
-	return text.String(), err
-}
-
-func yamlText(text string) string {
-	if plainYAML.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
-	}
-	return strconv.Quote(text)
-}
-
-// yamlSetting is yamlText for a value in which ${NAME} would be taken for a variable.
-func yamlSetting(text string) string { return yamlText(variable.ReplaceAllString(text, "$$$0")) }
-
-var variable = regexp.MustCompile(`\$\{\w+\}`)
-
-func yamlList(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = yamlText(name)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-// yamlColumn writes a field on one line, or a record on one line for each member.
-func yamlColumn(f schema.Field, indent string) string {
-	settings := []string{"name: " + yamlText(f.Name), "type: " + string(f.Type)}
-	add := func(present bool, format string, args ...any) {
-		if present {
-			settings = append(settings, fmt.Sprintf(format, args...))
+	values := map[string]string{}
+	for key, node := range nodes {
+		var items []string
+		switch {
+		case node.Tag == "!!null":
+		case node.Kind != yaml.ScalarNode && node.Decode(&items) == nil:
+			values[key] = list(items)
+		case node.Style == 0:
+			values[key] = node.Value
+		default:
+			values[key] = yamlText(node.Value)
 		}
 	}
-	add(f.Mode != schema.Nullable, "mode: %s", f.Mode)
-	add(f.Type == schema.Range, "rangeElementType: {type: %s}", f.Element.Type)
-	add(f.MaxLength > 0, "maxLength: %d", f.MaxLength)
-	add(f.Precision > 0, "precision: %d, scale: %d", f.Precision, f.Scale)
-	if len(f.From) > 0 {
-		settings = append(settings, "from: "+yamlSetting(f.From[0]))
+	return values
+}
+
+func (d Draft) header() string {
+	line := func(key, value, example string) string {
+		return setting{key: key, value: cmp.Or(text(value), example), isNote: value == ""}.line("")
 	}
-	add(f.Description != "", "description: %s", yamlText(f.Description))
-	if len(f.Fields) == 0 {
-		return indent + "- {" + strings.Join(settings, ", ") + "}"
-	}
-	text := indent + "- " + strings.Join(append(settings, "fields:"), "\n  "+indent)
-	for _, member := range f.Fields {
-		text += "\n" + yamlColumn(member, indent+"    ")
-	}
-	return text
+	return "# The sandbox has defaults for these five; Google Cloud needs them.\n" +
+		"project: " + cmp.Or(text(d.Project), "${PROJECT_ID}") + "\n" +
+		line("location", d.Location, "US") + line("region", "", "us-central1") + line("bucket", d.Bucket, "my-landing") + line("work_bucket", "", "my-landing-freshet") +
+		"\ntimezone: UTC # what \"today\" means\n"
 }

@@ -1,0 +1,128 @@
+package meaning
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/guess"
+)
+
+// This file compares each delivery with the one before it.
+
+// evidence is the sampled deliveries of one table, oldest first.
+type evidence struct {
+	table      string
+	columns    schema.Schema
+	deliveries []*Delivery
+}
+
+type pair struct{ before, after *Delivery }
+
+// pairs leaves out those that start with an empty delivery, from which no row can come again.
+func (e *evidence) pairs() (pairs []pair) {
+	for i, d := range e.deliveries {
+		if i > 0 && d.Follows && e.deliveries[i-1].rows > 0 {
+			pairs = append(pairs, pair{e.deliveries[i-1], d})
+		}
+	}
+	return pairs
+}
+
+var fetchName = regexp.MustCompile(`export|snapshot|extract|load|dump|sync|fetch|ingest|etl|^_`)
+
+// stamps returns the times that are the same throughout a delivery, and new in each.
+func (e *evidence) stamps() (stamps []int) {
+	for column, f := range e.columns {
+		isStamp := isTime(f) && !versionName.MatchString(guess.Words(f.Name))
+		for _, p := range e.pairs() {
+			before, after := slices.Compact(slices.Clone(p.before.hashes[column])), slices.Compact(slices.Clone(p.after.hashes[column]))
+			isStamp = isStamp && len(before) == 1 && len(after) <= 1 && !slices.Equal(before, after)
+		}
+		if isStamp {
+			stamps = append(stamps, column)
+		}
+	}
+	return stamps
+}
+
+// overlap counts the rows of earlier deliveries, by what the next one does with them.
+type overlap struct {
+	rows int
+	// kept have their key in it, and same all their values too.
+	kept, same int
+	// rising counts the changed rows in which each column has risen, and falling those in which it has fallen.
+	rising, falling []int
+}
+
+func (o overlap) changed() int { return o.kept - o.same }
+
+func (e *evidence) overlapOf(pairs []pair, key, compared []int) overlap {
+	o := overlap{rising: make([]int, len(e.columns)), falling: make([]int, len(e.columns))}
+	for _, p := range pairs {
+		index := p.after.index(key)
+		for row := range p.before.rows {
+			o.rows++
+			next, isKept := index[p.before.hashOf(row, key)]
+			if !isKept {
+				continue
+			}
+			if o.kept++; p.before.hashOf(row, compared) == p.after.hashOf(next, compared) {
+				o.same++
+				continue
+			}
+			for column, ranks := range p.before.ranks {
+				if ranks != nil && p.after.ranks[column][next] > ranks[row] {
+					o.rising[column]++
+				} else if ranks != nil && p.after.ranks[column][next] < ranks[row] {
+					o.falling[column]++
+				}
+			}
+		}
+	}
+	return o
+}
+
+// orderColumn returns the one that tells a row's versions apart, or -1. Without a name that says so, it must be a time that rose at each change.
+func (e *evidence) orderColumn(o overlap) (column int, isNamed bool) {
+	column = -1
+	for i, f := range e.columns {
+		switch {
+		case !hasOrder(f) || o.falling[i] > 0:
+		case versionName.MatchString(guess.Words(f.Name)) && 2*o.rising[i] >= o.changed() && (isTime(f) || o.rising[i] > 0):
+			return i, true
+		case column < 0 && isTime(f) && o.changed() > 0 && o.rising[i] == o.changed():
+			column = i
+		}
+	}
+	return column, false
+}
+
+// window returns a time by which each delivery drops the oldest rows of the last, and only those, or -1.
+func (e *evidence) window(key []int) int {
+	slides := func(column int, p pair) bool {
+		index, newestDropped, oldestKept := p.after.index(key), math.Inf(-1), math.Inf(1)
+		for row, rank := range p.before.ranks[column] {
+			if _, isKept := index[p.before.hashOf(row, key)]; isKept {
+				oldestKept = min(oldestKept, rank)
+			} else {
+				newestDropped = max(newestDropped, rank)
+			}
+		}
+		return !math.IsInf(newestDropped, 0) && newestDropped < oldestKept && p.after.rows > 0 && slices.Max(p.after.ranks[column]) > slices.Max(p.before.ranks[column])
+	}
+	for column, f := range e.columns {
+		if isTime(f) && !slices.ContainsFunc(e.pairs(), func(p pair) bool { return !slides(column, p) }) {
+			return column
+		}
+	}
+	return -1
+}
+
+// repeats reports whether a delivery was empty, or had just the rows of the one before.
+func (e *evidence) repeats(all []int) bool {
+	return slices.ContainsFunc(e.deliveries, func(d *Delivery) bool { return d.rows == 0 }) || slices.ContainsFunc(e.pairs(), func(p pair) bool {
+		return p.before.rows == p.after.rows && e.overlapOf([]pair{p}, all, all).same == p.before.rows
+	})
+}
