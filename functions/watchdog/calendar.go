@@ -175,11 +175,11 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 		}
 	}
 	if missing > 0 {
-		found := finding.Finding{Code: MissingDays, Message: phrase.Counted(missing, "missing day") + ": " + few(gaps), Next: c.command("sync", e.Source.Name)}
+		found := finding.Finding{Code: MissingDays, Message: phrase.Counted(missing, "missing day") + ": " + phrase.Few(gaps), Next: c.command("sync", e.Source.Name)}
 		row.raiseIf(gapIsNews, found, "has missing days")
 	}
 	if len(low) > 0 {
-		row.raiseIf(lowIsNews, finding.Finding{Code: LowVolume, Message: few(low), Next: c.command("history", e.Source.Name)}, "has a day with few rows")
+		row.raiseIf(lowIsNews, finding.Finding{Code: LowVolume, Message: phrase.Few(low), Next: c.command("history", e.Source.Name)}, "has a day with few rows")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // columnFault is a way in which a merged file can have no values in a column.
@@ -82,13 +83,13 @@ func (c *checker) noteLackingColumns(row *Row, e *evidence) {
 		if last.File == fault.absence.File {
 			which, isNews, found.Since = "the newest file", true, fault.absence.Since
 		}
-		found.Message = fmt.Sprintf("%s, %q, %s: %s", which, last.File, fault.does, few(last.Columns))
+		found.Message = fmt.Sprintf("%s, %q, %s: %s", which, last.File, fault.does, phrase.Few(last.Columns))
 		var others []string
 		for _, other := range lacks[1:] {
-			others = append(others, fmt.Sprintf("%q (%s)", other.File, few(other.Columns)))
+			others = append(others, fmt.Sprintf("%q (%s)", other.File, phrase.Few(other.Columns)))
 		}
 		if len(others) > 0 {
-			found.Message += "; likewise " + few(others)
+			found.Message += "; likewise " + phrase.Few(others)
 		}
 		found.Message += "; upload a fixed file under its name, or retract it; if that is usual, " + fault.ifUsual
 		row.raiseIf(isNews, found, fault.title)

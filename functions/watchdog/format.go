@@ -51,12 +51,3 @@ func span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dm", minutes)
 }
-
-// few lists the first items, and counts the rest.
-func few(items []string) string {
-	const shown = 4
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-}

@@ -226,7 +226,7 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 		}, "has rejected rows")
 	}
 	if ignored := e.Source.Undeclared(state.Unknown); len(ignored) > 0 {
-		row.note(finding.Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + few(ignored)})
+		row.note(finding.Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + phrase.Few(ignored)})
 	}
 	c.noteLackingColumns(row, e)
 	c.noteUnstated(row, e)
@@ -242,7 +242,7 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	if len(state.Restored) > 0 {
 		row.note(finding.Finding{
 			Code: RestoredColumns, Next: c.command("rebuild", name),
-			Message: "columns were dropped and put back without their old values: " + few(state.Restored),
+			Message: "columns were dropped and put back without their old values: " + phrase.Few(state.Restored),
 		})
 	}
 }
@@ -273,7 +273,7 @@ func (c *checker) noteStoredValues(row *Row, e *evidence) {
 		row.raise(finding.Finding{
 			Code: ValuesStillStored, Next: c.command("rebuild", e.Source.Name),
 			Message: fmt.Sprintf("%s still has the earlier values of %s, which store: false or ignore_fields now keeps out; a rebuild drops them",
-				e.Source.LakeID, few(columns)),
+				e.Source.LakeID, phrase.Few(columns)),
 		}, "still stores values that it should not")
 	}
 }

@@ -41,6 +41,8 @@ type Delivery struct {
 	Day civil.Date
 	// Rows counts its good rows. A refused file has none.
 	Rows int64
+	// IsEmpty says that it is sound, and has no row at all.
+	IsEmpty bool
 	// EventTimes are the greatest values of its event_time column.
 	EventTimes []time.Time
 	// Unread says that the file has not been screened, so that it is taken to advance the event time.
@@ -49,7 +51,7 @@ type Delivery struct {
 
 // Delivery returns what the screen has found.
 func (s Screened) Delivery() Delivery {
-	return Delivery{Object: s.Object, Day: s.Day, Rows: s.Rows, EventTimes: distinctTimes(s.EventTimes, s.EventTime)}
+	return Delivery{Object: s.Object, Day: s.Day, Rows: s.Rows, IsEmpty: s.Rows+s.Rejected == 0 && s.Refusal == "", EventTimes: distinctTimes(s.EventTimes, s.EventTime)}
 }
 
 // Unread is the delivery of a file that has not been screened. One that is not empty is taken to have rows.
@@ -69,7 +71,7 @@ func (a Arrivals) Judge(cfg *config.Config, source *config.Source, files []Deliv
 	discounted := map[string]string{}
 	for _, file := range slices.SortedFunc(slices.Values(files), func(x, y Delivery) int { return x.Compare(y.Object) }) {
 		discounted[file.ID()] = "it has no good row"
-		if file.Rows > 0 {
+		if file.Rows > 0 || file.IsEmpty && source.AllowIdentical && source.Mode.Promise().Replaces == config.ByDay { // The dump of an empty table.
 			discounted[file.ID()] = a.add(cfg, source, file)
 		}
 	}

@@ -75,6 +75,8 @@ type State struct {
 	// Refill is set while the landed files are read again for a table that may lack some of their rows.
 	Refill *Refill `json:"refill,omitempty"`
 
+	// UnknownIn says which files had the fields that Unknown names.
+	UnknownIn UnknownIn `json:"unknown_in,omitzero"`
 	// Feed is what holds for all the changes that the tables have.
 	Feed report.Feed `json:"feed,omitzero"`
 	// Unsettled is set while the changes of key and the truncates from that position on must be followed once more.
@@ -258,4 +260,25 @@ type Failure struct {
 	Inserted int64 `json:"inserted,omitempty"`
 	Updated  int64 `json:"updated,omitempty"`
 	Deleted  int64 `json:"deleted,omitempty"`
+}
+
+// UnknownIn is the days of the files with fields that were ignored, and the name of the last such file.
+type UnknownIn struct {
+	First civil.Date `json:"first"`
+	Last  civil.Date `json:"last"`
+	File  string     `json:"file"`
+}
+
+// With returns it with one more such file.
+func (u UnknownIn) With(name string, day civil.Date) UnknownIn {
+	days := []civil.Date{day, cmp.Or(u.First, day), cmp.Or(u.Last, day)}
+	return UnknownIn{slices.MinFunc(days, civil.Date.Compare), slices.MaxFunc(days, civil.Date.Compare), name}
+}
+
+// Reload is the command that reads those files again.
+func (u UnknownIn) Reload(source string) finding.Command {
+	if u.File == "" { // An earlier release has ignored them.
+		return finding.NewCommand("rebuild", source)
+	}
+	return finding.NewCommand("reload", source, "--from", u.First.String(), "--to", u.Last.String())
 }

@@ -92,7 +92,7 @@ func (t Table) plan(ctx context.Context, stored *bigquery.TableMetadata, listing
 	}
 	p := Plan{None: t.unreadable(chosen), Columns: chosen.omitted, stored: stored, chosen: chosen, replace: stored == nil}
 	if p.None != "" {
-		if stored != nil {
+		if p.Columns = nil; stored != nil {
 			p.Changes = []string{"remove the table, as " + p.None}
 		}
 		return p, nil

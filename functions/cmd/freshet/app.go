@@ -155,7 +155,9 @@ func (s *session) sources(names []string) ([]*config.Source, error) {
 		if err != nil {
 			return nil, usageError{err}
 		}
-		sources = append(sources, source)
+		if !slices.Contains(sources, source) {
+			sources = append(sources, source)
+		}
 	}
 	return sources, nil
 }

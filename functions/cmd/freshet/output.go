@@ -153,3 +153,16 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 func (s *session) formatTime(t time.Time) string {
 	return t.In(s.Config.Timezone.Location()).Format("2006-01-02 15:04:05 MST")
 }
+
+// groupsOf gathers the items that have the same key, in the order of each group's first.
+func groupsOf[T any](items []T, key func(T) string) (groups [][]T) {
+	positions := map[string]int{}
+	for _, item := range items {
+		i, isKnown := positions[key(item)]
+		if !isKnown {
+			i, positions[key(item)], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], item)
+	}
+	return groups
+}

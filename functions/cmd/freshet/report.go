@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-data/freshet/functions/internal/scaffold"
+	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/screen/report"
+
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -80,7 +84,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watching.Wa
 		if i > 0 && m.Error == result.Sources[i-1].Error { // A retraction that one source refuses fails for all.
 			m.Error = ""
 		}
-		a.explain(watches[i].Source, m)
+		a.explain(ctx, s, watches[i].Source, m)
 	}
 	a.explainMarts(marts)
 	if err == nil && !result.OK {
@@ -89,7 +93,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watching.Wa
 	return err
 }
 
-func (a *app) explain(source *config.Source, m watching.Merged) {
+func (a *app) explain(ctx context.Context, s *session, source *config.Source, m watching.Merged) {
 	for _, change := range slices.Compact(m.Changes) {
 		a.notef("%s: %s", m.Table, change)
 	}
@@ -97,8 +101,8 @@ func (a *app) explain(source *config.Source, m watching.Merged) {
 		a.notef("%s: a rebuild is under way, and new rows show only once %s has finished it", m.Table, a.suggest("rebuild", m.Source))
 	}
 	if len(m.UnknownFields) > 0 {
-		a.notef("warning: %s ignored fields that are not declared: %s; to load them, declare them, as in %s, and run %s, or else list them in ignore_fields",
-			m.Source, strings.Join(m.UnknownFields, ", "), source.Declaration(m.UnknownFields[0]), a.suggest("rebuild", m.Source))
+		a.notef("warning: %s ignored fields that are not declared: %s; to load them, %s, and run `%s`, or else list them in ignore_fields",
+			m.Source, strings.Join(m.UnknownFields, ", "), s.howToDeclare(ctx, source, m), a.flags().Complete(m.UnknownIn.Reload(m.Source)))
 	}
 	if len(m.AbsentColumns) > 0 {
 		a.notef("warning: %s loaded NULL for declared columns that a file lacks: %s; if they were renamed, give the new names in from, and if that is usual, mark them often_absent: true",
@@ -125,6 +129,19 @@ func (a *app) explain(source *config.Source, m watching.Merged) {
 	if m.Error != "" {
 		a.notef("error: %s", m.Error)
 	}
+}
+
+// howToDeclare takes the first ignored field's type from a file that has it.
+func (s *session) howToDeclare(ctx context.Context, source *config.Source, m watching.Merged) string {
+	field := m.UnknownFields[0]
+	if array, isArray := strings.CutSuffix(field, report.OtherItems); isArray {
+		return "set records to the array " + array + ", or declare it JSON"
+	}
+	column := source.ColumnFor(field)
+	if found, err := scaffold.FindField(ctx, landing.Open(s.Config, s.Storage), source, m.UnknownIn.File, field); err == nil {
+		column.Type, column.Mode = found.Type, found.Mode
+	}
+	return "declare them, as in " + scaffold.Declaration(column)
 }
 
 func describeHeld(held watching.Held) string {

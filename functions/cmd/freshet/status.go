@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -14,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/functions/watchdog/page"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -81,11 +83,33 @@ func (a *app) status(ctx context.Context, s *session, pagePath string) error {
 // reasonWidth keeps the table compact. What it cuts off is printed below.
 const reasonWidth = 68
 
+// listedHealthy is how many sources, marts and backups without a problem get rows of their own.
+const listedHealthy = 5
+
+// triage puts first the layers of each name that has a problem. It leaves the others out if they are many, and names them.
+func triage(layers []watchdog.Row) (shown []watchdog.Row, summedUp []string) {
+	var healthy []watchdog.Row
+	for _, ofName := range groupsOf(layers, func(row watchdog.Row) string { return row.Name }) {
+		if slices.ContainsFunc(ofName, func(row watchdog.Row) bool {
+			return row.State != watchdog.Fresh || len(row.Findings) > 0 || row.Paused || !row.MutedUntil.IsZero()
+		}) {
+			shown = append(shown, ofName...)
+		} else {
+			healthy, summedUp = append(healthy, ofName...), append(summedUp, ofName[0].Name)
+		}
+	}
+	if len(summedUp) <= listedHealthy {
+		return append(shown, healthy...), nil
+	}
+	return shown, summedUp
+}
+
 func (a *app) printStatus(s *session, report watchdog.Report) {
 	const minutes = "2006-01-02 15:04 MST"
 	zone := s.Config.Timezone.Location()
 	var cells [][]string
-	for _, row := range report.Layers {
+	shown, healthy := triage(report.Layers)
+	for _, row := range shown {
 		state, since := string(row.State), ""
 		if row.Paused {
 			state += ", paused"
@@ -102,7 +126,12 @@ func (a *app) printStatus(s *session, report watchdog.Report) {
 		}
 		cells = append(cells, []string{string(row.Layer), row.Name, state, since, text.Snip(brief, reasonWidth, "…")})
 	}
-	a.printTable(headings("LAYER", "NAME", "STATE", "SINCE", "REASON"), cells)
+	if len(cells) > 0 || len(healthy) == 0 {
+		a.printTable(headings("LAYER", "NAME", "STATE", "SINCE", "REASON"), cells)
+	}
+	if len(healthy) > 0 {
+		a.printf("%d are fresh in every layer: %s", len(healthy), phrase.Few(healthy))
+	}
 
 	// Each note is one line, so that an object's name cannot pass for a step to take.
 	var notes []string

@@ -60,6 +60,17 @@ func (a *app) withProgress(ctx context.Context, m *merge.Merger, work func(conte
 	return work(ctx, m)
 }
 
+// someOrAll lets a command take several sources, or --all. Its work then gets no name.
+func someOrAll(command *cobra.Command) {
+	all := command.Flags().Bool("all", false, command.Name()+" every source")
+	command.Args = func(_ *cobra.Command, names []string) error {
+		if *all == (len(names) > 0) {
+			return errors.New("name one or more sources, or else give --all")
+		}
+		return nil
+	}
+}
+
 // allowLossFlag is the one flag of every command that passes the loss check.
 func allowLossFlag(command *cobra.Command, allow *bool) {
 	command.Flags().BoolVar(allow, "allow-data-loss", false, "go ahead even if a stored row or value would go that no landed file gives back")
@@ -79,12 +90,11 @@ func (a *app) syncCommand() *cobra.Command {
 func (a *app) replayCommand() *cobra.Command {
 	var dismiss, allowLoss bool
 	command := &cobra.Command{
-		Use:   "replay SOURCE",
+		Use:   "replay SOURCE... | --all",
 		Short: "Retry the rejected rows and refused files",
 		Long: `Read the files that have rejected rows, or were refused, again under the configuration as it is now.
 Rows keep their file's rank, nothing is doubled, and records that load are marked resolved.`,
-		Example:           "  freshet replay actual_daily\n  freshet replay actual_daily --dismiss",
-		Args:              cobra.ExactArgs(1),
+		Example:           "  freshet replay actual_daily\n  freshet replay actual_daily --dismiss\n  freshet replay --all",
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error {
 			if dismiss {
@@ -95,6 +105,7 @@ Rows keep their file's rank, nothing is doubled, and records that load are marke
 	}
 	command.Flags().BoolVar(&dismiss, "dismiss", false, "mark the open error records resolved without loading them")
 	allowLossFlag(command, &allowLoss)
+	someOrAll(command)
 	command.MarkFlagsMutuallyExclusive("allow-data-loss", "dismiss")
 	return command
 }
@@ -123,12 +134,11 @@ measured against these, so one accept ends a lasting change. To give a delivery 
 func (a *app) rebuildCommand() *cobra.Command {
 	var allowLoss, cancel bool
 	command := &cobra.Command{
-		Use:   "rebuild SOURCE",
+		Use:   "rebuild SOURCE... | --all",
 		Short: "Build the lake table again from the landed files",
 		Long: `Fill a new table from the landed files, and swap it in once it is complete.
 An interrupted rebuild goes on where it stopped.`,
-		Example:           "  freshet rebuild actual_daily\n  freshet rebuild actual_daily --allow-data-loss",
-		Args:              cobra.ExactArgs(1),
+		Example:           "  freshet rebuild actual_daily\n  freshet rebuild actual_daily --allow-data-loss\n  freshet rebuild orders customers",
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error {
 			if !cancel {
@@ -142,6 +152,7 @@ An interrupted rebuild goes on where it stopped.`,
 	}
 	allowLossFlag(command, &allowLoss)
 	command.Flags().BoolVar(&cancel, "cancel", false, "give up a rebuild under way, and carry on with the table as it is")
+	someOrAll(command)
 	command.MarkFlagsMutuallyExclusive("allow-data-loss", "cancel")
 	return command
 }

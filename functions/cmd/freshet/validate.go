@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,15 +90,29 @@ func (a *app) printValidation(cfg *config.Config, result validation) {
 	for _, problem := range result.Problems {
 		a.printf("error: %s", problem)
 	}
-	for _, warning := range result.Warnings {
-		a.printf("warning: %s", warning)
+	for _, alike := range groupsOf(result.Warnings, func(p config.Problem) string { return p.Key[strings.LastIndexByte(p.Key, '.')+1:] + p.Message }) {
+		var others []string
+		for _, other := range alike[1:] {
+			others = append(others, other.Key)
+		}
+		if a.printf("warning: %s", alike[0]); len(others) > 0 {
+			a.printf("  the same for %s", phrase.Few(others))
+		}
 	}
 	if !result.OK {
 		a.notef("%s has %s", cfg.Path, phrase.Counted(len(result.Problems), "problem"))
 		return
 	}
-	for _, source := range cfg.SourceList() {
-		a.printf("%s keeps %s", source.LakeID, source.History())
+	for _, alike := range groupsOf(cfg.SourceList(), (*config.Source).History) {
+		var tables []string
+		for _, source := range alike {
+			tables = append(tables, source.LakeID.String())
+		}
+		if len(tables) == 1 {
+			a.printf("%s keeps %s", tables[0], alike[0].History())
+		} else {
+			a.printf("Each of %s keeps %s", phrase.Few(tables), alike[0].History())
+		}
 	}
 	a.printCosts("With one batch for each source, a day costs at least", result.Costs)
 	a.printf("%s is valid", cfg.Path)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
@@ -15,18 +16,19 @@ type verifyReport struct {
 	OK       bool           `json:"ok"`
 	Estimate merge.Estimate `json:"estimate"`
 	*merge.Verification
+	// Error says why one of several sources could not be verified.
+	Error string `json:"error,omitempty"`
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var days dayFlags
 	var dryRun bool
 	command := &cobra.Command{
-		Use:   "verify SOURCE [--from DAY --to DAY]",
+		Use:   "verify SOURCE... | --all [--from DAY --to DAY]",
 		Short: "Check that a lake table is what its landed files give",
 		Long: `Merge the landed files into scratch tables, and compare those with the lake table and its companions.
 Nothing that readers see changes, and merging goes on meanwhile. It exits 1 if a row differs.`,
-		Example:           "  freshet verify actual_daily\n  freshet verify actual_daily --from 2026-10-01 --to 2026-10-11 --cloud --dry-run",
-		Args:              cobra.ExactArgs(1),
+		Example:           "  freshet verify actual_daily\n  freshet verify --all\n  freshet verify actual_daily --from 2026-10-01 --to 2026-10-11 --cloud --dry-run",
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		PreRunE:           func(*cobra.Command, []string) error { return days.parse(true) },
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
@@ -34,27 +36,72 @@ Nothing that readers see changes, and merging goes on meanwhile. It exits 1 if a
 			if err != nil {
 				return err
 			}
-			return a.verify(ctx, merge.New(s.Env, sources[0]), days.Days, dryRun)
+			if len(names) == 1 {
+				return a.verify(ctx, merge.New(s.Env, sources[0]), days.Days, dryRun)
+			}
+			return a.verifyEach(ctx, s, sources, days.Days, dryRun)
 		}),
 	}
 	days.add(command)
+	someOrAll(command)
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what it would read and cost")
 	return command
 }
 
-func (a *app) verify(ctx context.Context, m *merge.Merger, days merge.Days, dryRun bool) (err error) {
-	report := verifyReport{OK: true}
-	if report.Estimate, err = m.PriceVerification(ctx, days); err != nil {
+func (a *app) verification(ctx context.Context, m *merge.Merger, days merge.Days, dryRun bool) (report verifyReport, err error) {
+	if report.Estimate, err = m.PriceVerification(ctx, days); err != nil || dryRun {
+		report.OK = err == nil
+		return report, err
+	}
+	a.notef("Reading %s for %s.", describeEstimate(report.Estimate), m.Source.Name)
+	err = a.withProgress(ctx, m, func(ctx context.Context, m *merge.Merger) error {
+		result, err := m.Verify(ctx, days)
+		report.Verification, report.OK = &result, err == nil && result.Agrees()
 		return err
+	})
+	return report, err
+}
+
+// verifyEach goes on after a source that cannot be verified, and sums up those that agree in a line.
+func (a *app) verifyEach(ctx context.Context, s *session, sources []*config.Source, days merge.Days, dryRun bool) (err error) {
+	all := struct {
+		OK      bool                    `json:"ok"`
+		Sources map[string]verifyReport `json:"sources"`
+	}{true, map[string]verifyReport{}}
+	var agreeing []string
+	for _, source := range sources {
+		report, err := a.verification(ctx, merge.New(s.Env, source), days, dryRun)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			report.Error = a.flags().Explain(err)
+			a.notef("error: %s: %s", source.Name, report.Error)
+		case a.json:
+		case dryRun:
+			a.printf("%s: it would read %s.", source.Name, describeEstimate(report.Estimate))
+		case report.OK && report.Files > 0 && report.Unchecked == 0 && len(report.Gone)+len(report.Pending)+len(report.UncheckedColumns) == 0:
+			agreeing = append(agreeing, source.Name)
+		default:
+			a.printf("%s:", source.Name)
+			a.printVerification(*report.Verification)
+			a.printf("")
+		}
+		all.Sources[source.Name], all.OK = report, all.OK && report.OK
 	}
-	if !dryRun {
-		a.notef("Reading %s.", describeEstimate(report.Estimate))
-		err = a.withProgress(ctx, m, func(ctx context.Context, m *merge.Merger) error {
-			result, err := m.Verify(ctx, days)
-			report.Verification, report.OK = &result, result.Agrees()
-			return err
-		})
+	if a.json {
+		err = printJSON(a, all)
+	} else if len(agreeing) > 0 {
+		a.printf("The rows of %s agree with their landed files: %s.", phrase.Counted(len(agreeing), "source"), phrase.Few(agreeing))
 	}
+	if err == nil && !all.OK {
+		return errReported
+	}
+	return err
+}
+
+func (a *app) verify(ctx context.Context, m *merge.Merger, days merge.Days, dryRun bool) error {
+	report, err := a.verification(ctx, m, days, dryRun)
 	switch {
 	case err != nil:
 	case a.json:

@@ -81,8 +81,10 @@ type Merged struct {
 	// Held describes the deliveries that are held.
 	Held          []Held   `json:"held,omitempty"`
 	UnknownFields []string `json:"unknown_fields,omitempty"`
-	AbsentColumns []string `json:"absent_columns,omitempty"`
-	Paused        bool     `json:"paused,omitempty"`
+	// UnknownIn says where those are, for advice on how to load them.
+	UnknownIn     ledger.UnknownIn `json:"-"`
+	AbsentColumns []string         `json:"absent_columns,omitempty"`
+	Paused        bool             `json:"paused,omitempty"`
 	// WaitingFor names the objects that would complete the folders of files which were not merged.
 	WaitingFor []string `json:"waiting_for,omitempty"`
 	// Rebuilding says that rows went to the table of a rebuild under way.
@@ -101,7 +103,7 @@ func (w *Watch) Result(ctx context.Context, controls ledger.Controls, flags find
 	if err != nil {
 		return m, err
 	}
-	m.Rebuilding = ledger.StateOf(head).Rebuild != nil
+	m.Rebuilding, m.UnknownIn = ledger.StateOf(head).Rebuild != nil, ledger.StateOf(head).UnknownIn
 	outcomes, err := w.book.Log.Outcomes(ctx, w.first, head.Number)
 	if err != nil {
 		return m, err

@@ -302,7 +302,7 @@ func (c *chooser) isUnfit(day completeDay, sum daySum) bool {
 		reason, remedy = "its folders may be its parts, or deliveries at several times", finding.Remedy{Text: "in path, write {time} in place of the * after the day, or the name of a column if they are parts"}
 	case sum.rows == 0 && sum.rejected > 0:
 		reason = "all its rows are rejected"
-	case sum.rows == 0 && c.Source.CompleteWhen == "" && c.applied.Rows == 0: // Otherwise it is held for emptying the table.
+	case sum.rows == 0 && c.Source.CompleteWhen == "" && c.applied.Rows == 0 && !c.Source.AllowIdentical: // Otherwise it is held for emptying the table.
 		reason, remedy = "it has no rows, and nothing says that it is complete", finding.Remedy{Text: "upload it again, or set complete_when"}
 	case len(day.files) > maxSnapshotFiles:
 		reason, remedy = fmt.Sprintf("it has more than the %d files that one job can read", maxSnapshotFiles), finding.Remedy{Text: "have the producer write fewer"}

@@ -84,6 +84,9 @@ func (d *Draft) note(file ledger.BatchFile, readBefore bool) {
 	after := &d.Batch.After
 	if file.Fate != ledger.Held {
 		after.Unknown, after.Absence = union(after.Unknown, file.Unknown), after.Absence.With(file)
+		if len(file.Unknown) > 0 {
+			after.UnknownIn = after.UnknownIn.With(file.Name, d.DayOf(d.Place(file.Object)))
+		}
 	}
 	if readBefore {
 		d.reviewed = append(d.reviewed, file.Object)

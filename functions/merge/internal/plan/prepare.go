@@ -85,6 +85,9 @@ func (f *Facts) recordTable(target Table) Step {
 	batch.Jobs, batch.Notes = target.widening(guarded...), target.Changes
 	after.Columns, after.Restored, after.Basis = target.Declared.Paths(), union(before.Restored, target.restored), before.NextBasis(source)
 	after.Unknown = slices.DeleteFunc(source.Undeclared(before.Unknown), func(name string) bool { return containsFold(after.Columns, name) })
+	if len(after.Unknown) == 0 {
+		after.UnknownIn = ledger.UnknownIn{}
+	}
 	after.Retired = nil
 	for _, kept := range target.Kept {
 		if WasDeclared(before, kept.Column) {
