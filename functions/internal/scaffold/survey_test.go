@@ -137,7 +137,7 @@ func TestEachTableOfAChangeFeedGetsASource(t *testing.T) {
 	d := draft(t, Request{}, all.write(t))
 	d.expectToLoadWhole(t)
 	expectAll(t, d.text, "table: public.lines} # the files hold a database's changes key: [a, user_id] ... table: public.users} # the files hold a database's changes key: [user_id] ... "+
-		"layout: flat format: csv columns: - {name: column_1, type: INT64} - {name: column_2, type: STRING} envelope: dms")
+		"format: csv columns: - {name: column_1, type: INT64} - {name: column_2, type: STRING} envelope: dms")
 	if len(d.Doubts) != 2 || d.Doubts[0].Sources[0] != "other" {
 		t.Errorf("the doubts are %v", d.Doubts)
 	}
