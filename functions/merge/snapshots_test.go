@@ -221,18 +221,31 @@ func TestAHeldDeliveryDoesNotHideAnEarlierOneOfItsDay(t *testing.T) {
 	p.Expect(byMonth, "oct a")
 }
 
-func TestWhichFoldersOfADayAreDeliveries(t *testing.T) {
+func TestWhichFilesOfADayAreDeliveries(t *testing.T) {
 	for _, c := range []struct{ path, first, second, want string }{
-		{"{dt}_*", "_000001", "_482913ab", "ab"}, {"{dt}_{time}", "_0200", "_1400", "b"}, {"{dt}_*", "_02:00", "_14:00", "b"}, {"{dt}_*", "_0200", "_1400", "NULL"},
+		{"_*/*", "_000001/0", "_482913ab/0", "ab"}, {"_{time}/*", "_0200/0", "_1400/0", "b"}, {"_*/*", "_02:00/0", "_14:00/0", "b"}, {"_*/*", "_0200/0", "_1400/0", "NULL"},
+		{"T{time}.json", "T0200.json", "T1400.json", "b"}, {"/hour={time}/*", "/hour=14/0", "/hour=02/0", "a"},
 	} {
 		t.Run(c.path+c.first, func(t *testing.T) {
-			p := start(t, "mode: latest, allow: [no_marker], path: '"+c.path+"/*'")
-			p.PutQuietly("raw/2026-10-01"+c.first+"/0", rows("1 2026-01-01 a"))
-			p.PutQuietly("raw/2026-10-01"+c.second+"/0", rows("2 2026-01-01 b"))
+			p := start(t, "mode: latest, allow: [no_marker], path: '{dt}"+c.path+"'")
+			p.PutQuietly("raw/2026-10-01"+c.first, rows("1 2026-01-01 a"))
+			p.PutQuietly("raw/2026-10-01"+c.second, rows("2 2026-01-01 b"))
 			p.Must(merger(p).Sync(t.Context()))
 			p.Expect("SELECT STRING_AGG(v, '' ORDER BY v) FROM lake.s", c.want)
 		})
 	}
+}
+
+func TestEachHourWaitsForItsOwnMarker(t *testing.T) {
+	p := start(t, "mode: latest, complete_when: done, path: '{dt}/hour={time}/*'")
+	for name, content := range map[string]string{"02/0": rows("1 2026-01-01 a"), "02/done": "", "14/0": rows("2 2026-01-01 b")} {
+		p.PutQuietly("raw/2026-10-01/hour="+name, content)
+	}
+	p.Must(merger(p).Sync(t.Context()))
+	p.Expect("SELECT v FROM lake.s", "a")
+	p.PutQuietly("raw/2026-10-01/hour=14/done", "")
+	p.Must(merger(p).Sync(t.Context()))
+	p.Expect("SELECT v FROM lake.s", "b")
 }
 
 func TestARebuildDoesNotForgetAnEmptyDay(t *testing.T) {

@@ -129,7 +129,7 @@ func (l *loader) snapshots(at string, s *Source) {
 		l.fail(at+".history", "a history follows each row from one snapshot to the next; set key to the columns that identify it, without dt")
 	case s.Topic != "":
 		l.fail(at+".mode", "a topic's messages are no snapshot; use mode: merge or append")
-	case s.CompleteWhen == "" && !template.OneFileADay() && !s.Allows(NoMarker):
+	case s.CompleteWhen == "" && !template.OneFileADelivery() && !s.Allows(NoMarker):
 		l.fail(at+".mode", "a day can have several files and nothing says when all have come, so readers would get part of a snapshot; "+
 			"set complete_when, or a path that names the one file, such as \"dt={dt}/prices.csv\"; if a day only ever has one, add allow: [no_marker]")
 	}

@@ -24,7 +24,7 @@ func Completers(source *config.Source, name string) []string {
 	names := []string{folder + match.Fill(source.CompleteWhen)}
 	for template.DayHasFolder() && !match.Day.IsZero() {
 		folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
-		if len(folder) < len(source.Prefix+match.Stem) {
+		if len(folder) < len(source.Prefix+match.Stem) || !strings.Contains(folder, match.Time) {
 			break
 		}
 		names = append(names, folder+match.Fill(source.CompleteWhen))

@@ -27,7 +27,7 @@ type Match struct {
 	Stem string
 	// Branch is what comes before the day in a Branched template, such as region=eu/dt=.
 	Branch string
-	// Time is the rest of the name of the day's folder if that goes on with a time of day, such as T020000Z.
+	// Time is what follows the day, to the end of {time}. Without that, it is a time of day in which the day's folder ends, such as T020000Z.
 	Time string
 	// MaybeTime is set instead if a wildcard has taken digits that could be a time, or the number of a part.
 	MaybeTime string
@@ -75,8 +75,12 @@ func (t *Template) Match(name string) Match {
 		dayEnd--
 	}
 	switch rest, _, isFolder := strings.Cut(name[len(strings.Join(parts[:dayEnd], "")):], "/"); {
+	case t.timeAt > 0:
+		if timed := t.timed.FindStringSubmatch(name); timed != nil {
+			m.Time = strings.Join(timed[1:][dayEnd:t.timeAt+1], "")
+		}
 	case !isFolder:
-	case t.isTimed || timeOfDay.MatchString(rest):
+	case timeOfDay.MatchString(rest):
 		m.Time = rest
 	case t.restOfFolder(dayEnd, "*") && timeOrNumber.MatchString(rest):
 		m.MaybeTime = rest

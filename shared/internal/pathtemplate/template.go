@@ -41,9 +41,10 @@ type Template struct {
 	folders []*regexp.Regexp
 	// padded is set for the hive layout, which takes only months and days of two digits.
 	padded bool
-	// isTimed says that the day's folder goes on with {time}, and that no column has that name.
-	isTimed bool
-	types   map[string]schema.Type
+	// timeAt is the index of {time}, or 0 if there is none or a column has that name. Timed matches a name up to the text after it.
+	timeAt int
+	timed  *regexp.Regexp
+	types  map[string]schema.Type
 }
 
 // token is a piece of literal text, a slash, a {placeholder} or a wildcard.
@@ -55,6 +56,9 @@ type token struct {
 func (t token) isLiteral() bool { return t.name == "" && t.text[0] != '*' }
 
 func (t token) givesDay() bool { return slices.Contains([]string{date, year, month, day}, t.name) }
+
+// varies reports whether it can differ between the names of one day.
+func (t token) varies() bool { return !t.isLiteral() && !t.givesDay() }
 
 var (
 	tokenText = regexp.MustCompile(`\{[^{}/]+\}|\*+|/|[^{}*/]+|[{}]`)
@@ -97,7 +101,9 @@ func parse(text string, columns schema.Schema, padded bool) (*Template, error) {
 	if err := t.findDay(); err != nil {
 		return nil, err
 	}
-	t.isTimed = t.Dated() && columns.Index(clock) < 0 && t.restOfFolder(t.stemEnd-1, "{"+clock+"}")
+	if next := slices.IndexFunc(t.tokens[t.stemEnd:], token.varies); t.Dated() && next >= 0 && t.tokens[t.stemEnd+next].name == clock && columns.Index(clock) < 0 {
+		t.timeAt = t.stemEnd + next
+	}
 	for i := range t.tokens {
 		var err error
 		t.tokens[i].pattern, err = t.patternAt(i)
@@ -106,6 +112,9 @@ func parse(text string, columns schema.Schema, padded bool) (*Template, error) {
 		}
 	}
 	t.whole, t.stem = compile(t.tokens, "$"), compile(t.tokens[:t.stemEnd], "")
+	if t.timed = t.whole; t.timeAt > 0 && t.timeAt+1 < len(t.tokens) {
+		t.timed = compile(t.tokens[:t.timeAt+2], "")
+	}
 	levels := t.levels()
 	for _, level := range levels[:len(levels)-1] {
 		t.folders = append(t.folders, compile(level, "$"))
@@ -203,9 +212,13 @@ func (t *Template) DayHasFolder() bool {
 	return t.Dated() && slices.ContainsFunc(t.tokens[t.stemEnd-1:], func(each token) bool { return each.text == "/" })
 }
 
-// OneFileADay reports whether nothing but the day varies within a branch.
-func (t *Template) OneFileADay() bool {
-	return !slices.ContainsFunc(t.tokens[max(0, t.firstDay):], func(each token) bool { return !each.isLiteral() && !each.givesDay() })
+// OneFileADelivery reports whether nothing but the day and the time varies within a branch.
+func (t *Template) OneFileADelivery() bool {
+	after := max(0, t.firstDay)
+	if t.timeAt > 0 {
+		after = t.timeAt + 1
+	}
+	return !slices.ContainsFunc(t.tokens[after:], token.varies)
 }
 
 // BranchParts returns what varies before the day: the name of each placeholder, or * for a wildcard.
@@ -222,7 +235,7 @@ func (t *Template) BranchParts() (parts []string) {
 func (t *Template) Columns() []string {
 	var names []string
 	for _, each := range t.tokens {
-		if each.name != "" && !each.givesDay() && (each.name != clock || !t.isTimed) && !slices.Contains(names, each.name) {
+		if each.name != "" && !each.givesDay() && (each.name != clock || t.timeAt == 0) && !slices.Contains(names, each.name) {
 			names = append(names, each.name)
 		}
 	}

@@ -135,8 +135,8 @@ func folderOf(file landing.File) string {
 	if file.Time == "" {
 		return file.Folder
 	}
-	rest, _, _ := strings.Cut(strings.TrimPrefix(file.Name, file.Folder), "/")
-	return file.Folder + rest + "/"
+	timeEnd := strings.LastIndex(file.Name[:min(len(file.Name), len(file.Folder+file.Time))], file.Time) + len(file.Time)
+	return file.Name[:timeEnd] + strings.SplitAfterN(file.Name[timeEnd:], "/", 2)[0]
 }
 
 // completeDays returns them newest first.
