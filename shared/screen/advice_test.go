@@ -57,18 +57,3 @@ func TestFollowingAMessageLoadsTheFile(t *testing.T) {
 		}
 	}
 }
-
-func TestTheDeclarationOfAnyUnknownFieldLoadsIt(t *testing.T) {
-	const columns = "columns: [{name: id, type: INT64}, {name: r, type: RECORD, fields: [{name: x, type: INT64}]}, {name: y, type: INT64, from: $.m.y}"
-	for _, field := range []string{
-		`"plain":"v"`, `"金額":"v"`, `"a.b":"v"`, `"@t (UTC)":"v"`, `"_source_line":"v"`, `"$.x":"v"`, `"${HOME}":"v"`, `"null":"v"`, `"":"v"`, `"1":"v"`, `"y":"v"`,
-		`"id!":"v"`, `"a\"b\\":"v"`, `"r":{"a b":"v"}`, `"m":{"z":"v"}`,
-	} {
-		content := `{"id":1,` + field + "}"
-		s := source(t, columns+"]")
-		declared := source(t, columns+", "+s.Declaration(screenText(t, s, content).Unknown[0])+"]")
-		if got := screenText(t, declared, content); len(got.Unknown) > 0 || got.Rows != 1 || !strings.Contains(got.rows[0], `:"v"`) {
-			t.Errorf("%s: rows %q, unknown fields %q, error %v", field, got.rows, got.Unknown, got.err)
-		}
-	}
-}

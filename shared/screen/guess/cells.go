@@ -10,7 +10,6 @@ import (
 	"unicode"
 
 	"github.com/freshet-data/freshet/shared/screen/internal/delimited"
-	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 )
 
@@ -19,10 +18,9 @@ import (
 // rowsOfFile holds the last lines back until it is known whether the file ends with them.
 type rowsOfFile struct {
 	*survey
-	table   *delimited.Table
-	names   []string
-	isSheet bool
-	held    []heldLine
+	table *delimited.Table
+	names []string
+	held  []heldLine
 	// sums adds up each position's numbers, and fewestFilled is the least number of cells that a row has filled.
 	sums         []float64
 	rows         int
@@ -40,14 +38,14 @@ type heldLine struct {
 // maxFooter is the most lines that a footer is taken to have.
 const maxFooter = 10
 
-func newRowsOfFile(v *survey, table *delimited.Table, isSheet bool) *rowsOfFile {
+func newRowsOfFile(v *survey, table *delimited.Table) *rowsOfFile {
 	names := table.Names()
 	for _, name := range names {
 		if name != "" { // Each is a column, even if it holds no value.
 			v.row.member(name).isInFile = true
 		}
 	}
-	return &rowsOfFile{survey: v, table: table, names: names, isSheet: isSheet, sums: make([]float64, len(names)), fewestFilled: len(names)}
+	return &rowsOfFile{survey: v, table: table, names: names, sums: make([]float64, len(names)), fewestFilled: len(names)}
 }
 
 func (r *rowsOfFile) take(record *lines.Line) {
@@ -77,9 +75,13 @@ func (r *rowsOfFile) see(line heldLine) {
 			continue
 		}
 		r.sums[i] += digitsOf(text)
-		if r.isSheet && !line.cells[i].IsQuoted() && jsonscan.NumberLength(text) == len(text) {
+		switch isStored := r.table.IsStoredNumber(line.cells[i]); {
+		case isStored && delimited.IsPastExcelsDigits(text):
+			r.column(i).filledInFile++
+			r.column(i).of[code]++
+		case isStored:
 			r.column(i).seeLiteral(text)
-		} else {
+		default:
 			r.column(i).seeCell(text)
 		}
 	}

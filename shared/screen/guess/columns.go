@@ -3,6 +3,7 @@ package guess
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 
 // This file makes columns of the fields.
 
+// sexName is that of a column in which f is not false.
+var sexName = regexp.MustCompile(`(^|_)(sex|gender|sexe|sexo|sesso)$`)
+
 // typeColumns leaves them under their names in the files. A database's columns are typed by their values alone.
 func (p *Proposal) typeColumns(seen *survey, goesByNames bool) {
 	var leaves []leaf
@@ -22,7 +26,7 @@ func (p *Proposal) typeColumns(seen *survey, goesByNames bool) {
 	for _, l := range leaves {
 		kind, count := l.bestType(mark, p.Reading.DateFormat)
 		isNumber := count == l.underPoint.count || count == l.underComma.count
-		if l.column.Type = kind; !l.isMostly(count) || isNumber && goesByNames && !l.mayHoldNumbers() {
+		if l.column.Type = kind; !l.isMostly(count) || isNumber && goesByNames && !l.mayHoldNumbers() || kind == schema.Bool && sexName.MatchString(Words(l.name)) {
 			l.column.Type = schema.String
 		} else if others := l.values() - count; others > 0 {
 			p.Notes = append(p.Notes, fmt.Sprintf("%s is %s but for %s, whose rows are rejected; declare it STRING if those are right", l.name, kind, phrase.Counted(others, "value")))

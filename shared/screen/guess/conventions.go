@@ -49,6 +49,11 @@ func (l leaf) mayHoldNumbers() bool {
 	return !codeName.MatchString(name) && (!hasDecimals || !strings.HasSuffix(name, "version"))
 }
 
+// groupsWithCommas reports whether it has amounts such as $1,200. An amount such as $1.200 shows nothing, as pesos are written so.
+func (l leaf) groupsWithCommas() bool {
+	return l.underComma.maxDecimals > 0 && l.currencies["$"]+l.currencies["£"]+l.currencies["¥"]+l.currencies["円"] > 0
+}
+
 // settleDecimals returns the separator by which the numbers are read, or "" if that is in doubt.
 func (p *Proposal) settleDecimals(leaves []leaf) config.DecimalMark {
 	var forPoint, forComma int
@@ -57,11 +62,11 @@ func (p *Proposal) settleDecimals(leaves []leaf) config.DecimalMark {
 	for _, l := range leaves {
 		byPoint, byComma := l.isMostly(l.underPoint.count) && l.mayHoldNumbers(), l.isMostly(l.underComma.count) && l.mayHoldNumbers()
 		switch {
-		case byPoint && l.underPoint.decisive > 0, byPoint && l.currencies["$"]+l.currencies["£"]+l.currencies["¥"]+l.currencies["円"] > 0:
+		case byPoint && l.underPoint.decisive > 0, byPoint && l.groupsWithCommas():
 			forPoint++
 		case byComma && l.underComma.decisive > 0:
 			forComma++
-		case byPoint && l.underPoint.doubtful > 0 && (l.underComma.maxDecimals > 0 || p.Reading.Delimiter == ";"):
+		case byPoint && l.underPoint.doubtful > 0 && (l.underComma.maxDecimals > 0 || p.Reading.Delimiter == ";" || len(l.currencies) > 0):
 			doubtful = append(doubtful, l.name)
 		}
 		needsSetting = needsSetting || byPoint && l.underPoint.doubtful > 0 && l.underComma.maxDecimals > 0
@@ -116,7 +121,7 @@ func IsSurelyNull(word string) bool {
 // settleNulls takes the columns with their types. A word means NULL if a typed column has it. It does so in all
 // columns, unless a text column may hold it as a value. Where NULL is written as a blank or as \N, the word itself is a text.
 func (p *Proposal) settleNulls(leaves []leaf, hasOtherNulls bool) {
-	inTyped, inText := map[string][]leaf{}, map[string]bool{}
+	inTyped, inText := map[string][]leaf{}, map[string]string{}
 	hasCodes := false
 	for _, l := range leaves {
 		hasCodes = hasCodes || l.shortCodes > 0 && 2*l.shortCodes >= l.values()
@@ -126,21 +131,25 @@ func (p *Proposal) settleNulls(leaves []leaf, hasOtherNulls bool) {
 			} else if l.column.Type != schema.String || IsSurelyNull(word) && p.Reading.Format.HasCells() && (word != "NULL" || !hasOtherNulls) {
 				inTyped[word] = append(inTyped[word], l)
 			} else {
-				inText[word] = true
+				inText[word] = l.name
 			}
 		}
 	}
 	for _, word := range slices.Sorted(maps.Keys(inTyped)) {
 		var names []string
-		isOwn := word == "" || word == "NA" && hasCodes || inText[word] && !slices.Contains([]string{"NA", "NaN", "nan"}, word) && !IsSurelyNull(word)
+		mayBeText := word == "" || word == "NA" && hasCodes || inText[word] != "" && !IsSurelyNull(word)
 		for _, l := range inTyped[word] {
-			if names = append(names, l.name); isOwn {
+			if names = append(names, l.name); mayBeText {
 				l.column.NullMarkers = append(l.column.NullMarkers, word)
 			}
 		}
-		if !isOwn {
+		if !mayBeText {
 			p.Reading.NullMarkers = slices.Sorted(slices.Values(append(slices.Clip(p.Reading.NullMarkers), word)))
 		}
-		p.Notes = append(p.Notes, fmt.Sprintf("%q in %s is read as NULL, by null_markers", word, strings.Join(names, ", ")))
+		note := fmt.Sprintf("%q in %s is read as NULL, by null_markers", word, strings.Join(names, ", "))
+		if mayBeText && inText[word] != "" && word != "" {
+			note += "; in a STRING column such as " + inText[word] + " it stays a text"
+		}
+		p.Notes = append(p.Notes, note)
 	}
 }

@@ -114,14 +114,18 @@ func (f *field) isOftenAbsent(in *field) bool {
 	return f.wasLacking || f.wasBlank && f.wasFull || f.mentions > 0 && 2*f.mentions < in.objects
 }
 
-var keyOfMap = regexp.MustCompile(`^\d+$|(\d.*){4}|.@`)
+var keyOfMap = regexp.MustCompile(`^\d+$|(\d.*){4}|^[a-z]\d{3}$`)
+
+var address = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.\pL+$`)
 
 // isMap reports whether the object's keys are data: if they look like ids, or if each is rare.
 func (f *field) isMap() bool {
 	const manyKeys, rareShare = 20, 10
 	ids, mentions := 0, 0
 	for _, member := range f.members {
-		if mentions += member.mentions; keyOfMap.MatchString(member.name) {
+		if address.MatchString(member.name) {
+			return true
+		} else if mentions += member.mentions; keyOfMap.MatchString(member.name) {
 			ids++
 		}
 	}

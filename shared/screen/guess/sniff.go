@@ -224,8 +224,11 @@ func sniffCells(reading *config.Reading, asCSV config.Reading, candidates []line
 	return 0
 }
 
-// sniffLog takes a file with a #Fields: line. Such a log has a dash for NULL, and no quoting.
+// sniffLog takes a file with a #Fields: line. Such a log has a dash for NULL and no quoting, unless it is CSV as Exchange's is.
 func sniffLog(reading *config.Reading, candidates []lines.Line) {
+	if bytes.ContainsRune(candidates[delimited.FieldsLine(candidates)].Text, ',') {
+		return
+	}
 	if slices.ContainsFunc(candidates, func(l lines.Line) bool { return !delimited.IsDirective(l) && bytes.ContainsRune(l.Text, '\t') }) {
 		reading.Format = config.TSV
 	} else {
@@ -279,12 +282,14 @@ func tableOf(asCSV config.Reading, candidates []lines.Line, delimiter string) ta
 
 var year = regexp.MustCompile(`^(19|20)\d\d$`)
 
-// holdsData reports whether a line has a number or a time. Years and plain dates can head the columns of a report.
+// holdsData reports whether a line has a number, a time or an e-mail address. Years and plain dates can head the columns of a report.
 func holdsData(cells []delimited.Cell) bool {
 	for i, c := range cells {
 		text := bytes.TrimSpace(c.Text)
 		found := formOf(text)
-		if isValue := found > plainText && found != code && found != nullWord && (found != boolean || len(text) > 1); isValue && (i == 0 || found != isoDate && found != unorderedDate && !year.Match(text)) || string(text) == `\N` {
+		isValue := found > plainText && found != code && found != nullWord && (found != boolean || len(text) > 1)
+		headsReport := i > 0 && (found == isoDate || found == unorderedDate || year.Match(text))
+		if isValue && !headsReport || string(text) == `\N` || address.Match(text) {
 			return true
 		}
 	}

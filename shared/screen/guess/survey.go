@@ -118,7 +118,7 @@ func (v *survey) readCells(file container.Part, r *row.Row, width int) error {
 		return err
 	}
 	table.Widen(width)
-	rows := newRowsOfFile(v, table, r.Source.Format == config.XLSX)
+	rows := newRowsOfFile(v, table)
 	err = table.Each(func(record *lines.Line) error {
 		rows.take(record)
 		return v.count()

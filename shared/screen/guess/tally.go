@@ -191,7 +191,7 @@ func (t *tally) addNumber(cell string) (isNumber bool) {
 	if floatText.MatchString(cell) || jsonscan.NumberLength([]byte(cell)) == len(cell) && !strings.ContainsAny(cell, ".eE") {
 		t.addLiteral([]byte(cell))
 		return true
-	} else if !strings.ContainsAny(cell, "0123456789") || cell[0] == '+' && !strings.ContainsAny(cell, ".,") {
+	} else if !strings.ContainsAny(cell, "0123456789$€£") || cell[0] == '+' && !strings.ContainsAny(cell, ".,") {
 		return false
 	}
 	text, currency := cell, ""

@@ -14,10 +14,18 @@ import (
 
 // amount has a currency and a sign on either side of its digits. A cent is no currency, as 50¢ is not 50.
 var amount = func() *regexp.Regexp {
-	const currency, sign, gap = `([A-Z]{0,2}[^\P{Sc}¢￠₥]|[円元]|[A-Z]{3})?`, `([+\-\x{2212}]?)`, `[ \x{a0}\x{202f}]?`
-	const digits = `([\d.,](?:[\d.,' \x{a0}\x{202f}]*\d)?)`
-	return regexp.MustCompile("^" + sign + gap + currency + gap + `(\(?)` + sign + gap + digits + gap + sign + `(\)?)` + gap + currency + gap + sign + "$")
+	const currency, sign, gap = `[A-Z]{0,2}[^\P{Sc}¢￠₥]|[円元]|[A-Z]{3}`, `(?P<sign>[+\-\x{2212}]?)`, `[ \x{a0}\x{202f}]*`
+	const digits = `(?P<digits>[\d.,](?:[\d.,'’ \x{a0}\x{202f}]*\d)?)`
+	return regexp.MustCompile("^" + sign + gap + `(?P<before>` + currency + `)?` + gap + `(?P<opens>\(?)` + sign + gap + digits + gap + sign + `(?P<closes>\)?)` +
+		gap + `(?P<after>` + currency + `)?` + gap + sign + "$")
 }()
+
+var (
+	// accountingZero is how Excel's accounting format shows nothing.
+	accountingZero = regexp.MustCompile(`^(\p{Sc}) *-$|^- *(\p{Sc})$`)
+	// gluedCode is more likely an id, such as TOP10, than an amount.
+	gluedCode = regexp.MustCompile(`^([A-Z]{3}\d+|\d+[A-Z]{3})$`)
+)
 
 // SplitAmount returns the number with its sign in front, and the currency. A text that is no amount comes back as it is.
 func SplitAmount(text string) (number, currencyName string) {
@@ -26,16 +34,26 @@ func SplitAmount(text string) (number, currencyName string) {
 		inner, signs = text[1:len(text)-1], "-"
 	}
 	parts := amount.FindStringSubmatch(inner)
-	if parts == nil {
+	if zero := accountingZero.FindStringSubmatch(text); zero != nil {
+		return "0", zero[1] + zero[2]
+	} else if parts == nil || gluedCode.MatchString(text) {
 		return text, ""
 	}
-	before, opens, digits, closes, after := parts[2], parts[3], parts[5], parts[7], parts[8]
-	signs += strings.NewReplacer("\u2212", "-", "(", "-").Replace(parts[1] + opens + parts[4] + parts[6] + parts[9])
-	isOpenRange := parts[6]+parts[9] == "+" && before+after == "" && !strings.ContainsAny(digits, ".,") // As in an age of 65+.
-	if len(signs) > 1 || len(opens) != len(closes) || before != "" && after != "" || isOpenRange || !isCurrency(before+after) {
+	part := func(name string) (all string) {
+		for i, each := range amount.SubexpNames() {
+			if each == name {
+				all += parts[i]
+			}
+		}
+		return all
+	}
+	digits, named := strings.ReplaceAll(part("digits"), "’", "'"), part("before")+part("after")
+	signs += strings.NewReplacer("\u2212", "-", "(", "-").Replace(part("sign") + part("opens"))
+	isOpenRange := strings.HasSuffix(inner, "+") && named == "" && !strings.ContainsAny(digits, ".,") // As in an age of 65+.
+	if len(signs) > 1 || len(part("opens")) != len(part("closes")) || part("before") != "" && part("after") != "" || isOpenRange || !isCurrency(named) {
 		return text, ""
 	}
-	return signs + digits, before + after
+	return signs + digits, named
 }
 
 func isCurrency(name string) bool {

@@ -39,6 +39,7 @@ type Rules struct {
 	// zone is that of timestamps which name none. It is nil where those are rejected.
 	zone        *time.Location
 	decimalMark config.DecimalMark
+	key         []string
 	// Trims says that white space around a text is padding.
 	Trims bool
 	// LegacyCalendar says that the old dates of the file being read are in another calendar.
@@ -49,7 +50,7 @@ type Rules struct {
 func NewRules(s *config.Source) *Rules {
 	return &Rules{
 		reading: s.Reading, dateLayout: s.DateFormat.Layout(), readerDateLayout: toGoLayout.Replace(report.ReaderDateFormat(s.DateFormat)),
-		zone: s.DefaultZone(), decimalMark: s.DecimalSeparator, Trims: s.Trims(),
+		zone: s.DefaultZone(), decimalMark: s.DecimalSeparator, key: s.Key, Trims: s.Trims(),
 	}
 }
 
@@ -153,11 +154,11 @@ func ofText(parse func(out, text []byte) ([]byte, error)) parser {
 	return func(_ *Column, out []byte, v Value) ([]byte, error) { return parse(out, v.Text) }
 }
 
-// takingAmounts gives a number that cannot be read a second try, without its currency and with its sign in front.
+// takingAmounts gives a number that cannot be read a second try, without its currency and with its sign in front. A key is no amount.
 func takingAmounts(parse parser) parser {
 	return func(c *Column, out []byte, v Value) ([]byte, error) {
 		converted, err := parse(c, out, v)
-		if err == nil || len(v.Text) > 100 {
+		if err == nil || len(v.Text) > 100 || slices.Contains(c.rules.key, c.field.Name) {
 			return converted, err
 		}
 		number, currency := SplitAmount(string(v.Text))

@@ -168,7 +168,7 @@ func (d *decoder) fillSlowly(r *row.Row, c *boundColumn, cells []Cell, record *l
 			c.Values.Misread(report.Cleaned)
 		}
 		if present && !c.Values.IsOwnNull(text) {
-			r.PutValue(c.Column, convert.Value{Text: text})
+			r.PutValue(c.Column, d.valueOf(cells[position], text))
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/report"
@@ -14,7 +15,7 @@ import (
 
 var (
 	fieldsDirective = regexp.MustCompile(`^#(?:Fields:|fields\t)`)
-	directive       = regexp.MustCompile(`^#([A-Z][A-Za-z-]+:|[a-z_]+[\t ])`)
+	directive       = regexp.MustCompile(`^#([A-Z][A-Za-z -]+:|[a-z_]+[\t ])`)
 )
 
 // FieldsLine finds that line among the directives that a file starts with. It returns -1 for none.
@@ -32,7 +33,7 @@ func IsDirective(l lines.Line) bool { return directive.Match(l.Text) }
 // fieldsOf returns the names in a header that is such a line, or else nil.
 func fieldsOf(header []byte) (cells []Cell) {
 	if at := fieldsDirective.FindIndex(header); at != nil {
-		for name := range bytes.FieldsSeq(header[at[1]:]) {
+		for name := range bytes.FieldsFuncSeq(header[at[1]:], func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 			cells = append(cells, Cell{Text: name})
 		}
 	}

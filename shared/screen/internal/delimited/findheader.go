@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/report"
@@ -171,7 +170,7 @@ func (t *Table) rowAbove(candidates []lines.Line, best headerReading) int {
 		cells, ok := SplitAt(t.row.Source.Reading, candidates, i, best.delimiter)
 		misfits := func(filled filledColumn) bool {
 			c, text := t.row.Columns()[filled.index], bytes.TrimSpace(cells[filled.cells[0]].Text)
-			return c.Type != schema.String && len(text) > 0 && !c.Values.Takes(convert.Value{Text: text})
+			return c.Type != schema.String && len(text) > 0 && !c.Values.Takes(t.valueOf(cells[filled.cells[0]], text))
 		}
 		if ok && len(cells) == len(names) && 2*FilledCells(cells) > len(cells) && !slices.ContainsFunc(h.filled, misfits) {
 			return i

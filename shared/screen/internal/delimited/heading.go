@@ -151,8 +151,8 @@ func (t *Table) checkHeader() error {
 			h.headings[i].name = plain
 		}
 		if each.repeats > 0 && h.headings[each.repeats-1].taken && t.row.Source.UnknownFields != config.Add {
-			return report.Refuse("the header on line %d names %s twice, and the repeat goes by %q; declare a column with from: %[3]q, or list that name in ignore_fields",
-				number, h.headings[each.repeats-1].written, each.name)
+			return report.Refuse("the header on line %d names %s twice, and the repeat goes by %q; declare {name: %s, type: STRING, from: %[3]q}, or list that name in ignore_fields",
+				number, h.headings[each.repeats-1].written, each.name, t.row.Source.ColumnFor(each.name).Name)
 		}
 	}
 	present := map[int]bool{}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 	"github.com/freshet-data/freshet/shared/screen/report"
@@ -73,7 +72,7 @@ func (t *Table) fitsOf(l lines.Line) []cellFit {
 			continue
 		}
 		switch {
-		case c.Values.Takes(convert.Value{Text: text}):
+		case c.Values.Takes(t.valueOf(s.cells[position], text)):
 			fits[position] = typedValue
 		case bytes.ContainsAny(text, "0123456789"):
 			fits[position] = mistyped

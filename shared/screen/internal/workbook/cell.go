@@ -95,25 +95,23 @@ func displayOf(code string) display {
 	return asClock
 }
 
-// numberText leaves out the noise of binary arithmetic, so that 0.1 + 0.2 is 0.3. Excel keeps 15 digits of what is
-// typed, so a longer whole number that ends in zero gets an exponent, and a whole-number column rejects it.
+// numberText leaves out the noise of binary arithmetic, so that 0.1 + 0.2 is 0.3, and 1234.56 - 1234.5 is 0.06.
 func numberText(stored string, n float64) string {
-	const typedDigits, surelyNoise = 15, 12
-	if math.Abs(n) >= 1e15 {
-		if strings.Trim(stored, "-0123456789") == "" && !strings.HasSuffix(stored, "0") {
-			return stored
-		}
-		return strconv.FormatFloat(n, 'E', -1, 64)
-	}
-	rounded := func(digits int) float64 {
-		near, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', digits, 64), 64) // It has just been written.
+	const typedDigits, surelyNoise, centDecimals, noiseOfAmounts = 15, 12, 4, 1e-10
+	rounded := func(format byte, digits int) float64 {
+		near, _ := strconv.ParseFloat(strconv.FormatFloat(n, format, digits, 64), 64) // It has just been written.
 		return near
 	}
-	if rounded(typedDigits) == rounded(surelyNoise) {
-		n = rounded(typedDigits)
-	}
-	if n != 0 && math.Abs(n) < 1e-9 {
+	switch amount := rounded('f', centDecimals); {
+	case strings.Trim(stored, "-0123456789") == "":
+		return stored
+	case math.Abs(n) >= 1e21, n != 0 && math.Abs(n) < 1e-9:
 		return strconv.FormatFloat(n, 'E', -1, 64)
+	case math.Abs(n) >= 1e15:
+	case rounded('g', typedDigits) == rounded('g', surelyNoise):
+		n = rounded('g', typedDigits)
+	case amount != 0 && math.Abs(n-amount) < noiseOfAmounts:
+		n = amount
 	}
 	return strconv.FormatFloat(n, 'f', -1, 64)
 }
@@ -125,7 +123,7 @@ const lastSerial = 2958466
 func timeText(serial float64, shown display, since1904 bool, layout string) string {
 	millis := int64(math.Round(serial * 86400e3))
 	days, clock := int(millis/86400e3), time.UnixMilli(millis).UTC()
-	if shown == asDuration {
+	if shown == asDuration || shown == asClock && days > 0 && days < 60 { // No log is from early 1900.
 		return fmt.Sprintf("%02d%s", millis/3600e3, clock.Format(":04:05.999"))
 	} else if shown == asClock && days == 0 {
 		return clock.Format("15:04:05.999")

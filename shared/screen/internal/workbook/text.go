@@ -5,16 +5,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/freshet-data/freshet/shared/config"
 )
 
 // text is a sheet as delimited text, in which each line has the number of its row. Texts are in quotes, with backslashes
 // for what would end the cell or the line.
 type text struct {
 	sheet *sheet
-	// decimalMark and slashesDates write numbers and dates so that the source's settings for texts read them as they are.
-	decimalMark  config.DecimalMark
+	// slashesDates writes dates so that the source's date_format does not swap their day and month.
 	slashesDates bool
 
 	// width is that of the widest of the first rows, to which shorter ones are filled up.
@@ -77,8 +74,8 @@ func (t *text) format(c cell) string {
 			layout = "2006/01/02"
 		}
 		return timeText(n, c.shown, properties != nil && properties.Date1904, layout)
-	case t.decimalMark == ",":
-		return strings.Replace(numberText(c.value, n), ".", `\,`, 1)
+	case c.shown == asDuration && n < 0 && -n < lastSerial:
+		return "-" + timeText(-n, asDuration, false, "")
 	}
 	return numberText(c.value, n)
 }

@@ -64,7 +64,7 @@ func WithSheet(file container.Part, r *row.Row, read func(text container.Part) e
 		return err
 	}
 	defer s.values.Close()
-	return read(file.With(&text{sheet: s, decimalMark: r.Source.DecimalSeparator, slashesDates: r.Rules.SwapsISODates()}))
+	return read(file.With(&text{sheet: s, slashesDates: r.Rules.SwapsISODates()}))
 }
 
 // Sheets names those that are visible and hold anything.
