@@ -58,6 +58,9 @@ func (a *app) initFromFiles(ctx context.Context, existing []byte, options initOp
 	if len(options.key) > 0 && len(result.Drafts) > 0 && !slices.ContainsFunc(result.Drafts, hasKey) {
 		return usagef("--key %s fits no source; name columns that a file has, and no --mode but merge or latest", strings.Join(options.key, ","))
 	}
+	if (options.mode != "" || len(options.key) > 0) && len(result.Drafts) == 0 && len(result.Known) > 0 {
+		return usagef("--mode and --key are for new sources, and these files have theirs; set mode and key in %s", a.configPath)
+	}
 	var cfg *config.Config
 	if len(result.Drafts) > 0 {
 		if result.Drafts[0].Bucket = from.bucket; len(result.Drafts) == 1 && options.name != "" {

@@ -39,7 +39,7 @@ func (f *feed) isShared() bool { return len(f.rivals) > 0 }
 type delivery struct {
 	ledger.Snapshot
 	files []landing.Object
-	// follows and isPartial are as in meaning.Delivery.
+	// follows is as in meaning.Delivery, and isPartial says that it has more files.
 	follows, isPartial bool
 }
 
@@ -47,9 +47,12 @@ type delivery struct {
 const (
 	sampledBytes                     = 8 << 20
 	fewestDeliveries, mostDeliveries = 4, 40
-	filesOfDelivery                  = 8
+	filesOfDelivery                  = 32
 	otherBranches                    = 3
 )
+
+// anyColumn makes a source valid before its columns are known.
+var anyColumn = schema.Schema{{Name: "any_column", Type: schema.String}}
 
 func (s *survey) layOut(f *feed) error {
 	f.layout = config.Source{Prefix: s.Prefix + f.Folder(), Layout: config.Hive}
@@ -63,7 +66,7 @@ func (s *survey) layOut(f *feed) error {
 		newTree(f).apply(&f.layout)
 	}
 	trial := Draft{Source: f.layout}
-	trial.Source.Columns.Fields = f.layout.Columns.Fields.Union(schema.Schema{{Name: "any_column", Type: schema.String}})
+	trial.Source.Columns.Fields = f.layout.Columns.Fields.Union(anyColumn)
 	_, source, err := trial.resolve()
 	if err != nil {
 		return err
@@ -128,7 +131,7 @@ func spread(all []delivery) (picked []delivery) {
 // samples lists the files that are read, the newest last. Each is named as it lands.
 func (s *survey) samples(f *feed) (samples []guess.Sample) {
 	for _, object := range f.others {
-		samples = append(samples, s.Store.sample(object, s.Prefix+object.Name, meaning.MaxRows/filesOfDelivery))
+		samples = append(samples, s.Store.sample(object, s.Prefix+object.Name, meaning.MaxRows/(1+otherBranches)))
 	}
 	for _, d := range f.sampled {
 		samples = append(samples, s.samplesOf(d)...)

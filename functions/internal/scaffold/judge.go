@@ -3,7 +3,6 @@ package scaffold
 import (
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -70,42 +69,7 @@ func (s *survey) judge(t *table) error {
 		return err
 	}
 	source.MaxBadShare = new(1.0)
-	var byDay, byFile []*meaning.Delivery
-	newDelivery := func(follows bool) *meaning.Delivery {
-		d := meaning.NewDelivery(meaning.Columns(source), source.FileColumns(nil))
-		d.Follows = follows
-		return d
-	}
-	for _, sampled := range t.feed.sampled {
-		day := newDelivery(sampled.follows)
-		for i, sample := range s.samplesOf(sampled) {
-			rows := io.Writer(day)
-			if t.feed.mayComeFileByFile() {
-				byFile = append(byFile, newDelivery(i > 0 || sampled.follows))
-				rows = io.MultiWriter(day, byFile[len(byFile)-1])
-			}
-			summary, err := sample.Screen(source, rows, io.Discard)
-			if err := t.Proof.add(sample.Name, summary, err); err != nil {
-				return err
-			}
-			day.EndFile()
-			day.Partial = day.Partial || sampled.isPartial || sample.MaxRecords > 0 && summary.Rows >= int64(sample.MaxRecords)
-		}
-		byDay = append(byDay, day)
-	}
-	if t.verdict = meaning.Judge(name, byDay); len(byFile) > len(byDay) && t.verdict.Mode != config.Latest {
-		if v := meaning.Judge(name, byFile); v.Mode == config.Merge && !v.InDoubt {
-			t.verdict = v
-		}
-	}
-	return nil
-}
-
-// mayComeFileByFile reports whether the files of a day may be deliveries of their own: their names differ only in a time or a number.
-func (f *feed) mayComeFileByFile() bool {
-	last := f.sampled[len(f.sampled)-1].files
-	hasOnlyHours := !slices.ContainsFunc(f.layout.Columns.Fields, func(c schema.Field) bool { return c.Name != "hour" })
-	return hasOnlyHours && !sparkPart.MatchString(last[0].Name) && len(last) > 1
+	return s.compare(t, source)
 }
 
 func (p *Proof) add(name string, summary report.Summary, err error) error {
@@ -162,10 +126,7 @@ func (s *survey) settleMode(t *table, source *config.Source) error {
 	case !source.Dated() && len(t.feed.Objects) == 1:
 		v.Mode, v.Why, v.InDoubt = config.Append, "it is one file, whose rows an overwrite replaces", false
 	case !source.Dated() && v.Mode == config.Latest:
-		v.Mode, v.Why, v.InDoubt = config.Append, "each file is a whole dump, but the names have no day that says which is the newest", true
-		if len(v.Keys) > 0 {
-			v.Mode = config.Merge
-		}
+		v = v.Unordered("each file is a whole dump, but the names have no day that says which is the newest")
 	}
 	hasKey := len(s.Key) > 0 && !slices.ContainsFunc(s.Key, func(name string) bool { return source.AllColumns(nil).Index(name) < 0 })
 	if hasKey {
@@ -208,7 +169,7 @@ func (s *survey) askAboutMode(t *table, v meaning.Verdict, isDated bool) meaning
 		}
 		answers = append(answers, answer)
 	}
-	otherwise := fmt.Sprintf("For now it is %s, which drops no %s; --mode and --key settle it", v.Mode, map[config.Mode]string{config.Append: "row", config.Merge: "key"}[v.Mode])
+	otherwise := fmt.Sprintf("For now it is %s, which drops no %s; to settle it, set the source's mode and key", v.Mode, map[config.Mode]string{config.Append: "row", config.Merge: "key"}[v.Mode])
 	if i := s.ask(t, v.Why+"; what is the mode?", otherwise, answers); i >= 0 {
 		v.Mode, v.Why, v.InDoubt = modes[i], "as answered", false
 	}

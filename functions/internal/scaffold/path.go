@@ -2,7 +2,6 @@ package scaffold
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -27,6 +26,8 @@ type tree struct {
 	rivals []string
 	// namesFile says that the file's own name is wanted in the template, also without rivals.
 	namesFile bool
+	// wantsTime asks for {time} where an hour's folder or the file's name has one.
+	wantsTime bool
 }
 
 func (f *feed) names() []string {
@@ -52,7 +53,6 @@ func (t tree) at(level int) []string {
 }
 
 var (
-	clockText  = regexp.MustCompile(`^[-_ ]([01]\d|2[0-3])([-.]?[0-5]\d){1,2}Z?$`)
 	twoDigits  = regexp.MustCompile(`^\d\d$`)
 	wholeValue = regexp.MustCompile(`^(-?[1-9]\d{0,14}|\d\d?|__HIVE_DEFAULT_PARTITION__)$`)
 )
@@ -76,6 +76,9 @@ func (t tree) apply(source *config.Source) {
 	if !d.dated {
 		file = cmp.Or(d.withDate(files), file)
 	}
+	if file == "*" && d.dated && d.wantsTime {
+		file = cmp.Or(withTime(files), file)
+	}
 	if file == "*" && (t.namesFile || len(d.rivals) > 0) && (d.dated || len(d.columns) > 0) {
 		file = globOfAll(files)
 	}
@@ -85,13 +88,18 @@ func (t tree) apply(source *config.Source) {
 		source.Layout = config.Hive
 	case !d.dated && len(d.columns) == 0:
 		source.Layout = config.Flat
+	case file == "*" && len(t.names) > 1 && len(files) == 1 && tableName.MatchString(files[0]): // Another table may come to lie beside it.
+		source.Path = strings.TrimSuffix(template, "*") + tableName.FindString(files[0]) + "*"
 	default:
 		source.Path = template
 	}
 	source.Columns.Fields = source.Columns.Fields.Union(d.columns)
 }
 
-var varyingStart = regexp.MustCompile(`\d{4,}|[0-9a-f]{8}-`)
+var (
+	varyingStart = regexp.MustCompile(`\d{4,}|[0-9a-f]{8}-`)
+	tableName    = regexp.MustCompile(`^[\pL_]{5,}`)
+)
 
 // globOfAll is the start and the extension that some names share. A long number ends the start, as the next file's will differ.
 func globOfAll(names []string) string {
@@ -155,6 +163,10 @@ func (d *pathDraft) addFolders(sample []string) {
 }
 
 func (d *pathDraft) placeholder(key string, texts []string, before string) string {
+	if d.wantsTime && d.dated && hourName.MatchString(key) {
+		d.wantsTime = false
+		return "{time}"
+	}
 	column := schema.Field{Name: schema.NameFor(key), Type: schema.Int64}
 	if slices.Contains([]string{schema.DayColumn, "yyyy", "mm", "dd"}, strings.ToLower(column.Name)) {
 		column.Name = "path_" + column.Name
@@ -164,32 +176,6 @@ func (d *pathDraft) placeholder(key string, texts []string, before string) strin
 	}
 	d.columns = append(d.columns, column)
 	return "{" + column.Name + "}"
-}
-
-// withDate returns the template of a level that has a date in most of its texts, or else "".
-func (d *pathDraft) withDate(texts []string) string {
-	var befores, afters []string
-	date := "{yyyy}{mm}{dd}"
-	for _, text := range texts {
-		if at := feeds.DateInName.FindStringSubmatchIndex(text); at != nil {
-			befores, afters = append(befores, text[:at[0]]), append(afters, text[at[1]:])
-			if at[2] >= 0 {
-				date = strings.Replace(fmt.Sprintf("{yyyy}%[1]s{mm}%[1]s{dd}", text[at[2]:at[3]]), "{yyyy}-{mm}-{dd}", "{dt}", 1)
-			}
-		}
-	}
-	if 2*len(befores) <= len(texts) {
-		return ""
-	}
-	d.dated = true
-	if isFolder := len(d.levels) < strings.Count(d.sample, "/"); isFolder && !slices.ContainsFunc(afters, func(text string) bool { return !clockText.MatchString(text) }) {
-		return common(befores) + date + afters[0][:1] + "{time}"
-	}
-	before := common(befores)
-	if before == "*" && len(d.rivals) > 0 {
-		before = globOfAll(slices.Sorted(slices.Values(befores)))
-	}
-	return before + date + common(afters)
 }
 
 // common is the text that all are, or else a wildcard. So is one with a long number, which the next file's will not share.

@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/scaffold/internal/feeds"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // This file makes a source take its own objects, once they are complete, and no others.
@@ -21,19 +22,15 @@ func (s *survey) place(t *table) error {
 		t.Objects = t.feed.Objects
 	} else {
 		if t.Source.Mode == config.Latest {
-			tree := newTree(t.feed)
-			tree.namesFile = true
-			tree.apply(&t.Source)
+			t.placeSnapshots()
 		}
 		if t.feed.isShared() {
 			t.Source.Match = matchOf(t.Source.Path, t.feed)
 		}
 		t.Source.CompleteWhen = s.markerOf(t)
 	}
-	if t.Source.Mode == config.Latest && t.Source.CompleteWhen == "" {
-		if _, _, err := t.resolve(); err != nil { // Unless its path names one file a day.
-			t.Source.Allow = []config.Safeguard{config.NoMarker}
-		}
+	if t.Source.Mode == config.Latest && t.Source.CompleteWhen == "" && !t.namesOneFile() {
+		t.Source.Allow = []config.Safeguard{config.NoMarker}
 	}
 	cfg, source, err := t.resolve()
 	if err != nil || s.IsLoneFile {
@@ -52,6 +49,26 @@ func (s *survey) place(t *table) error {
 		}
 	}
 	return nil
+}
+
+// placeSnapshots names the file in the path, so that no other can join a snapshot, and the time if there is one.
+func (t *table) placeSnapshots() {
+	if t.isTimed {
+		timed, _ := t.feed.timedLayout()
+		t.Source.Layout, t.Source.Path = timed.Layout, timed.Path
+		t.Source.Columns.Fields = t.Source.Columns.Fields.Without(func(f schema.Field) bool { return f.Name == t.feed.hourColumn() })
+		return
+	}
+	tree := newTree(t.feed)
+	tree.namesFile = true
+	tree.apply(&t.Source)
+}
+
+func (t *table) namesOneFile() bool {
+	trial := t.Draft
+	trial.Source.Mode = config.Append
+	_, source, err := trial.resolve()
+	return err == nil && source.Template().OneFileADelivery()
 }
 
 var (

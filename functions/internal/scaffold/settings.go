@@ -112,6 +112,8 @@ func (d Draft) render(defaults map[string]string) string {
 		for _, s := range settings {
 			switch fallback, hasDefault := defaults[s.key]; {
 			case !hasDefault:
+			case s.key == "format" && s.value == "":
+				s.value = string(config.NDJSON)
 			case s.isNote || s.value == "" && !slices.Contains(userKeys, s.key):
 				s = setting{key: s.key, value: "null"}
 			case s.value == fallback, s.key == "fresh_within" && s.value == meaning.Daily.FreshWithin:

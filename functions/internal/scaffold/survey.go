@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/parallel"
 	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/guess"
 )
 
@@ -75,6 +77,8 @@ type table struct {
 	// isOutdated says that settings have been added since the proposal.
 	isOutdated bool
 	verdict    meaning.Verdict
+	// isTimed says that a time in the names tells a day's deliveries apart.
+	isTimed bool
 	// err is why it can have no source.
 	err error
 }
@@ -202,7 +206,11 @@ func (s *survey) withoutKnown(all []*table) (added []*table) {
 		inUse[strings.ToLower(source.Name)] = true
 	}
 	for _, t := range all {
-		if source, count := s.takerOf(t, existing); source != nil {
+		if source, count := s.takerOf(t, existing); source != nil && isTakenByMistake(t, source) {
+			s.Unreadable = feeds.Add(s.Unreadable, fmt.Sprintf("source %s takes them too, though they are another feed; set its exclude to %q, and run init again",
+				source.Name, path.Base(feeds.GlobOf(t.feed.Objects[0].Name))), t.feed.Objects...)
+			continue
+		} else if source != nil {
 			s.Known[source.Name] += count
 			continue
 		}
@@ -212,6 +220,17 @@ func (s *survey) withoutKnown(all []*table) (added []*table) {
 		inUse[strings.ToLower(t.Source.Name)], added = true, append(added, t)
 	}
 	return added
+}
+
+// isTakenByMistake reports whether it shares its folder with another feed, and has a field that the source does not know.
+func isTakenByMistake(t *table, source *config.Source) bool {
+	isKnown := func(field string) bool {
+		return source.UnknownFields == config.Add || source.Ignores(field) || slices.ContainsFunc(source.Columns.Fields, func(f schema.Field) bool {
+			return guess.Words(f.Name) == guess.Words(schema.NameFor(field)) || slices.ContainsFunc(f.From, func(from string) bool { return strings.Contains(from, field) })
+		})
+	}
+	takesAll := source.Match == "" && source.Exclude == "" && strings.HasSuffix(source.Template().String(), "/*")
+	return t.feed.isShared() && takesAll && source.HasHeader() && slices.ContainsFunc(t.feed.Fields, func(field string) bool { return !isKnown(field) })
 }
 
 func (s *survey) takerOf(t *table, sources []*config.Source) (*config.Source, int) {

@@ -42,10 +42,12 @@ func TestObjectsAreSortedIntoFeeds(t *testing.T) {
 		"one name starts the other": {files{}.daily("db_order_DAY.csv", same(ab)).daily("db_order_items_DAY.csv", same(cd)), "order 3, order_items 3"},
 		"a key names the table": {files{}.daily("dt=DAY/table=one/region=eu/a", same(ab)).daily("dt=DAY/table=one/region=us/a", same(ab)).daily("dt=DAY/table=two/region=eu/a", same(cd)),
 			"one 6, two 3"},
-		"numbered tables":  {files{}.daily("DAY/t01.csv", same(ab)).daily("DAY/t02.csv", same(cd)), "t01 3, t02 3"},
-		"numbered parts":   {files{}.daily("DAY/x_1.csv", same(ab)).daily("DAY/x_2.csv", same(ab)), "feed 6"},
-		"a new column":     {files{"x_2026-10-04.csv.gz": "a,b,c\n1,x,y\n"}.daily("x_DAY.csv", same(ab)), "feed 4"},
-		"one file a table": {files{"orders.csv": ab, "users.csv": cd, "sales_jan.csv": "e\n1\n", "sales_feb.csv": "e\n2\n"}, "orders 1, sales 2, users 1"},
+		"numbered tables":               {files{}.daily("DAY/t01.csv", same(ab)).daily("DAY/t02.csv", same(cd)), "t01 3, t02 3"},
+		"numbered parts":                {files{}.daily("DAY/x_1.csv", same(ab)).daily("DAY/x_2.csv", same(ab)), "feed 6"},
+		"a new column":                  {files{"x_2026-10-04.csv.gz": "a,b,c\n1,x,y\n"}.daily("x_DAY.csv", same(ab)), "feed 4"},
+		"one file a table":              {files{"orders.csv": ab, "users.csv": cd, "sales_jan.csv": "e\n1\n", "sales_feb.csv": "e\n2\n"}, "orders 1, sales 2, users 1"},
+		"tables that sound like strays": {files{}.daily("DAY/licenses.csv", same(ab)).daily("DAY/price.csv", same(cd)).daily("DAY/last_price.csv", same(cd)), "last_price 3, licenses 3, price 3"},
+		"second copies":                 {files{"x_2026-10-01.csv.gz": ab, "x_2026-10-02 (1).csv": ab}.daily("x_DAY.csv", same(ab)), "feed 3, passed over 2"},
 		"strays": {files{"x_latest.csv": ab, "x.csv": ab, "latest/x.csv": ab, "README.md": "", "_SUCCESS": "", "old.xls": "\xd0\xcf\x11\xe0", "none.json": ""}.daily("x_DAY.csv", same(ab)),
 			"feed 3, passed over 5, unreadable 2"},
 	} {
@@ -99,7 +101,17 @@ func TestWhatDeliveriesMean(t *testing.T) {
 		"ids that number the lines": {daily, func(day int) string {
 			return lines("id,v", 1, 16>>day, func(id int) string { return fmt.Sprint(id, ",", day) })
 		}, "# mode: append"},
-		"a dump in parts": {"dt=DAY/000000000000.csv", same("id,name\n1,a\n"), "mode: latest ... allow: [no_marker]"},
+		"a window that does not move each day": {daily, func(day int) string {
+			return lines("id,booked", 1+2*(day/3), 20+day, func(id int) string { return fmt.Sprintf("%d,2026-09-%02d", 100+id, 1+id/2) })
+		}, "mode: merge ... key: [id]"},
+		"the same purchase again": {daily, func(day int) string {
+			return lines("customer_id,product", 7*day, 7*day+9, func(id int) string { return fmt.Sprint(id, ",tea") })
+		}, "# mode: append"},
+		"a row that changes twice in a day": {daily, func(day int) string {
+			return lines("id,status,updated_at", 10*day, 10*day+15, func(n int) string { return fmt.Sprintf("%d,s%d,2026-10-0%d 09:00:%02[2]d", n/2, n, day) })
+		}, "mode: merge ... key: [id] ... order_by: [updated_at]"},
+		"a dump with a time in its name": {"x_DAYT0300.csv", same("id,name\n1,a\n"), `path: "x_{dt}T{time}.csv" ... mode: latest ... !no_marker`},
+		"a dump in parts":                {"dt=DAY/000000000000.csv", same("id,name\n1,a\n"), "mode: latest ... allow: [no_marker]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := draft(t, Request{}, files{}.daily(c.name, c.content).write(t))
@@ -111,6 +123,52 @@ func TestWhatDeliveriesMean(t *testing.T) {
 	}
 }
 
+func TestWhatSeveralFilesOfADayMean(t *testing.T) {
+	dump := func(int, int) string { return "id,name\n1,a\n2,b\n" }
+	deltas := func(day, piece int) string {
+		return lines("id,updated_at", 10*day+5*piece, 10*day+5*piece+7, func(id int) string { return fmt.Sprintf("%d,2026-10-0%d 0%d:00:00", id, day, piece) })
+	}
+	for _, c := range []struct {
+		first, second string
+		content       func(day, piece int) string
+		want          string
+	}{
+		{"x_DAYT0000.csv", "x_DAYT1200.csv", dump, `path: "x_{dt}T{time}.csv" ... mode: latest`},
+		{"DAY/x_0000.csv", "DAY/x_1200.csv", dump, `path: "{dt}/x_{time}.csv" ... mode: latest`},
+		{"dt=DAY/hr=00/x.csv", "dt=DAY/hr=12/x.csv", dump, `path: "dt={dt}/hr={time}/x.csv" ... !name: hr ... mode: latest`},
+		{"DAY/x_1.csv", "DAY/x_2.csv", dump, "repeat each other"},
+		{"dt=DAY/hr=00/x.csv", "dt=DAY/hr=12/x.csv", deltas, "mode: merge ... key: [id]"},
+		{"x_eu_DAY.csv", "x_us_DAY.csv", func(day, _ int) string { return deltas(day/2, day%2) }, `path: "x_{branch}_{dt}.csv" ... key: [branch, id]`},
+		{"DAY/x-000000000000.csv", "DAY/x-000000000001.csv", func(day, piece int) string {
+			return lines("id,name", 1, 9, func(n int) string { return fmt.Sprint(2*n+(piece+n*day/3)%2, ",a") })
+		}, "!{time} ... mode: latest ... no_marker"},
+	} {
+		all := files{}.daily(c.first, func(day int) string { return c.content(day, 0) }).daily(c.second, func(day int) string { return c.content(day, 1) })
+		expectAll(t, draft(t, Request{}, all.write(t)).text, c.want)
+	}
+}
+
+func TestDailyFiguresAmongDumpsStayInDoubt(t *testing.T) {
+	all := files{}.daily("DAY/users.csv", same("id,a\n1,x\n")).daily("DAY/shops.csv", same("id,b\n1,x\n")).
+		daily("DAY/sales.csv", func(day int) string { return fmt.Sprint("shop_id,units\n7,", day, "\n") })
+	if d := draft(t, Request{}, all.write(t)); d.config.Sources["sales"].Mode != config.Append || len(d.Doubts) != 1 {
+		t.Errorf("the doubts are %v, in %s", d.Doubts, d.text)
+	}
+}
+
+func TestAFeedThatAnotherSourceTakesIsReported(t *testing.T) {
+	all := files{}.daily("dt=DAY/orders.csv", func(day int) string { return fmt.Sprint("id,amount\n", day, ",1\n") })
+	first := draft(t, Request{}, all.write(t))
+	store, err := LocalStore(all.daily("dt=DAY/refunds.csv", same("id,amount,reason\n1,1,x\n")).write(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := Survey(Request{Store: store, Prefix: "raw/", Existing: first.config})
+	if err != nil || len(again.Unreadable) != 1 || !strings.Contains(again.Unreadable[0].Reason, `set its exclude to "refunds.csv"`) {
+		t.Errorf("got %+v, error %v", again, err)
+	}
+}
+
 func TestSparksOutputIsMirrored(t *testing.T) {
 	all := files{"_SUCCESS": ""}.daily("day=DAY/part-00000-246b5a6a-89c6-4f8b-844f-3ab3c6a9e1f8.c000.csv", same("id,v\n1,a\n"))
 	expectAll(t, draft(t, Request{}, all.write(t)).text, `path: "day={dt}/*" complete_when: _SUCCESS ... mode: mirror`)
@@ -118,7 +176,7 @@ func TestSparksOutputIsMirrored(t *testing.T) {
 
 func TestTheTablesOfADumpLearnFromEachOther(t *testing.T) {
 	all := files{}.daily("DAY/a.tsv", same("id\tv\tday\n1\t\\N\t31/01/2026\n2\t\\N\t01/01/2026\n")).daily("DAY/bees.tsv", same("x\tday\n1\t01/02/2026\n")).
-		daily("DAY/empty.tsv", same("p\tq\n")).daily("DAY/stock.tsv", func(day int) string { return fmt.Sprint("sku\tlevel\nx\t", day, "\n") })
+		daily("DAY/empty.tsv", same("p\tq\n")).daily("DAY/stock.tsv", func(day int) string { return fmt.Sprint("id\tlevel\nx\t", day, "\n") })
 	d := draft(t, Request{}, all.write(t))
 	for _, source := range d.config.SourceList() {
 		if source.Mode != config.Latest || !source.AllowIdentical || source.Escape != config.Backslash || len(d.Doubts) > 0 {

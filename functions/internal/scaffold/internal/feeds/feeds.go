@@ -88,7 +88,7 @@ type Probe func(lists [][]landing.Object) []Content
 // maxProbes bounds the files that are read to tell feeds apart.
 const maxProbes = 2000
 
-var notData = regexp.MustCompile(`(?i)^(readme|licen[cs]e|done|success|thumbs\.db$|desktop\.ini$|~\$)|(^|[-_.])manifest(\.|$)|` +
+var notData = regexp.MustCompile(`(?i)^(readme|licen[cs]e|done|success)(\.txt)?$|^(thumbs\.db$|desktop\.ini$|~\$)|(^|[-_.])manifest(\.json|\.txt)?$|` +
 	`\.(md|crc|done|ok|md5|sha\d+|sql|ya?ml|html?|pdf|png|jpe?g|docx?|py|sh|tmp|inprogress)$`)
 
 // Sort takes the objects in order of name.
@@ -100,11 +100,13 @@ func Sort(objects []landing.Object, probe Probe) (s Sorting) {
 			s.PassedOver = Add(s.PassedOver, "a marker or a temporary file", object)
 		case notData.MatchString(path.Base(object.Name)):
 			s.PassedOver = Add(s.PassedOver, "not data, by its name", object)
+		case isSecondCopy(object.Name, objects):
+			s.PassedOver = Add(s.PassedOver, "a second copy of a file", object)
 		default:
 			all = append(all, Feed{Objects: []landing.Object{object}, patterns: []string{exactPattern(object.Name)}})
 		}
 	}
-	units := split(mergeBy(all, Feed.pattern), maxProbes, depthPattern, folderPattern, loosePattern, withoutNumbers, strings.Clone)
+	units := split(mergeBy(all, Feed.pattern), maxProbes, depthPattern, folderPattern, loosePattern, withoutNumbers, func(exact string) string { return exact })
 	lists := make([][]landing.Object, len(units))
 	for i, unit := range units {
 		lists[i] = unit.Objects

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/freshet-data/freshet/shared/landing"
 )
 
 // This file judges feeds whose names differ in words: as copies of another, as parts of one, or as tables of their own.
@@ -15,7 +17,7 @@ func (f Feed) isDated() bool { return strings.Contains(f.pattern(), dateMark) }
 
 // isCopyOf reports whether it has the columns and the name of a feed, but with a word such as latest added or the date left out.
 func (f Feed) isCopyOf(other Feed) bool {
-	if f.pattern() == other.pattern() || f.Envelope != "" || !other.isKnown() || !f.isLike(other.Content) {
+	if recurs := f.isDated() && len(f.Objects) > 1; recurs || f.pattern() == other.pattern() || f.Envelope != "" || !other.isKnown() || !f.isLike(other.Content) {
 		return false
 	}
 	own, theirs := wordsOf(f.pattern()), wordsOf(other.pattern())
@@ -23,6 +25,18 @@ func (f Feed) isCopyOf(other Feed) bool {
 	isMarked, lacksDate := len(rest) < len(own), !f.isDated() && other.isDated() && len(f.Objects) == 1 && len(other.Objects) > 1
 	isNamedAlike := !slices.ContainsFunc(rest, func(token string) bool { return !slices.Contains(theirs, token) })
 	return (isMarked || lacksDate) && isNamedAlike
+}
+
+var copyNumber = regexp.MustCompile(` ?\(\d+\)| - Copy| copy`)
+
+// isSecondCopy reports whether it is another object packed, or a day's file as a browser names it when it is saved again.
+func isSecondCopy(name string, all []landing.Object) bool {
+	first := packing.ReplaceAllString(name, "")
+	if first == name && strings.ContainsAny(name, " (") && DateInName.MatchString(name) {
+		first = copyNumber.ReplaceAllString(name, "")
+	}
+	_, exists := slices.BinarySearchFunc(all, first, func(o landing.Object, name string) int { return strings.Compare(o.Name, name) })
+	return first != name && exists
 }
 
 // joinNeighbours takes the feeds of each kind of folder in turn.

@@ -15,8 +15,8 @@ import (
 type Delivery struct {
 	// Follows says that the delivery before it in the sample is the one before it in the feed.
 	Follows bool
-	// Partial says that only some of its rows were read.
-	Partial bool
+	// partial says that only some of its rows were read.
+	partial bool
 
 	columns schema.Schema
 	// names are those of the columns in a screened row.
@@ -46,7 +46,7 @@ const (
 )
 
 func (d *Delivery) Write(data []byte) (int, error) {
-	if d.Partial = d.Partial || d.isFull(); d.isFull() {
+	if d.partial = d.partial || d.isFull(); d.isFull() {
 		return len(data), nil
 	}
 	d.rest = append(d.rest, data...)
@@ -63,7 +63,7 @@ func (d *Delivery) Write(data []byte) (int, error) {
 }
 
 // EndFile drops a row that was cut off where the reading of a file stopped.
-func (d *Delivery) EndFile() { d.rest = nil }
+func (d *Delivery) EndFile(isPartial bool) { d.rest, d.partial = nil, d.partial || isPartial }
 
 func (d *Delivery) isFull() bool { return d.rows >= MaxRows || d.rows*len(d.columns) >= maxValues }
 

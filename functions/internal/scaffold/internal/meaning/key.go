@@ -26,7 +26,7 @@ var (
 	idName        = regexp.MustCompile(`(^|_)(id|uuid|guid|key|code|sku|email|isbn|no|nr|number)$|^(id|codice|codigo)_`)
 	qualifierName = regexp.MustCompile(`(^|_)(line|item|seq|sequence|index|position|year|month|week|day|hour)$`)
 	// versionName is that of a column which tells the versions of one row apart.
-	versionName = regexp.MustCompile(`updat|modif|chang|edited|version|revision|(^|_)(rev|mtime|lsn|scn)$|last_seen|aggiorn|geaendert|更新`)
+	versionName = regexp.MustCompile(`updat|modif|last_chang|edited|^((row|record)_)?(version|revision)(_n\w*)?$|(^|_)(rev|mtime|lsn|scn)$|last_seen|aggiorn|geaendert|更新`)
 )
 
 func (e *evidence) fitnessOf(column int) fitness {
@@ -36,7 +36,7 @@ func (e *evidence) fitnessOf(column int) fitness {
 	case f.Mode == schema.Repeated || !slices.Contains([]schema.Type{schema.String, schema.Int64, schema.Bytes, schema.Date, schema.DateTime, schema.Timestamp}, f.Type),
 		slices.ContainsFunc(e.deliveries, func(d *Delivery) bool { return slices.Contains(d.hashes[column], 0) }):
 		return unfit
-	case guess.IsOwnID(e.table, f.Name):
+	case slices.ContainsFunc(e.names, func(table string) bool { return guess.IsOwnID(table, f.Name) }):
 		return ownID
 	case versionName.MatchString(name):
 		return unfit
@@ -79,6 +79,9 @@ func (e *evidence) keys() (keys [][]int) {
 			}
 		}
 	}
+	if len(columns) > 0 && e.identifiesVersions(columns[0]) {
+		keys = append(keys, columns[:1])
+	}
 	// Two ids, as in a table that links two others, make a likelier key than a time that happens to be unique.
 	ids := slices.DeleteFunc(slices.Clone(columns), func(column int) bool { return fitnesses[column] > anyID })
 	for _, among := range [][]int{ids, columns} {
@@ -87,6 +90,16 @@ func (e *evidence) keys() (keys [][]int) {
 		}
 	}
 	return keys
+}
+
+// identifiesVersions reports whether it is the table's own id, and comes twice in a delivery only in another version.
+func (e *evidence) identifiesVersions(id int) bool {
+	version := slices.IndexFunc(e.columns, func(f schema.Field) bool { return hasOrder(f) && versionName.MatchString(guess.Words(f.Name)) })
+	return e.fitnessOf(id) == ownID && version >= 0 && !slices.ContainsFunc(e.deliveries, func(d *Delivery) bool { return !d.isUnique([]int{id, version}) })
+}
+
+func (e *evidence) isOwnKey(key []int) bool {
+	return len(key) == 1 && e.fitnessOf(key[0]) == ownID && !e.numbersLines(key)
 }
 
 func isSubset(some, all []int) bool {

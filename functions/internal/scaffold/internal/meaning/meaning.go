@@ -23,11 +23,13 @@ type Verdict struct {
 	OrderBy []string
 	// Repeats says that a delivery has been empty, or the same as the last.
 	Repeats bool
+	// isOwnDoubt is one that the tables beside it cannot settle, as when daily figures lie among dumps.
+	isOwnDoubt bool
 }
 
-// Judge takes the sampled deliveries of a table, oldest first.
-func Judge(table string, deliveries []*Delivery) Verdict {
-	e := &evidence{table: table, columns: deliveries[0].columns, deliveries: deliveries}
+// Judge takes the names that a table goes by, and its sampled deliveries, oldest first.
+func Judge(names []string, deliveries []*Delivery) Verdict {
+	e := &evidence{names: names, columns: deliveries[0].columns, deliveries: deliveries}
 	var all, compared []int
 	stamps := e.stamps()
 	for column := range e.columns {
@@ -91,7 +93,7 @@ func (e *evidence) judgeRepeats(identity []int, hasKey bool, share int) Verdict 
 	}
 	first, last := e.pairs()[0].before, e.deliveries[len(e.deliveries)-1]
 	farApart := e.overlapOf([]pair{{first, last}}, identity, identity)
-	isPartial := slices.ContainsFunc(e.deliveries, func(d *Delivery) bool { return d.Partial })
+	isPartial := slices.ContainsFunc(e.deliveries, func(d *Delivery) bool { return d.partial })
 	switch window := e.window(identity); {
 	case window >= 0:
 		v := sure(keeping, "each delivery is a window that moves along %s", e.columns[window].Name)
@@ -99,6 +101,8 @@ func (e *evidence) judgeRepeats(identity []int, hasKey bool, share int) Verdict 
 		return v
 	case share >= dumpShare && 2*farApart.kept >= farApart.rows:
 		return sure(config.Latest, "each delivery is a whole dump: it has %d%% of the last one's rows", share)
+	case 2*share < 100 && !e.isOwnKey(identity) && !slices.ContainsFunc(e.columns, isTime):
+		return doubt(config.Append, "some rows come again, and no id or time shows whether they are the same event")
 	case 2*share < 100 && hasKey && !isPartial:
 		return sure(config.Merge, "deliveries overlap: each has %d%% of the last one's keys", share)
 	}
@@ -108,21 +112,31 @@ func (e *evidence) judgeRepeats(identity []int, hasKey bool, share int) Verdict 
 // judgeChanges takes deliveries whose shared keys mostly have other values. Those may be versions of a row, or new events of one customer.
 func (e *evidence) judgeChanges(o overlap, key []int, share int) Verdict {
 	_, hasVersions := e.orderColumn(o)
-	isOwn := len(key) == 1 && e.fitnessOf(key[0]) == ownID && !e.numbersLines(key)
+	isOwn := e.isOwnKey(key)
 	switch name := strings.Join(e.namesOf(key), ", "); {
 	case hasVersions && share >= dumpShare:
 		return doubt(config.Merge, "nearly every %s comes again in a newer version, as a change or in a dump", name)
 	case hasVersions, isOwn && share < dumpShare:
 		return sure(config.Merge, "deliveries overlap: some keys come again with other values")
 	default:
-		return doubt(config.Append, "the same %s comes again with other values, as a newer version or as a new row", name)
+		v := doubt(config.Append, "the same %s comes again with other values, as a newer version or as a new row", name)
+		v.isOwnDoubt = len(key) != 1 || e.fitnessOf(key[0]) != ownID
+		return v
 	}
+}
+
+// Unordered is for whole dumps of which nothing shows the newest.
+func (v Verdict) Unordered(why string) Verdict {
+	if v.Mode, v.Why, v.InDoubt, v.isOwnDoubt = config.Append, why, true, true; len(v.Keys) > 0 {
+		v.Mode = config.Merge
+	}
+	return v
 }
 
 // AmongDumps settles a table's verdict where most tables beside it are dumped whole.
 func (v Verdict) AmongDumps() Verdict {
 	switch {
-	case v.InDoubt:
+	case v.InDoubt && !v.isOwnDoubt:
 		v.Mode, v.Why, v.InDoubt = config.Latest, "most tables beside it are whole dumps", false
 	case v.Mode != config.Latest:
 		v.Why, v.InDoubt = v.Why+", though most tables beside it are whole dumps", true
@@ -130,7 +144,8 @@ func (v Verdict) AmongDumps() Verdict {
 	return v
 }
 
-// Columns returns those of a source that are compared: all that its records or its folders below the day give.
-func Columns(source *config.Source) schema.Schema {
-	return source.Columns.Fields.Without(func(f schema.Field) bool { return slices.Contains(source.Template().BranchParts(), f.Name) })
+// Columns returns those of a source that are compared: all but the branch's, and those that are named.
+func Columns(source *config.Source, without ...string) schema.Schema {
+	without = append(without, source.Template().BranchParts()...)
+	return source.Columns.Fields.Without(func(f schema.Field) bool { return slices.Contains(without, f.Name) })
 }

@@ -13,7 +13,8 @@ import (
 
 // evidence is the sampled deliveries of one table, oldest first.
 type evidence struct {
-	table      string
+	// names are those that the table goes by.
+	names      []string
 	columns    schema.Schema
 	deliveries []*Delivery
 }
@@ -99,25 +100,39 @@ func (e *evidence) orderColumn(o overlap) (column int, isNamed bool) {
 	return column, false
 }
 
-// window returns a time by which each delivery drops the oldest rows of the last, and only those, or -1.
+// window returns a time by which deliveries drop the oldest rows of the last, and only those, or -1. Not each need drop any.
 func (e *evidence) window(key []int) int {
-	slides := func(column int, p pair) bool {
-		index, newestDropped, oldestKept := p.after.index(key), math.Inf(-1), math.Inf(1)
-		for row, rank := range p.before.ranks[column] {
-			if _, isKept := index[p.before.hashOf(row, key)]; isKept {
-				oldestKept = min(oldestKept, rank)
-			} else {
-				newestDropped = max(newestDropped, rank)
+	pairs := e.pairs()
+	first, last := pairs[0].before, pairs[len(pairs)-1].after
+	for column, f := range e.columns {
+		if !isTime(f) || last.rows == 0 || !(slices.Max(last.ranks[column]) > slices.Max(first.ranks[column])) {
+			continue
+		}
+		drops, dropsOnlyOldest := 0, true
+		for _, p := range pairs {
+			if newestDropped, oldestKept := p.edges(key, column); !math.IsInf(newestDropped, 0) {
+				drops, dropsOnlyOldest = drops+1, dropsOnlyOldest && newestDropped <= oldestKept
 			}
 		}
-		return !math.IsInf(newestDropped, 0) && newestDropped < oldestKept && p.after.rows > 0 && slices.Max(p.after.ranks[column]) > slices.Max(p.before.ranks[column])
-	}
-	for column, f := range e.columns {
-		if isTime(f) && !slices.ContainsFunc(e.pairs(), func(p pair) bool { return !slides(column, p) }) {
+		if dropsOnlyOldest && 2*drops >= len(pairs) {
 			return column
 		}
 	}
 	return -1
+}
+
+// edges returns a column's greatest rank among the rows that the later delivery lacks, and its least among the others.
+func (p pair) edges(key []int, column int) (newestDropped, oldestKept float64) {
+	index := p.after.index(key)
+	newestDropped, oldestKept = math.Inf(-1), math.Inf(1)
+	for row, rank := range p.before.ranks[column] {
+		if _, isKept := index[p.before.hashOf(row, key)]; isKept {
+			oldestKept = min(oldestKept, rank)
+		} else {
+			newestDropped = max(newestDropped, rank)
+		}
+	}
+	return newestDropped, oldestKept
 }
 
 // repeats reports whether a delivery was empty, or had just the rows of the one before.
