@@ -118,7 +118,7 @@ func TestAnOverwriteWithNoGoodRowReplacesNothing(t *testing.T) {
 			p := start(t, "format: csv, mode: "+mode)
 			p.Put(today+"other", "id,v\n3,c\n")
 			p.Put(today+"a", "id,v\n1,a\n2,b\n")
-			for _, content := range []string{"", "id,v\n", "id,v\n$1,a\n$2,b\n"} {
+			for _, content := range []string{"", "id,v\n", "id,v\nx1,a\nx2,b\n"} {
 				p.Put(today+"a", content)
 				p.Sweep()
 				p.Expect(lake, "1 a", "2 b", "3 c")

@@ -10,7 +10,8 @@ import (
 // The values in a message can be read only through private.Reveal, so its callers are all the places that they can reach.
 func TestOnlyTheErrorTableAndTheTerminalRevealValues(t *testing.T) {
 	allowed := func(name string) bool {
-		return name == "shared/screen/reject/log.go" || within(name, "functions/cmd/freshet") || strings.HasSuffix(name, "_test.go")
+		isOfTheCLI := within(name, "functions/cmd/freshet") || within(name, "functions/internal/scaffold")
+		return name == "shared/screen/reject/log.go" || isOfTheCLI || strings.HasSuffix(name, "_test.go")
 	}
 	for _, name := range slices.DeleteFunc(codeFiles(t), allowed) {
 		text, err := fs.ReadFile(repository, name)
