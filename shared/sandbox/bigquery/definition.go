@@ -82,8 +82,10 @@ func definePartitioning(meta *bq.Table) error {
 	spec.Type = cmp.Or(spec.Type, "DAY")
 	column := columns.Find(meta.Schema.Fields, spec.Field)
 	switch {
-	case spec.Field == "" || spec.ExpirationMs != 0:
-		return fault.Unsupported("ingestion-time partitioning and partition expiration")
+	case spec.Field == "":
+		return fault.Unsupported("ingestion-time partitioning")
+	case spec.ExpirationMs < 0:
+		return fault.Invalid.Errorf("The partition expiration must be positive")
 	case column == nil:
 		return fault.Invalid.Errorf("The field specified for time partitioning cannot be found in the schema: %s", spec.Field)
 	case !columns.IsDated(column.Type) || column.Mode == columns.Repeated:

@@ -1,7 +1,6 @@
 package bigquery
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -170,30 +169,6 @@ func (s *Server) deleteTable(r *http.Request) (*noContent, error) {
 			return err
 		}
 		return tx.dropTable(t, droppedByUser, s.nowMillis())
-	})
-}
-
-// expireTables drops the tables whose expiration time has passed.
-func (s *Server) expireTables(ctx context.Context) error {
-	now := s.nowMillis()
-	expired := func(c *catalog) (tables []*table) {
-		for _, t := range c.tables {
-			if t.Meta.ExpirationTime != 0 && t.Meta.ExpirationTime <= now {
-				tables = append(tables, t)
-			}
-		}
-		return tables
-	}
-	if len(expired(s.head.Load())) == 0 {
-		return nil
-	}
-	return s.write(ctx, func(tx *session) error {
-		for _, t := range expired(tx.next) {
-			if err := tx.dropTable(t, droppedByExpiration, t.Meta.ExpirationTime); err != nil {
-				return err
-			}
-		}
-		return nil
 	})
 }
 

@@ -168,3 +168,21 @@ func TestDDL(t *testing.T) {
 	s.wantError(s.try("SELECT * FROM lake.v"), "Not found: Table proj:lake.c")
 	s.wantRows("CREATE OR REPLACE TABLE lake.nested AS SELECT count(*) AS n FROM lake.nested, lake.d; SELECT * FROM lake.nested", "[0]")
 }
+
+// Google's example: under an expiry of 6 hours, a day's partition expires at 06:00 UTC on the next day.
+func TestPartitionsExpire(t *testing.T) {
+	s := start(t, bigquery.Options{})
+	byDay := &client.TimePartitioning{Field: "d", Expiration: 6 * time.Hour}
+	s.must(s.table("t").Create(t.Context(), &client.TableMetadata{Schema: client.Schema{{Name: "d", Type: client.DateFieldType}}, TimePartitioning: byDay}))
+	s.run("INSERT lake.t VALUES ('2026-09-29'), ('2026-09-30'), ('2026-10-01'), (NULL)")
+	s.advance(6*time.Hour - time.Second)
+	want(t, "rows before 06:00", s.metadata("t").NumRows, 3)
+	s.advance(time.Second)
+	s.wantRows("SELECT COUNT(*), COUNT(d) FROM lake.t", "[2 1]")
+
+	byDay.Expiration = 0
+	_, err := s.table("t").Update(t.Context(), client.TableMetadataToUpdate{TimePartitioning: byDay}, "")
+	s.must(err)
+	s.advance(10 * day)
+	want(t, "rows without an expiry", s.metadata("t").NumRows, 2)
+}
