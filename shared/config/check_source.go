@@ -37,6 +37,7 @@ func (l *loader) source(name string, s *Source) {
 		l.shape(at, s)
 		l.snapshots(at, s)
 		l.changeFeed(at, s)
+		l.keep(at, s)
 	}
 }
 

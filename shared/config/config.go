@@ -14,6 +14,8 @@ import (
 	_ "time/tzdata" // Time zones must not depend on the host.
 
 	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // Config is a pipeline, with its defaults filled in.
@@ -136,6 +138,16 @@ func (c *Config) datasetsWithReaders() (names []string) {
 		names = append(names, m.ID.Dataset)
 	}
 	return names
+}
+
+// LoadsID names the table that has a row for each generation of each file. It needs a source, and lies where Merge writes anyway.
+func (c *Config) LoadsID() schema.TableID {
+	sources := c.SourceList()
+	id := schema.TableID{Project: c.Project, Dataset: c.Datasets.Lake, Table: "freshet_loads"}
+	if !slices.ContainsFunc(sources, func(s *Source) bool { return s.LakeID.Dataset == id.Dataset }) {
+		id.Dataset = sources[0].LakeID.Dataset
+	}
+	return id
 }
 
 // TopicName is the full resource name of one of the project's topics.

@@ -18,6 +18,8 @@ const (
 	TakesOtherFiles Consequence = "takes_other_files"
 	// ChangesHistory means that the history table is made, left behind or worked out again.
 	ChangesHistory Consequence = "changes_history"
+	// ChangesExpiry means that rows are kept for another time.
+	ChangesExpiry Consequence = "changes_expiry"
 )
 
 // Change is one thing that new settings do to a source.
@@ -62,6 +64,9 @@ func Diff(before, after *Source) Changes {
 	}
 	if keys := changedSettings(changesHistory, before, after); len(keys) > 0 {
 		changes = append(changes, Change{keys[0], ChangesHistory, describeHistory(before, after)})
+	}
+	if before.Keep != after.Keep {
+		changes = append(changes, Change{"keep", ChangesExpiry, describeKeep(before, after)})
 	}
 	return changes
 }

@@ -205,7 +205,9 @@ func (l *loader) pipeline() {
 	if len(l.Sources)+len(l.Marts)+len(l.Backups) == 0 {
 		l.warn("sources", "nothing is configured; add a source, or let the init command write one, with --from FILE")
 	}
-	each(l.Sources, l.source)
+	if each(l.Sources, l.source); len(l.Sources) > 0 {
+		l.claim("sources", "the table "+l.LoadsID().String())
+	}
 	each(l.Declarations, l.declaration)
 	each(l.Marts, l.mart)
 	if slices.Contains(l.datasetsWithReaders(), l.Datasets.Work) {

@@ -37,6 +37,7 @@ type Source struct {
 	Shape
 	NullKeys  NullKeys `json:"null_keys,omitempty" change:"summary" jsonschema:"reject sends a row with a NULL in its key to the error table; match takes NULL as a value"`
 	ClusterBy []string `json:"cluster_by,omitempty" change:"none"`
+	Keep      Duration `json:"keep,omitempty" change:"none" jsonschema:"Partitions and error records older than this expire"`
 
 	KeepHistory bool     `json:"history,omitempty" change:"history" jsonschema:"Keep every version of each key in <table>_history"`
 	Track       []string `json:"track,omitempty" change:"history" jsonschema:"With history, a version that differs in none of these columns adds no row"`

@@ -32,13 +32,15 @@ type Intake struct {
 	Source  *config.Source
 	Book    ledger.Book
 	Landing landing.Bucket
+	// Rereads says that its files have been taken in before, as for a rebuild.
+	Rereads bool
 }
 
 // New returns the source's intake, whose log entries name the source.
 func New(env *cloud.Env, source *config.Source) Intake {
 	return Intake{
-		env.With(slog.String("source", source.Name)), source, ledger.Open(env, source.Name),
-		landing.Open(env.Config, env.Storage),
+		Env: env.With(slog.String("source", source.Name)), Source: source, Book: ledger.Open(env, source.Name),
+		Landing: landing.Open(env.Config, env.Storage),
 	}
 }
 
@@ -97,12 +99,26 @@ func (in Intake) NoteMissed(ctx context.Context, object landing.Object) error {
 
 // Screen reads the file into copies, without marking it.
 func (in Intake) Screen(ctx context.Context, file landing.File) (ledger.Screened, error) {
+	if in.leavesUnread(file) {
+		screened := in.describe(file)
+		screened.IsUnread = true
+		return screened, nil
+	}
 	var err error
 	// The checksum tells a repeat, and a listing leaves it out under a customer-managed key.
 	if file.Object, err = in.Landing.WithChecksum(ctx, file.Object); err != nil {
 		return ledger.Screened{}, err
 	}
 	return in.copyOut(ctx, file, func(job screen.Job) (report.Summary, error) { return in.read(ctx, job) })
+}
+
+// Horizon says which rows have expired by now.
+func (in Intake) Horizon() config.Horizon { return in.Source.Horizon(in.Env.Now()) }
+
+// leavesUnread reads a file of an expired day only as it arrives, to count its rows.
+func (in Intake) leavesUnread(file landing.File) bool {
+	const arrival = 24 * time.Hour
+	return in.Source.FileHasExpired(file.Day, in.Horizon()) && (in.Rereads || in.Env.Now().Sub(file.Uploaded) > arrival)
 }
 
 // ScreenPayloads screens a file's rejected rows into copies, without marking it.
@@ -142,7 +158,7 @@ func (in Intake) rewrite(ctx context.Context, file ledger.Screened, pass func(sc
 func (in Intake) Preview(ctx context.Context, file landing.File, added schema.Schema) (ledger.Screened, error) {
 	screened := in.describe(file)
 	var size byteCount
-	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: &size, Rejects: &size})
+	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Horizon: in.Horizon(), Rows: &size, Rejects: &size})
 	screened.Summary, screened.CopyBytes = summary, int64(size)
 	if refusal, ok := errors.AsType[*report.Refusal](err); ok {
 		screened = PreviewRefusal(screened, refusal.Reason)
@@ -219,7 +235,7 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 		screened := in.describe(file)
 		name := file.ID() + "-" + rand.Text()[:10]
 		rows, rejects := newCopy(ctx, in.Book, name+rowsSuffix), newCopy(ctx, in.Book, name+rejectsSuffix)
-		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Rows: rows, Rejects: rejects})
+		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Horizon: in.Horizon(), Rows: rows, Rejects: rejects})
 		refusal, isRefused := errors.AsType[*report.Refusal](err)
 
 		known := len(added.Paths())

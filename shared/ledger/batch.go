@@ -21,6 +21,7 @@ const (
 	RetractBatch BatchKind = "retract"
 	ReloadBatch  BatchKind = "reload"
 	ReplayBatch  BatchKind = "replay"
+	ExpireBatch  BatchKind = "expire"
 )
 
 // Repairs reports whether a batch of the kind takes rows from a trial. If one of its jobs fails, State.Unfinished has the rest.

@@ -296,6 +296,6 @@ func (s State) newEpoch(batch *Batch, source *config.Source) State {
 		Epoch: batch.Number, Basis: source.Basis(),
 		Snapshots: s.Snapshots.Sizes(),
 		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, Discarded: s.Discarded,
-		Withheld: s.Withheld, WithheldSince: s.WithheldSince, Feed: report.Feed{Table: s.Feed.Table},
+		Keep: s.Keep, Withheld: s.Withheld, WithheldSince: s.WithheldSince, Feed: report.Feed{Table: s.Feed.Table},
 	}
 }

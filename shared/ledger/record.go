@@ -69,6 +69,11 @@ func (v Version) Stands() bool {
 	return v.Status != Refused && v.Status != Held && v.Status != Retracted
 }
 
+// IsCounted reports whether Counts say what became of its rows.
+func (v Version) IsCounted() bool {
+	return v.Status != Adopted && v.Status != Held && v.Status != Retracted
+}
+
 // Record is what is known of one object name.
 type Record struct {
 	// Versions holds the generations that are done, oldest first.

@@ -131,7 +131,7 @@ func (f BatchFile) WithoutProblems() BatchFile {
 	if f.RejectsCopy != "" {
 		f.Unused = append(slices.Clip(f.Unused), f.RejectsCopy)
 	}
-	f.Summary, f.Refusal, f.RejectsCopy = report.Summary{Rows: f.Rows, Partitions: f.Partitions, KeyFilled: f.KeyFilled, Keys: f.Keys, Feed: f.Feed, Misread: f.Misread}, "", ""
+	f.Summary, f.Refusal, f.RejectsCopy = report.Summary{Rows: f.Rows, Expired: f.Expired, Partitions: f.Partitions, KeyFilled: f.KeyFilled, Keys: f.Keys, Feed: f.Feed, Misread: f.Misread}, "", ""
 	return f
 }
 

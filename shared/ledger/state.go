@@ -70,6 +70,9 @@ type State struct {
 	Companions       []config.Companion `json:"companions,omitempty"`
 	CompanionsFilled bool               `json:"companions_filled,omitempty"`
 	History          *History           `json:"history,omitempty"`
+	// Keep is the expiry that Freshet has given the tables, and Horizon what it last deleted up to.
+	Keep    config.Duration `json:"keep,omitempty"`
+	Horizon config.Horizon  `json:"horizon,omitzero"`
 	// Retractions is the revision of the orders that the tables obey.
 	Retractions int64 `json:"retractions,omitempty"`
 	// Refill is set while the landed files are read again for a table that may lack some of their rows.

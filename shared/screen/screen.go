@@ -65,12 +65,14 @@ type Job struct {
 	Added  schema.Schema
 	Object landing.Object
 	Day    civil.Date
+	// Horizon says which rows have expired.
+	Horizon config.Horizon
 	// Rows receives the good rows, under their lean names and with their line. Rejects receives the error records. Both are NDJSON.
 	Rows, Rejects io.Writer
 }
 
 func (j Job) file() row.File {
-	return row.File{Source: j.Source, Added: j.Added, Object: j.Object, Day: j.Day}
+	return row.File{Source: j.Source, Added: j.Added, Object: j.Object, Day: j.Day, Horizon: j.Horizon}
 }
 
 // Run screens the content. Any error but a *report.Refusal comes from the reader or the writers.

@@ -30,5 +30,8 @@ func describeCounts(c ledger.Counts) string {
 	default:
 		merged += " + " + unsplit
 	}
+	if c.Expired > 0 {
+		merged += " + " + count(c.Expired) + " expired"
+	}
 	return fmt.Sprintf("%s read = %s + %s filtered + %s rejected", count(c.Read), merged, count(c.Filtered), count(c.Rejected))
 }

@@ -97,6 +97,9 @@ func (a *app) explain(ctx context.Context, s *session, source *config.Source, m 
 	for _, change := range slices.Compact(m.Changes) {
 		a.notef("%s: %s", m.Table, change)
 	}
+	if m.Expired > 0 {
+		a.notef("%s: %s came already older than keep (%s)", m.Table, phrase.Counted(m.Expired, "row"), source.Keep)
+	}
 	if m.Rebuilding {
 		a.notef("%s: a rebuild is under way, and new rows show only once %s has finished it", m.Table, a.suggest("rebuild", m.Source))
 	}

@@ -117,7 +117,7 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 		step := Step{State: string(v.Status), JobID: v.JobID, Rows: v.Rows, OpenErrors: v.OpenErrors, Reasons: v.Reasons, AbsentColumns: v.Absent}
 		if v.Status == ledger.Retracted {
 			step.Reasons = append(step.Reasons, "it is not loaded unless "+flags.Quote("retract", "--undo", fmt.Sprintf("%s#%d", file.Name, v.Generation))+" takes that back")
-		} else if v.Status != ledger.Adopted && v.Status != ledger.Held {
+		} else if v.IsCounted() {
 			step.Counts = new(v.Counts)
 		}
 		if step.Counts != nil && step.Unsplit > 0 {
@@ -153,6 +153,9 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 			if omission != "" {
 				step.Reasons = append(step.Reasons, omission)
 			}
+		}
+		if source.FileHasExpired(file.Day, source.Horizon(env.Now())) {
+			step.Reasons = append(step.Reasons, "its day is older than keep, so the table has none of its rows")
 		}
 		if record.Deleted {
 			step.Reasons = append(step.Reasons, "its rows left the mirror when it was deleted")

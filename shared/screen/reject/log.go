@@ -89,7 +89,7 @@ func (l *Log) CheckShareSoFar() error {
 }
 
 func (l *Log) checkShare(which string) error {
-	bad, total := l.summary.Rejected, l.summary.Rejected+l.summary.Rows
+	bad, total := l.summary.Rejected, l.summary.Rejected+l.summary.Rows+l.summary.Expired
 	limit, floor := 0.5, int64(defaultBadRows)
 	if l.source.MaxBadShare != nil {
 		limit, floor = *l.source.MaxBadShare, 0

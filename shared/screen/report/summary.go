@@ -18,6 +18,9 @@ type Summary struct {
 	Partitions schema.Partitions `json:"partitions,omitzero"`
 	// Tombstones counts the records that hold no row: a bare null or, in an envelope, a heartbeat, a mark or a change of another table.
 	Tombstones int64 `json:"tombstones,omitempty"`
+	// Expired counts the rows that are older than `keep`. IsUnread says that the file's day is, so that it was not even read.
+	Expired  int64 `json:"expired,omitempty"`
+	IsUnread bool  `json:"unread,omitempty"`
 	// Skipped counts the lines of its footer.
 	Skipped int64 `json:"skipped,omitempty"`
 	// Doubts counts those of Rows that are bad unless BigQuery finds that their excuse holds.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
 	"github.com/freshet-data/freshet/shared/landing"
@@ -28,7 +27,7 @@ func (e *Engine) Answer(ctx context.Context, f *plan.Facts, question plan.Step) 
 	case plan.ListShards:
 		var tallies map[string]ledger.Tally
 		tallies, err = e.Book.Ledger(f.State().Epoch).Tallies(ctx, q.First, q.Last)
-		f.ShardNames[q] = slices.Sorted(maps.Keys(tallies))
+		f.ShardNames[q] = q.Among(tallies)
 	case plan.ListDays:
 		var listings landing.Listings
 		listings, _, err = e.Landing.Since(ctx, e.Source, q.First, q.Last, 0)

@@ -57,6 +57,7 @@ func (s *Sweep) MergeNew(ctx context.Context, extent Extent) error {
 	if err != nil {
 		return err
 	}
+	s.Rereads = state.Rebuild != nil
 	var listings landing.Listings
 	var unreadable error
 	// cover screens the new files of some listings, and returns their number.

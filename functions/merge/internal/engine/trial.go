@@ -37,7 +37,7 @@ type Trial struct {
 func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retractions, choice plan.Choice) (*Trial, error) {
 	in, env, source := e.Intake, *e.Env, f.TrialSource()
 	env.Log = slog.New(slog.DiscardHandler)
-	in.Env, in.Source, in.Book = &env, source, e.Book.Trial()
+	in.Env, in.Source, in.Book, in.Rereads = &env, source, e.Book.Trial(), true
 	t := &Trial{
 		Engine: newEngine(in), Files: map[string]ledger.BatchFile{}, Cost: warehouse.Result{Task: "trial"},
 		beside: f, ofLake: e.Book.Ledger(f.State().Epoch),
@@ -51,7 +51,7 @@ func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retr
 	}
 	// An epoch above zero has the planner look for dismissed records.
 	state := ledger.State{Epoch: 1, Retractions: orders.Revision, Snapshots: choice.From, RecordedDays: choice.RecordedDays, Withheld: source.Withheld()}.WithTable(source, table)
-	state.Feed.Table = f.State().Feed.Table
+	state.Feed.Table, state.Keep, state.Horizon = f.State().Feed.Table, source.Keep, f.Horizon()
 	_, _, err = t.Book.Log.Commit(ctx, 1, ledger.Outcome{Number: 1, State: state})
 	return t, cloud.First(err, t.Book.SetRetractions(ctx, orders), t.Book.Ledger(state.Epoch).Apply(ctx, 1, f.Obeying(orders.Orders, nil)))
 }

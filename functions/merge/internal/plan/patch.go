@@ -74,7 +74,8 @@ func (d *Draft) take(file ledger.BatchFile, r Repair, t Trial) {
 		}
 	case r.isReplayed(file, earlier) && !d.Batch.Whole: // Only the rows that were rejected count as read.
 		version.Counts, filtered = earlier.Counts, max(0, again.Counts.Filtered-earlier.Counts.Filtered)
-		file.Rows, file.Tombstones, file.Skipped = file.Rows-earlier.Rows, 0, 0
+		stillKept := max(0, earlier.Rows+earlier.Counts.Expired-file.Expired)
+		file.Rows, file.Tombstones, file.Skipped, file.Expired = max(0, file.Rows-min(earlier.Rows, stillKept)), 0, 0, 0
 	}
 	switch {
 	case len(read.Stored) > 0:

@@ -38,7 +38,7 @@ func decide(f *Facts) Step {
 	if f.Pending == nil {
 		return ListPending{}
 	}
-	for _, stage := range []func(*Facts) Step{finishRepair, prepareTable, prepareCompanions, withhold, obey, settle, study, gather, merge, refill} {
+	for _, stage := range []func(*Facts) Step{finishRepair, expire, prepareTable, prepareCompanions, withhold, obey, settle, study, gather, merge, refill} {
 		if step := stage(f); step != nil {
 			return step
 		}

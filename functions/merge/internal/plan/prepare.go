@@ -126,10 +126,12 @@ func (f *Facts) NeedErrorTable() Step {
 	if !known {
 		return ReadTable{id}
 	} else if table == nil {
+		byUpload := warehouse.Partitioning(statement.ErrorsPartition, statement.ErrorsGrain)
+		byUpload.Expiration = f.Source.Keep.Std()
 		return Create{id, &bigquery.TableMetadata{
 			Description: "Rows and files that Freshet could not load into " + f.Source.LakeID.String(),
 			Labels:      map[string]string{warehouse.StartedLabel: warehouse.StartedAt(f.Now)},
-			Schema:      reject.Columns.BigQuery(), TimePartitioning: warehouse.Partitioning(statement.ErrorsPartition, statement.ErrorsGrain),
+			Schema:      reject.Columns.BigQuery(), TimePartitioning: byUpload,
 		}}
 	}
 	_, changes := schema.Evolve(schema.FromBigQuery(table.Schema), statement.Bare(reject.Columns))

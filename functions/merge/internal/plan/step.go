@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -51,7 +53,11 @@ type (
 	// ReadShards asks for Shards and LakeShards.
 	ReadShards struct{ Names []string }
 	// ListShards asks for ShardNames, from one day to another. A zero day leaves that end open.
-	ListShards struct{ First, Last civil.Date }
+	// With OpenErrors, it leaves out the shards that have none, if the others have that many.
+	ListShards struct {
+		First, Last civil.Date
+		OpenErrors  int64
+	}
 	// ListDays asks for Listing, with the files of some days. Without a first day it has all files.
 	ListDays struct{ First, Last civil.Date }
 	// CompareBucket asks for Listing, with all files, and for Difference.
@@ -196,3 +202,14 @@ func (Refuse) Kind() Kind        { return Action }
 func (LookUp) Kind() Kind        { return Action }
 func (MeasureKeys) Kind() Kind   { return Action }
 func (Obey) Kind() Kind          { return Action }
+
+// Among answers the question from the tallies of its days. A shard of format version 1 does not show its open errors.
+func (q ListShards) Among(tallies map[string]ledger.Tally) []string {
+	names, shown := slices.Sorted(maps.Keys(tallies)), int64(0)
+	for _, tally := range tallies {
+		shown += tally.OpenErrors
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return q.OpenErrors > 0 && shown >= q.OpenErrors && tallies[name].OpenErrors == 0
+	})
+}

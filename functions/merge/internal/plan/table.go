@@ -139,7 +139,7 @@ func (t Table) Columns() schema.Schema {
 }
 
 // Definition is a table as the configuration describes it. From the lake table, which may be nil, it takes
-// over what protects the data: policy tags, the encryption key, and the expiry of partitions.
+// over what protects the data: policy tags, the encryption key, and the expiry of partitions unless `keep` gives one.
 func Definition(source *config.Source, columns schema.Schema, lake *bigquery.TableMetadata) *bigquery.TableMetadata {
 	table := &bigquery.TableMetadata{
 		Description: source.Description, Schema: columns.BigQuery(),
@@ -150,6 +150,9 @@ func Definition(source *config.Source, columns schema.Schema, lake *bigquery.Tab
 		if lake.TimePartitioning != nil && warehouse.PartitioningOf(lake) == warehouse.PartitioningOf(table) {
 			table.TimePartitioning.Expiration = lake.TimePartitioning.Expiration
 		}
+	}
+	if source.Keep > 0 {
+		table.TimePartitioning.Expiration = source.Keep.Std()
 	}
 	return table
 }

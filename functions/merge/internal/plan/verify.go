@@ -19,6 +19,10 @@ func (f *Facts) Unprepared() Step {
 	if target := f.Target(); target.retyped || len(target.Changes) > 0 {
 		return Alter{ID: target.ID}
 	}
+	// Until the day's batch has deleted them, expired rows may still lie beside others of their file.
+	if f.State().Horizon.Rows != f.Horizon().Rows && f.Source.PartitionBy != schema.DayColumn {
+		return Alter{ID: f.Source.LakeID}
+	}
 	for _, companion := range f.Source.Companions() {
 		if step := f.prepareCompanion(companion); step != nil {
 			return step

@@ -165,7 +165,9 @@ func origins(ctx context.Context, e *engine.Engine, lake statement.Lake, files s
 	if err == nil && withChanges {
 		changes, err = engine.Query[statement.Origin](ctx, e, statement.OriginsOfChanges(lake, files))
 	}
-	return stored, changes, err
+	horizon := e.Horizon()
+	hasExpired := func(o statement.Origin) bool { return horizon.Drops(o.Day.Date) } // BigQuery may not have deleted them yet.
+	return slices.DeleteFunc(stored, hasExpired), slices.DeleteFunc(changes, hasExpired), err
 }
 
 // together counts each row once, though a table of changes that has all versions has the lake table's rows too.

@@ -27,6 +27,9 @@ func checkRebuild(ctx context.Context, e *engine.Engine, f *plan.Facts, allowLos
 	}
 	c := newLossCheck(e, allowLoss, "a rebuild", "rebuild", e.Source.Name)
 	r := replacement{state: f.State().Lake(), table: f.Life.Table, lake: statement.Lake{Source: e.Source, ID: e.Source.LakeID}}
+	if by, isDeclared := e.Source.LakeColumns(nil).Find(e.Source.PartitionBy); isDeclared && e.Source.Keep > 0 && r.state.Shape.PartitionBy == by.Name {
+		r.lake.Columns = schema.Schema{by} // The origins then show which rows have expired.
+	}
 	r.withChanges = len(r.state.Companions) > 0 && companions[config.ChangesTable] != nil
 	if r.origins, err = c.storedOrigins(ctx, r); err != nil {
 		return err
@@ -103,6 +106,9 @@ func (c *lossCheck) storedOrigins(ctx context.Context, r replacement) ([]stateme
 	var origins []statement.Origin
 	for at, record := range shards.All() {
 		for _, v := range c.Setup.Mode.Stored(record) {
+			if h := c.Horizon(); c.Source.FileHasExpired(c.Source.ReadName(at.Name).Day, h) || h.DropsAll(v.Region) || h.DropsAll(record.Region) {
+				continue
+			}
 			origins = append(origins, statement.Origin{File: bigquery.NullString{StringVal: at.Name, Valid: true}, Generation: bigquery.NullInt64{Int64: v.Generation}, Count: v.Rows})
 		}
 	}

@@ -119,7 +119,15 @@ func (r *repair) isUntraced() bool {
 	})
 }
 
-func (r *repair) rereading() plan.Rereading { return r.Setup.Mode.Reread(r.survey) }
+// rereading leaves out the files whose rows have expired.
+func (r *repair) rereading() plan.Rereading {
+	all := r.Setup.Mode.Reread(r.survey)
+	all.Rivals = slices.DeleteFunc(all.Rivals, func(rival plan.Done) bool { return r.facts.HasExpired(rival.File) })
+	all.Forgotten = slices.DeleteFunc(all.Forgotten, func(object landing.Object) bool {
+		return r.Source.FileHasExpired(r.facts.Place(object).Day, r.facts.Horizon())
+	})
+	return all
+}
 
 // readable sorts files into those that the source still takes and the bucket still has, with their sizes, and the others.
 func readable(ctx context.Context, e *engine.Engine, files []landing.File) (present []landing.File, gone []landing.Object, err error) {

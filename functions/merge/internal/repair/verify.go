@@ -97,6 +97,7 @@ func newVerifier(ctx context.Context, e *engine.Engine, days Days) (*verifier, e
 	for _, file := range v.listing.With(landing.Admitted) {
 		switch version, _ := f.Version(file); {
 		case !v.days.has(f.DayOf(file)) || f.State().Outdates(file.Placement) || version.Status == ledger.Adopted || f.Pending.Orders.InForce(file.Object):
+		case f.Source.FileHasExpired(file.Day, f.Horizon()):
 		case f.IsOnItsWay(file):
 			v.pending = append(v.pending, file)
 		default:
@@ -264,7 +265,7 @@ func (v *verifier) collect(ctx context.Context, result *Verification) (plan.Rebu
 func (v *verifier) stored() (files []landing.File) {
 	for at, record := range v.facts.Shards.All() {
 		for _, version := range v.facts.Mode.Stored(record) {
-			if file := v.facts.Place(version.Object(at.Name)); v.days.has(v.facts.DayOf(file)) && version.Status != ledger.Adopted {
+			if file := v.facts.Place(version.Object(at.Name)); v.days.has(v.facts.DayOf(file)) && version.Status != ledger.Adopted && !v.facts.HasExpired(file) {
 				files = append(files, file)
 			}
 		}

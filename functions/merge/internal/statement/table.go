@@ -2,9 +2,11 @@ package statement
 
 import (
 	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -34,6 +36,16 @@ func FitsFloat(id schema.TableID, name string) warehouse.Job {
 // Drop drops a table, as part of a swap.
 func Drop(task string, id schema.TableID) warehouse.Job {
 	return warehouse.Job{Task: task, SQL: render("drop.sql", table{id.SQL()})}
+}
+
+// Expire deletes the partitions before a day.
+func Expire(task string, id schema.TableID, by schema.Field, first civil.Date) warehouse.Job {
+	type expire struct {
+		Table  string
+		Column sqltext.Column
+		First  civil.Date
+	}
+	return warehouse.Job{Task: task, SQL: render("expire.sql", expire{id.SQL(), sqltext.Column(by), first})}
 }
 
 // Swap replaces a table by a copy of its staging table.

@@ -65,6 +65,7 @@ func (w *Writer) Join(f *Fork, d Decoder) error {
 		from = to
 	}
 	w.Summary.Tombstones, w.lastLine = w.Summary.Tombstones+fork.Summary.Tombstones, max(w.lastLine, fork.lastLine)
+	w.Summary.Expired, w.Summary.Misread.BadRows = w.Summary.Expired+fork.Summary.Expired, w.Summary.Misread.BadRows+fork.Summary.Misread.BadRows
 	w.extent.takeOver(&fork.extent)
 	fork.Row.uncount()
 	w.Row.learnColumns(w.Row.root, fork.Row.root)

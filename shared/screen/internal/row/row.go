@@ -20,9 +20,10 @@ import (
 type File struct {
 	Source *config.Source
 	// Added holds the fields that `unknown_fields: add` has created.
-	Added  schema.Schema
-	Object landing.Object
-	Day    civil.Date
+	Added   schema.Schema
+	Object  landing.Object
+	Day     civil.Date
+	Horizon config.Horizon
 }
 
 // LeanName is a top-level column's name in the file's copy.

@@ -40,6 +40,7 @@ type Writer struct {
 	log    *reject.Log
 	ending rowEnding
 	extent extent
+	expiry expiry
 	// member is set in a zip archive of several files. The members before it took linesBefore numbers.
 	member                string
 	linesBefore, lastLine int64
@@ -47,7 +48,7 @@ type Writer struct {
 
 // NewWriter returns one for the rows that a Row builds.
 func NewWriter(r *Row, rows, rejects io.Writer) *Writer {
-	w := &Writer{Row: r, rows: bufio.NewWriterSize(rows, 64<<10), ending: rowEnding{key: copyKey(r.LeanName(schema.Field{Name: schema.LineColumn}))}, extent: newExtent(r)}
+	w := &Writer{Row: r, rows: bufio.NewWriterSize(rows, 64<<10), ending: rowEnding{key: copyKey(r.LeanName(schema.Field{Name: schema.LineColumn}))}, extent: newExtent(r), expiry: newExpiry(r)}
 	w.log = reject.NewLog(rejects, r.Source, r.Object, &w.Summary)
 	return w
 }
@@ -97,7 +98,15 @@ func (w *Writer) WriteSound(number int64) (written bool, err error) {
 		w.number(number)
 		w.Summary.Tombstones++
 		return true, nil
-	} else if w.Row.judge(); w.Row.IsFaulty() {
+	}
+	switch w.Row.judge(); {
+	case w.expiry.takes(w.Row):
+		w.number(number)
+		if w.Summary.Expired++; w.Row.unreadable {
+			w.Summary.Misread.BadRows++
+		}
+		return true, nil
+	case w.Row.IsFaulty():
 		return false, nil
 	}
 	return true, w.write(w.number(number))
