@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/freshet-data/freshet/functions/internal/loads"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/event"
@@ -19,7 +20,7 @@ import (
 	"github.com/freshet-data/freshet/shared/parallel"
 )
 
-// Run answers a trigger message: it merges, then builds the marts that are due. One source's fault stops neither another nor the marts.
+// Run answers a trigger message: it merges, then builds the marts that are due, and a sweep the table of loads. One source's fault stops neither another nor the marts.
 func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
 	if trigger.Describe {
 		return ledger.RecordDeployed(ctx, env)
@@ -48,7 +49,12 @@ func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
 	if handedOver.Load() {
 		return fault // The next call builds. A second trigger message from here would double the calls each time.
 	}
-	return errors.Join(fault, handOver(ctx, env, mart.NewBuilder(env, martTrigger(trigger, mart.AfterMerge)).Run(ctx), trigger))
+	derived := mart.NewBuilder(env, martTrigger(trigger, mart.AfterMerge)).Run(ctx)
+	if trigger.Sweep {
+		_, err := loads.Update(ctx, env)
+		derived = errors.Join(derived, err)
+	}
+	return errors.Join(fault, handOver(ctx, env, derived, trigger))
 }
 
 func martTrigger(trigger event.Trigger, otherwise mart.Trigger) mart.Trigger {

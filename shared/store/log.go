@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -116,4 +117,20 @@ func (l Log[Entry, Outcome]) Outcomes(ctx context.Context, first, last int64) ([
 		}
 	}
 	return outcomes, err
+}
+
+// Backward hands over the outcomes, newest first, for as long as take returns true.
+func (l Log[Entry, Outcome]) Backward(ctx context.Context, take func(Outcome) bool) error {
+	const page = 100
+	head, err := l.Head(ctx)
+	for last := head.Number; last > 0 && err == nil; last -= page {
+		var outcomes []Outcome
+		outcomes, err = l.Outcomes(ctx, last-page+1, last)
+		for _, outcome := range slices.Backward(outcomes) {
+			if err != nil || !take(outcome) {
+				return err
+			}
+		}
+	}
+	return err
 }

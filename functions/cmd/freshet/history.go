@@ -11,17 +11,32 @@ import (
 )
 
 func (a *app) historyCommand() *cobra.Command {
-	var limit int64
+	var limit int
+	var since string
+	var isSummary bool
 	command := &cobra.Command{
 		Use:               "history [SOURCE...]",
-		Short:             "List past merges, oldest first",
-		Example:           "  freshet history\n  freshet history actual_daily --json",
+		Short:             "List past merges, or sum up what they cost",
+		Example:           "  freshet history\n  freshet history actual_daily --json\n  freshet history --since 2026-10-01 --summary",
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE: a.inSession(reads, func(ctx context.Context, s *session, names []string) error {
-			return a.history(ctx, s, names, limit)
+			day, err := parseDay("--since", since)
+			var start time.Time
+			if err != nil {
+				return err
+			} else if !day.IsZero() {
+				start = day.In(s.Config.Timezone.Location())
+			}
+			if isSummary {
+				return a.summarize(ctx, s, names, start)
+			}
+			return a.history(ctx, s, names, start, limit)
 		}),
 	}
-	command.Flags().Int64Var(&limit, "limit", 1000, "look at this many of each source's latest `batches`")
+	command.Flags().IntVar(&limit, "limit", 1000, "look at this many of each source's latest `batches`")
+	command.Flags().StringVar(&since, "since", "", "start at this `day`")
+	command.Flags().BoolVar(&isSummary, "summary", false, "give files, rows and dollars for each source and mart")
+	command.MarkFlagsMutuallyExclusive("limit", "summary")
 	return command
 }
 
@@ -42,20 +57,22 @@ type pastMerge struct {
 	BytesBilled    int64            `json:"bytes_billed"`
 }
 
-func (a *app) history(ctx context.Context, s *session, names []string, limit int64) error {
+func (a *app) history(ctx context.Context, s *session, names []string, since time.Time, limit int) error {
 	sources, err := s.sources(names)
 	if err != nil {
 		return err
 	}
 	merges := []pastMerge{}
 	for _, source := range sources {
-		log := ledger.Open(s.Env, source.Name).Log
-		head, err := log.Head(ctx)
-		if err != nil {
-			return err
-		}
-		outcomes, err := log.Outcomes(ctx, head.Number-limit+1, head.Number)
-		if err != nil {
+		var outcomes []ledger.Outcome
+		err := ledger.Open(s.Env, source.Name).Log.Backward(ctx, func(o ledger.Outcome) bool {
+			isWanted := len(outcomes) < limit && !o.Time.Before(since)
+			if isWanted {
+				outcomes = append(outcomes, o)
+			}
+			return isWanted
+		})
+		if slices.Reverse(outcomes); err != nil {
 			return err
 		}
 		for _, o := range slices.DeleteFunc(outcomes, func(o ledger.Outcome) bool { return len(o.Jobs) == 0 }) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-data/freshet/functions/internal/loads"
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/mart"
@@ -23,17 +25,24 @@ func (a *app) merging(work func(context.Context, *merge.Merger) error) func(*cob
 }
 
 func (a *app) merge(ctx context.Context, s *session, names []string, scope watching.Scope, work func(context.Context, *merge.Merger) error) error {
-	sources, err := s.sources(names)
+	watches, marts, err := a.mergeAndBuild(ctx, s, names, scope, work)
 	if err != nil {
 		return err
 	}
-	watches, err := watching.Start(ctx, s.Env, sources)
+	return a.reportWith(ctx, s, watches, marts)
+}
+
+func (a *app) mergeAndBuild(ctx context.Context, s *session, names []string, scope watching.Scope, work func(context.Context, *merge.Merger) error) (watches []*watching.Watch, marts watching.MartReport, err error) {
+	sources, err := s.sources(names)
 	if err != nil {
-		return err
+		return nil, marts, err
+	}
+	if watches, err = watching.Start(ctx, s.Env, sources); err != nil {
+		return nil, marts, err
 	}
 	lastStep, err := mart.Position(ctx, s.Env)
 	if err != nil {
-		return err
+		return nil, marts, err
 	}
 	for _, w := range watches {
 		w.Scope, w.Err = scope, a.withProgress(ctx, merge.New(s.Env, w.Source), work)
@@ -43,8 +52,7 @@ func (a *app) merge(ctx context.Context, s *session, names []string, scope watch
 	if len(names) > 0 {
 		shown = watching.Downstream(graph, watches)
 	}
-	marts := a.runBuilder(ctx, s, mart.NewBuilder(s.Env, mart.Sweep), lastStep, shown)
-	return a.reportWith(ctx, s, watches, marts)
+	return watches, a.runBuilder(ctx, s, mart.NewBuilder(s.Env, mart.Sweep), lastStep, shown), nil
 }
 
 func (a *app) withProgress(ctx context.Context, m *merge.Merger, work func(context.Context, *merge.Merger) error) error {
@@ -83,7 +91,15 @@ func (a *app) syncCommand() *cobra.Command {
 		Long:              "List the whole bucket and merge whatever is not yet merged, newest folders first.\nThen run the checks and build the marts that are due. It is safe to interrupt.",
 		Example:           "  freshet sync\n  freshet sync actual_daily --cloud",
 		ValidArgsFunction: a.completeFrom(sourceNames),
-		RunE:              a.merging(func(ctx context.Context, m *merge.Merger) error { return m.Sync(ctx) }),
+		RunE: a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
+			watches, marts, err := a.mergeAndBuild(ctx, s, names, watching.AllHolds, func(ctx context.Context, m *merge.Merger) error { return m.Sync(ctx) })
+			if err != nil {
+				return err
+			}
+			ranJob, err := loads.Update(ctx, s.Env)
+			marts.RanSteps = marts.RanSteps || ranJob
+			return cmp.Or(a.reportWith(ctx, s, watches, marts), err)
+		}),
 	}
 }
 
