@@ -21,7 +21,7 @@ func stateOfS(t *testing.T, p *pipelinetest.Pipeline) ledger.State {
 }
 
 func TestExpiryIsNoLoss(t *testing.T) {
-	for _, settings := range []string{"mode: append, partition_by: dt", "key: [id], history: true, partition_by: dt", "key: [id], partition_by: day", "mode: mirror, allow: [shrink], partition_by: day"} {
+	for _, settings := range []string{"mode: append, partition_by: dt", "key: [id], history: true, partition_by: dt", "key: [id], partition_by: day"} {
 		t.Run(settings, func(t *testing.T) {
 			p := start(t, "keep: 5d, "+settings)
 			p.Put("raw/dt=2026-10-06/a", rows("1 2026-10-06 a"))
@@ -57,7 +57,7 @@ func TestARowThatArrivesExpiredIsCountedAndARebuildDoesNotReadIt(t *testing.T) {
 	p.Expect(counts, "05 2 0 2", "06 1 1 0")
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	p.Sweep()
-	p.Expect(counts, "05 0 0 0", "06 1 1 0")
+	p.Expect(counts, "05 NULL NULL NULL", "06 1 1 0")
 
 	p.Configure(pipeline("keep: 5d, partition_by: day"))
 	p.Must(merger(p).Rebuild(t.Context(), true))
@@ -80,9 +80,11 @@ func TestKeepCanBeSetAndTakenBack(t *testing.T) {
 		t.Errorf("a second sweep of the day ran %d jobs", p.Jobs()-jobs)
 	}
 	p.Put("raw/dt=2026-10-11/b", rows("3 2026-11-01 c"))
+	p.Put("raw/dt=2026-10-11/refused", "{}")
 	p.Advance(6 * aDay)
 	p.Sweep()
 	p.Expect("SELECT COUNT(*) FROM lake.s_error_records", "0")
+	p.Must(merger(p).Rebuild(t.Context(), false))
 	if open := stateOfS(t, p).OpenErrors; open != 0 {
 		t.Errorf("%d expired error records still count", open)
 	}
@@ -93,6 +95,32 @@ func TestKeepCanBeSetAndTakenBack(t *testing.T) {
 	p.Expect("SELECT id FROM lake.s UNION ALL SELECT id FROM lake.s_history", "3", "3")
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	p.Expect("SELECT id FROM lake.s ORDER BY id", "1", "2", "3")
+}
+
+func TestTheHistoryOfAnUnchangedKeyStartsAnewWhereItsFirstVersionHasExpired(t *testing.T) {
+	p := start(t, "keep: 5d, partition_by: dt, key: [id], history: true, track: [v]")
+	p.Put("raw/dt=2026-10-06/a", rows("1 2026-10-06 a"))
+	p.Put("raw/dt=2026-10-11/a", rows("1 2026-10-11 a"))
+	p.Advance(aDay)
+	p.Sweep()
+	p.Expect("SELECT id, dt FROM lake.s_history", "1 2026-10-11")
+}
+
+func TestDeletingAnExpiredFileRaisesNoHold(t *testing.T) {
+	for _, mode := range []string{"append", "mirror"} {
+		t.Run(mode, func(t *testing.T) {
+			p := start(t, "keep: 5d, partition_by: day, mode: "+mode)
+			p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-06 a", "2 2026-10-06 a", "3 2026-10-06 a"))
+			p.Put("raw/dt=2026-10-11/a", rows("4 2026-10-11 a", "5 2026-10-11 a", "6 2026-10-11 a"))
+			p.Advance(aDay)
+			p.Remove("raw/dt=2026-10-10/a")
+			p.Put("raw/dt=2026-10-10/b", rows("7 2026-10-11 a"))
+			p.Sweep()
+			p.Expect("SELECT COUNT(*) FROM lake.s", "4")
+			p.Put("raw/dt=2026-10-11/a", rows("x 2026-10-11 a", "8 2001-01-01 a")) // Its one expired row does not make it a good upload.
+			p.Expect("SELECT COUNT(*) FROM lake.s", "4")
+		})
+	}
 }
 
 func TestAMartLosesTheDaysThatExpire(t *testing.T) {

@@ -81,7 +81,7 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 	backlog := e.moreWaiting && len(waiting) > 0
 	overdue := e.Source.FreshWithin > 0 && c.now.After(deadline(c.Config, e.Source, arrivals.At))
 
-	days := make([]Day, calendarDays)
+	days, horizon := make([]Day, calendarDays), e.Source.Horizon(c.now)
 	for i := range days {
 		date := first.AddDays(i)
 		tally := tallies[landing.Shard("", date)]
@@ -92,6 +92,8 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 			day.Kind = HeldDay
 		case waiting[date]:
 			day.Kind = WaitingDay
+		case tally.Files > 0 && horizon.Drops(date):
+			day.Kind = UncountedDay
 		case tally.Rows > 0 || lookedInto && !unread(shard):
 			day.Kind = LoadedDay
 			if usual, low := fallsShort(day, days[:i], date == today); low {
@@ -99,7 +101,7 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 			}
 		case tally.Files > 0:
 			day.Kind = UncountedDay
-		case arrivals.FirstDay.IsZero() || date.Before(arrivals.FirstDay) || backlog:
+		case arrivals.FirstDay.IsZero() || date.Before(arrivals.FirstDay) || backlog || horizon.Drops(date):
 		case e.Source.Delivers.Irregular() || !e.Source.Delivers.Has(date):
 		case date.Before(arrivals.Day) || overdue && date.Before(today):
 			day.Kind = MissingDay

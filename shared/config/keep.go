@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/civil"
@@ -56,9 +57,16 @@ func (l *loader) keep(at string, s *Source) {
 		l.fail(at, "a change can build on an earlier one of any age, so none may expire; remove keep, and delete old rows in the database")
 	case s.PartitionBy == "":
 		l.fail(at, "rows expire by their partition; set partition_by")
+	case s.DeleteWhen != "" && !s.ranksByPartition():
+		l.fail(at, "a delete could expire before the row that it deletes, which would then come back; add %s to key, or put it first in order_by", s.PartitionBy)
 	case by.Computed():
 		l.fail(at, "a row's age must show as its file is read, and %s is computed later; partition by dt or by a column of the files", by.Name)
 	}
+}
+
+// ranksByPartition reports whether a version in an older partition can never beat one in a newer.
+func (s *Source) ranksByPartition() bool {
+	return slices.Contains(s.Key, s.PartitionBy) || append(slices.Clip(s.OrderBy), schema.DayColumn)[0] == s.PartitionBy
 }
 
 func describeKeep(before, after *Source) string {

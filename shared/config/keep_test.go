@@ -33,8 +33,9 @@ func TestKeepIsRefusedWhereRowsHaveNoAge(t *testing.T) {
 		"keep: 5d":                    "set partition_by",
 		"keep: 36h, partition_by: dt": "whole number of days",
 		"keep: 5d, partition_by: d":   "computed later",
-		"keep: 5d, partition_by: dt, mode: latest, allow: [no_marker]": "no age",
-		"keep: 5d, key: [id], envelope: debezium":                      "none may expire",
+		"keep: 5d, partition_by: dt, mode: latest, allow: [no_marker]":              "no age",
+		"keep: 5d, partition_by: dt, key: [id], order_by: [d], delete_when: id < 0": "would then come back",
+		"keep: 5d, key: [id], envelope: debezium":                                   "none may expire",
 	} {
 		if _, err := keeping(settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", settings, err, want)

@@ -50,7 +50,8 @@ func Suggest(typed string, known []string) string {
 	distance := func(word string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(word))
 	}
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	lengthGap := func(word string) int { return max(len(word)-len(typed), len(typed)-len(word)) }
+	nearest := slices.MinFunc(known, func(a, b string) int { return cmp.Or(distance(a)-distance(b), lengthGap(a)-lengthGap(b)) })
 	if distance(nearest) <= max(2, len(typed)/2) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}

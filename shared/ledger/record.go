@@ -51,6 +51,8 @@ type Version struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Discounted says why it did not count as a delivery of new data.
 	Discounted string `json:"discounted,omitempty"`
+	// IsUnread says that its day had expired, so that its rows were not even counted.
+	IsUnread bool `json:"unread,omitempty"`
 	// Reread is the last batch that wrote its rows again, for a repair or a refill.
 	Reread int64 `json:"reread,omitempty"`
 	// Due says why format version 1 was about to merge it again. Nothing else sets it.
@@ -71,7 +73,7 @@ func (v Version) Stands() bool {
 
 // IsCounted reports whether Counts say what became of its rows.
 func (v Version) IsCounted() bool {
-	return v.Status != Adopted && v.Status != Held && v.Status != Retracted
+	return v.Status != Adopted && v.Status != Held && v.Status != Retracted && !v.IsUnread
 }
 
 // Record is what is known of one object name.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-data/freshet/functions/internal/loads"
+	"github.com/freshet-data/freshet/functions/merge/loads"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
 )

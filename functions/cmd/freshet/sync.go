@@ -9,9 +9,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-data/freshet/functions/internal/loads"
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/functions/merge/loads"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/private"
 )

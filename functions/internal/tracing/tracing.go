@@ -154,7 +154,7 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 				step.Reasons = append(step.Reasons, omission)
 			}
 		}
-		if source.FileHasExpired(file.Day, source.Horizon(env.Now())) {
+		if v.Rows > 0 && source.FileHasExpired(file.Day, source.Horizon(env.Now())) {
 			step.Reasons = append(step.Reasons, "its day is older than keep, so the table has none of its rows")
 		}
 		if record.Deleted {

@@ -41,7 +41,7 @@ func failedUpload(o plan.Overwrite) (private.Text, bool) {
 		earlier = append(earlier, outline(other))
 	}
 	i := slices.IndexFunc(earlier, func(v ledger.Version) bool { return empties(outline(file), v) })
-	if i < 0 || file.Expired > 0 || file.IsUnread {
+	if i < 0 || file.IsUnread || file.Expired > 0 && file.Rejected == 0 {
 		return private.Text{}, false
 	}
 	cause := private.Plain("it has no good row")

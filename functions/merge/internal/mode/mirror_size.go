@@ -45,7 +45,10 @@ func (v *mirrorView) change() change {
 	c, live := change{folders: map[string]bool{}}, map[string]bool{}
 	remove := func(name string, generation int64, record ledger.Record) {
 		for _, version := range stored(record) {
-			c.removed += version.Counts.Read - version.Counts.Rejected - version.Counts.Filtered
+			if v.HasExpired(v.Place(version.Object(name))) {
+				continue
+			}
+			c.removed += version.Counts.Read - version.Counts.Rejected - version.Counts.Filtered - version.Counts.Expired
 			c.folders[v.folder(name)], c.objects = true, append(c.objects, v.Place(landing.Object{Name: name, Generation: generation}))
 		}
 	}

@@ -69,6 +69,9 @@ func (d *Draft) versionOf(file ledger.BatchFile, earlier ledger.Version) ledger.
 		RejectedLines: file.RejectedLines, Fingerprint: file.Fingerprint, Discounted: d.discounted[file.ID()], Misread: new(file.Misread),
 		Taught: cmp.Or(d.taught(file.Place(), file.Generation), d.teaching[file.ID()]),
 	}
+	if version.IsUnread = file.IsUnread; file.IsUnread || file.Rows == 0 && file.Expired > 0 {
+		version.Discounted = "its rows are older than keep"
+	}
 	if file.Dismissed {
 		version.OpenErrors = 0
 	}

@@ -27,6 +27,18 @@ func (f *Facts) HasExpired(file landing.File) bool {
 	return f.Source.FileHasExpired(file.Day, h) || h.DropsAll(version.Region) || h.DropsAll(record.Region) || version.Rows == 0 && version.Counts.Expired > 0
 }
 
+// withoutExpired leaves out the names whose rows have all expired.
+func (f *Facts) withoutExpired(names []string) []string {
+	if f.Source.Keep == 0 {
+		return names
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		file := f.Place(landing.Object{Name: name})
+		current, _ := f.Shards.Record(ledger.PlaceOf(file)).Current()
+		return f.HasExpired(f.Place(current.Object(name)))
+	})
+}
+
 // expire comes before the table is recounted, which would take the missing rows for a change anywhere in it.
 func expire(f *Facts) Step {
 	state, source := f.State(), f.Source
@@ -60,7 +72,11 @@ func expire(f *Facts) Step {
 	for _, id := range ids {
 		d.deleteExpired(id)
 	}
-	return first(d.forgetExpiredErrors(), Log{d.Batch})
+	if step := d.forgetExpiredErrors(); step != nil || state.History == nil || len(source.Track) == 0 || !state.Horizon.Rows.Before(f.Horizon().Rows) {
+		return first(step, Log{d.Batch})
+	}
+	// Under track, an interval that began in an expired partition may go on in versions that are kept.
+	return f.withJobs(d.Batch, statement.History)
 }
 
 func (f *Facts) setExpiry(id schema.TableID) Step {
@@ -79,7 +95,7 @@ func (d *Draft) deleteExpired(id schema.TableID) {
 	switch {
 	case id == d.Source.ErrorsID():
 		first, task = d.Horizon().Uploads, ledger.ErrorsTask
-	case before.Horizon.Rows == first:
+	case !before.Horizon.Rows.Before(first):
 		return
 	case id == before.Target(d.Source):
 		task = string(ledger.ExpireBatch)

@@ -158,7 +158,9 @@ func (f *Facts) markDismissed(files []ledger.BatchFile) Step {
 	var undecided []landing.Object
 	for i, file := range files {
 		mayBeReadAgain := f.State().Epoch > 0 || f.State().Retractions > 0 || file.Replay > 0 || file.Stage != ""
-		if mayBeReadAgain && file.Rejected > 0 {
+		if f.Horizon().DropsErrorsOf(file.Uploaded) {
+			files[i].Dismissed = file.Rejected > 0
+		} else if mayBeReadAgain && file.Rejected > 0 {
 			dismissal, known := f.Dismissals[file.ID()]
 			if !known {
 				undecided = append(undecided, file.Object)

@@ -101,7 +101,7 @@ func (j *Judge) repeats(file ledger.BatchFile) string {
 func (j *Judge) rewrites(file ledger.BatchFile) []string {
 	j.index(file.Shard())
 	for _, folder := range j.foldersOf(j.Place(file.Object)) {
-		merged := j.folders[folder]
+		merged := j.withoutExpired(j.folders[folder])
 		if len(merged) == 0 || slices.Contains(merged, file.Name) || slices.ContainsFunc(merged, func(name string) bool { return j.Live[name] != 0 }) {
 			continue
 		}

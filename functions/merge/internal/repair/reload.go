@@ -58,7 +58,8 @@ func Reload(ctx context.Context, e *engine.Engine, days Days, allowLoss bool) er
 func (r *repair) checkReloadable(ctx context.Context, gone []landing.Object) error {
 	if len(r.Reread) == 0 {
 		return finding.Error{Code: fileGone, Cause: plan.Unreadable(gone), Remedy: finding.Remedy{Text: "upload them again, or undo the change of settings that leaves them out"}}
-	} else if len(gone) > 0 {
+	}
+	if gone = slices.DeleteFunc(gone, func(object landing.Object) bool { return r.facts.HasExpired(r.facts.Place(object)) }); len(gone) > 0 {
 		r.Notes = append(r.Notes, plan.Unreadable(gone))
 	}
 	completion, err := r.Landing.Completion(ctx, r.Source, landing.Names(r.Reread)...)

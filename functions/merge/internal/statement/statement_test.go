@@ -188,6 +188,7 @@ func TestTemplates(t *testing.T) {
 		{"differences.sql", "its table of changes", compared(stock, 1)},
 		{"differences.sql", "a history", compared(customers, 2)},
 		{"differences.sql", "a lake table with changes of key", compared(accounts, 0)},
+		{"expire.sql", "a DATE", Expire("expire", orders.ID, schema.Day, civil.DateOf(now))},
 		{"drop.sql", "a swap", Drop("swap", orders.ID)},
 		{"errors.sql", "a batch", WriteErrors(orders.Source, copies, files, nil, now)},
 		{"errors.sql", "a repair of a source that keeps no payloads", WriteErrors(stock.Source, RecordsInTable(trialOf(stock.Lake).Source.ErrorsID()), files, files, now)},

@@ -22,7 +22,7 @@ var columns = schema.Schema{
 	{Name: "file", Type: schema.String, Description: "The object's name"},
 	{Name: "generation", Type: schema.Int64},
 	{Name: "dt", Type: schema.Date, Description: "The day in its name"},
-	{Name: "state", Type: schema.String, Description: "As `freshet trace` gives it"},
+	{Name: "state", Type: schema.String, Description: "What became of it, such as merged, held or pending"},
 	{Name: landedColumn, Type: schema.Timestamp},
 	{Name: "committed_at", Type: schema.Timestamp, Description: "When its batch ended"},
 	{Name: "rows_read", Type: schema.Int64, Description: "The sum of the other counts of rows"},

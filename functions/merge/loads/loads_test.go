@@ -4,9 +4,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/freshet-data/freshet/functions/internal/loads"
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/functions/merge/loads"
 )
 
 const twoSources = `
