@@ -172,7 +172,7 @@ func TestWithoutAnEnvelopeItsSignsAreNotStored(t *testing.T) {
 		{"BYTES", `{"id":1,"v":"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="}`, "placeholder"},
 		{"JSON", `{"id":1,"v":"__debezium_unavailable_value"}`, "placeholder"},
 		{"STRING, mode: REPEATED", `{"id":1,"v":[ "__debezium_unavailable_value" ]}`, "placeholder"},
-		{"INT64, mode: REPEATED", `{"id":1,"v":` + strings.ReplaceAll(fmt.Sprint([]byte("__debezium_unavailable_value")), " ", ", ") + "}", "placeholder"},
+		{"INT64, mode: REPEATED", `{"id":1,"v":` + strings.ReplaceAll(fmt.Sprintf("%d", []byte("__debezium_unavailable_value")), " ", ", ") + "}", "placeholder"},
 		{"RECORD, fields: [{name: w, type: STRING}]", `{"id":1,"v":{"w":"__debezium_unavailable_value"}}`, "placeholder"},
 		{"STRING", `{"id":null,"op":"t"}`, "set envelope: debezium"},
 		{"STRING", `{"action":"T","table":"t"}`, "set envelope: wal2json"},

@@ -47,7 +47,7 @@ func (s Sample) eachRecord(reading config.Reading, take spread.Take) error {
 			if count++; count == s.MaxRecords+1 && s.MaxRecords > 0 {
 				return errEnough
 			} else if record.Garbled || record.Broken != nil {
-				return nil
+				return nil //nolint:nilerr // The screen reports it.
 			}
 			return take(record)
 		})

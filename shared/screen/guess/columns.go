@@ -39,9 +39,10 @@ func (p *Proposal) typeColumns(seen *survey, goesByNames bool) {
 // bestType returns the type that takes the most values, and their number.
 func (t *tally) bestType(mark config.DecimalMark, dates config.DateFormat) (best schema.Type, most int) {
 	numeric := t.underPoint
-	if mark == "," {
+	switch mark {
+	case ",":
 		numeric = t.underComma
-	} else if mark == "" {
+	case "":
 		numeric.count -= numeric.doubtful
 	}
 	ordered, local := t.dates[dates], schema.Date

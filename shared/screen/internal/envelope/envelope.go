@@ -129,7 +129,7 @@ func (f *feed) rowsOf(record *lines.Line) (rows []lines.Line, err error) {
 	} else if len(f.tables) > 1 {
 		return nil, &report.Refusal{Reason: private.Sprintf("it has changes of both %q and %q, %s", f.tables[0], f.tables[1], f.source.Envelope.AdviseOne(f.tables[0]))}
 	} else if err != nil {
-		return []lines.Line{{Raw: record.Raw, Text: record.Text, Broken: err}}, nil
+		return []lines.Line{{Raw: record.Raw, Text: record.Text, Broken: err}}, nil //nolint:nilerr // It becomes an error record.
 	}
 	for _, each := range changes {
 		f.isUntimed = f.isUntimed || each.Time.IsZero()

@@ -84,10 +84,10 @@ func (r *Row) operation() schema.Operation { return schema.Operation(r.textOf(r.
 
 // mayLack reports whether the record can do without a top-level column that it has no field for.
 func (r *Row) mayLack(c *Column) bool {
-	switch operation := r.operation(); {
-	case operation == schema.Delete:
+	switch operation := r.operation(); operation {
+	case schema.Delete:
 		return !slices.Contains(r.identity.keyInputs, c.Name)
-	case operation == schema.Truncate:
+	case schema.Truncate:
 		return true
 	default:
 		return operation != schema.Insert && slices.Contains(r.changes.inheritable, c)

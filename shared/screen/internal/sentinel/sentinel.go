@@ -17,7 +17,7 @@ const text = "__debezium_unavailable_value"
 var placeholders = func() (forms [][]byte) {
 	const uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a" // It is the name-based one of the text.
 	quoted, asBytes := `"`+text+`"`, `"`+base64.StdEncoding.EncodeToString([]byte(text))+`"`
-	hstore, numbers := "{"+quoted+":"+quoted+"}", strings.ReplaceAll(fmt.Sprint([]byte(text)), " ", ",")
+	hstore, numbers := "{"+quoted+":"+quoted+"}", strings.ReplaceAll(fmt.Sprintf("%d", []byte(text)), " ", ",")
 	for _, form := range []string{quoted, "[" + quoted + "]", asBytes, "[" + asBytes + "]", fmt.Sprintf(`"%x"`, text), numbers, hstore, fmt.Sprintf("%q", hstore), `["` + uuid + `"]`} {
 		forms = append(forms, []byte(form))
 	}

@@ -125,7 +125,7 @@ func (t fieldType) decimal(value jsontext.Value, declared schema.Field) (jsontex
 	scale, noScale := strconv.Atoi(t.Parameters.Scale)
 	switch isWritten := writtenDecimal.MatchString(text); {
 	case text == "" || notBytes != nil:
-		return value, nil
+		return value, nil //nolint:nilerr // It is a number as it stands, or its column rejects it.
 	case noScale == nil:
 		return unscaled(data, scale, value), nil
 	case isWritten && declared.Scale == 0:
