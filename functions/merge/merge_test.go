@@ -126,12 +126,13 @@ func TestAMergeReadsOnlyThePartitionsItTouches(t *testing.T) {
 func TestARepeatedEventAndAnIdleSweepWriteNothingToBigQuery(t *testing.T) {
 	p := start(t, "key: [id]")
 	object := p.Put("raw/dt=2026-10-10/a", rows("1 - a", "x - bad"))
-	jobs, updates := p.Jobs(), p.Sandbox.BigQuery.Stats().TableUpdates
+	p.Sweep() // It writes the file's row in the table of loads.
+	jobs, updates := p.AllJobs(), p.Sandbox.BigQuery.Stats().TableUpdates
 	p.Advance(time.Minute)
 	p.Sandbox.Announce(object)
 	p.Sweep()
-	if p.Jobs() != jobs || p.Sandbox.BigQuery.Stats().TableUpdates != updates {
-		t.Errorf("%d more jobs and %d more table updates", p.Jobs()-jobs, p.Sandbox.BigQuery.Stats().TableUpdates-updates)
+	if p.AllJobs() != jobs || p.Sandbox.BigQuery.Stats().TableUpdates != updates {
+		t.Errorf("%d more jobs and %d more table updates", p.AllJobs()-jobs, p.Sandbox.BigQuery.Stats().TableUpdates-updates)
 	}
 	p.Expect(openErrors, "raw/dt=2026-10-10/a 2")
 	for _, left := range p.Sandbox.Storage.Objects(p.Env().Config.WorkBucket, "sources/s/") {

@@ -201,8 +201,13 @@ func (p *Pipeline) Sweep() {
 	p.Idle()
 }
 
-// Jobs counts the BigQuery jobs so far.
+// Jobs counts the BigQuery jobs so far, apart from those by which sweeps catch up the table of loads.
 func (p *Pipeline) Jobs() int {
+	return p.AllJobs() - p.Sandbox.BigQuery.Stats().Labelled["freshet_task=loads"]
+}
+
+// AllJobs counts those too.
+func (p *Pipeline) AllJobs() int {
 	total := 0
 	for _, count := range p.Sandbox.BigQuery.Stats().Jobs {
 		total += count

@@ -24,9 +24,9 @@ func start(t *testing.T) *pipelinetest.Pipeline {
 
 func expectJobs(t *testing.T, p *pipelinetest.Pipeline, want int) {
 	t.Helper()
-	before := p.Jobs()
-	if ranJob, err := loads.Update(t.Context(), p.Env()); err != nil || p.Jobs()-before != want || ranJob != (want > 0) {
-		t.Errorf("it ran %d jobs, want %d; error %v", p.Jobs()-before, want, err)
+	before := p.AllJobs()
+	if ranJob, err := loads.Update(t.Context(), p.Env()); err != nil || p.AllJobs()-before != want || ranJob != (want > 0) {
+		t.Errorf("it ran %d jobs, want %d; error %v", p.AllJobs()-before, want, err)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestADroppedTableIsFilledAgainAndARebuildIsFollowed(t *testing.T) {
 func TestSweepsAtOnceWriteEachRowOnce(t *testing.T) {
 	p := start(t)
 	p.Put("a/dt=2026-10-11/1", `{"id":1}`)
-	before := p.Jobs()
+	before := p.AllJobs()
 	var sweeps sync.WaitGroup
 	for range 4 {
 		sweeps.Go(func() {
@@ -77,8 +77,8 @@ func TestSweepsAtOnceWriteEachRowOnce(t *testing.T) {
 			}
 		})
 	}
-	if sweeps.Wait(); p.Jobs()-before != 1 {
-		t.Errorf("they ran %d jobs", p.Jobs()-before)
+	if sweeps.Wait(); p.AllJobs()-before != 1 {
+		t.Errorf("they ran %d jobs", p.AllJobs()-before)
 	}
 	p.Expect(states, "a/dt=2026-10-11/1 merged")
 }

@@ -47,6 +47,8 @@ type Stats struct {
 	// Jobs counts the jobs created, by statement type ("MERGE", "SELECT", "SCRIPT", ...).
 	// Dry runs and the child jobs of scripts are left out.
 	Jobs map[string]int
+	// Labelled counts the same jobs by each of their labels, written key=value.
+	Labelled map[string]int
 	// TableUpdates counts table creations and metadata changes, by API call or DDL.
 	TableUpdates int
 	// QuotaRefusals counts the calls and jobs refused by a quota or rate limit.

@@ -83,7 +83,12 @@ func (r *jobRun) execute(ctx context.Context) *jobRecord {
 func (r *jobRun) count(statementType string) {
 	if !r.counted {
 		r.counted = true
-		r.server.count(func(stats *Stats) { stats.Jobs[statementType]++ })
+		r.server.count(func(stats *Stats) {
+			stats.Jobs[statementType]++
+			for key, value := range r.config.Labels {
+				stats.Labelled[key+"="+value]++
+			}
+		})
 	}
 }
 

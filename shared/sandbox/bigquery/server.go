@@ -50,7 +50,7 @@ func Open(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{opts: opts, db: db, writer: make(chan struct{}, 1), stats: Stats{Jobs: map[string]int{}}}
+	s := &Server{opts: opts, db: db, writer: make(chan struct{}, 1), stats: Stats{Jobs: map[string]int{}, Labelled: map[string]int{}}}
 	s.quotas = quotas{enforced: opts.EnforceQuotas, now: opts.Now}
 	s.head.Store(head)
 	s.life, s.shutDown = context.WithCancelCause(context.Background())
@@ -90,7 +90,7 @@ func (s *Server) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats := s.stats
-	stats.Jobs = maps.Clone(stats.Jobs)
+	stats.Jobs, stats.Labelled = maps.Clone(stats.Jobs), maps.Clone(stats.Labelled)
 	return stats
 }
 
