@@ -92,7 +92,7 @@ func settleAmongDumps(tables []*table) {
 			}
 		}
 		for i := 0; i < len(family) && dumps >= 2 && dumps >= 2*others; i++ {
-			family[i].verdict = family[i].verdict.AmongDumps()
+			family[i].verdict = family[i].verdict.AmongDumps(dumps)
 			family[i].verdict.Repeats = true // Any table of a database can have a quiet day.
 		}
 	}

@@ -104,6 +104,9 @@ func TestWhatDeliveriesMean(t *testing.T) {
 		"a window that does not move each day": {daily, func(day int) string {
 			return lines("id,booked", 1+2*(day/3), 20+day, func(id int) string { return fmt.Sprintf("%d,2026-09-%02d", 100+id, 1+id/2) })
 		}, "mode: merge ... key: [id]"},
+		"a dump that happens to lose its least recently changed row": {daily, func(day int) string {
+			return lines("id,updated_at", 1+day/3, 9+day, func(id int) string { return fmt.Sprintf("%d,2026-09-%02d", 100+id, id) })
+		}, " mode: latest"},
 		"the same purchase again": {daily, func(day int) string {
 			return lines("customer_id,product", 7*day, 7*day+9, func(id int) string { return fmt.Sprint(id, ",tea") })
 		}, "# mode: append"},
@@ -148,10 +151,16 @@ func TestWhatSeveralFilesOfADayMean(t *testing.T) {
 	}
 }
 
-func TestDailyFiguresAmongDumpsStayInDoubt(t *testing.T) {
+func TestDailyFiguresStayInDoubtUnlessTheyAreADatabases(t *testing.T) {
 	all := files{}.daily("DAY/users.csv", same("id,a\n1,x\n")).daily("DAY/shops.csv", same("id,b\n1,x\n")).
 		daily("DAY/sales.csv", func(day int) string { return fmt.Sprint("shop_id,units\n7,", day, "\n") })
 	if d := draft(t, Request{}, all.write(t)); d.config.Sources["sales"].Mode != config.Append || len(d.Doubts) != 1 {
+		t.Errorf("the doubts are %v, in %s", d.Doubts, d.text)
+	}
+	for _, name := range []string{"items", "staff", "towns"} {
+		all.daily("DAY/"+name+".csv", same("id,"+name+"\n1,x\n"))
+	}
+	if d := draft(t, Request{}, all.write(t)); d.config.Sources["sales"].Mode != config.Latest || len(d.Doubts) > 0 {
 		t.Errorf("the doubts are %v, in %s", d.Doubts, d.text)
 	}
 }

@@ -3,6 +3,7 @@ package meaning
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -23,8 +24,8 @@ type Verdict struct {
 	OrderBy []string
 	// Repeats says that a delivery has been empty, or the same as the last.
 	Repeats bool
-	// isOwnDoubt is one that the tables beside it cannot settle, as when daily figures lie among dumps.
-	isOwnDoubt bool
+	// dumpsToSettle is how many whole dumps beside it show that it is one too, if it is in doubt.
+	dumpsToSettle int
 }
 
 // Judge takes the names that a table goes by, and its sampled deliveries, oldest first.
@@ -120,23 +121,28 @@ func (e *evidence) judgeChanges(o overlap, key []int, share int) Verdict {
 		return sure(config.Merge, "deliveries overlap: some keys come again with other values")
 	default:
 		v := doubt(config.Append, "the same %s comes again with other values, as a newer version or as a new row", name)
-		v.isOwnDoubt = len(key) != 1 || e.fitnessOf(key[0]) != ownID
+		if len(key) != 1 || e.fitnessOf(key[0]) != ownID {
+			v.dumpsToSettle = tablesOfDatabase
+		}
 		return v
 	}
 }
 
 // Unordered is for whole dumps of which nothing shows the newest.
 func (v Verdict) Unordered(why string) Verdict {
-	if v.Mode, v.Why, v.InDoubt, v.isOwnDoubt = config.Append, why, true, true; len(v.Keys) > 0 {
+	if v.Mode, v.Why, v.InDoubt, v.dumpsToSettle = config.Append, why, true, math.MaxInt; len(v.Keys) > 0 {
 		v.Mode = config.Merge
 	}
 	return v
 }
 
-// AmongDumps settles a table's verdict where most tables beside it are dumped whole.
-func (v Verdict) AmongDumps() Verdict {
+// tablesOfDatabase is how many dumps make a database. There, a table of daily figures would have a column for the day.
+const tablesOfDatabase = 5
+
+// AmongDumps settles a table's verdict where most tables beside it are dumped whole. It takes their number.
+func (v Verdict) AmongDumps(dumps int) Verdict {
 	switch {
-	case v.InDoubt && !v.isOwnDoubt:
+	case v.InDoubt && dumps >= v.dumpsToSettle:
 		v.Mode, v.Why, v.InDoubt = config.Latest, "most tables beside it are whole dumps", false
 	case v.Mode != config.Latest:
 		v.Why, v.InDoubt = v.Why+", though most tables beside it are whole dumps", true

@@ -105,7 +105,7 @@ func (e *evidence) window(key []int) int {
 	pairs := e.pairs()
 	first, last := pairs[0].before, pairs[len(pairs)-1].after
 	for column, f := range e.columns {
-		if !isTime(f) || last.rows == 0 || !(slices.Max(last.ranks[column]) > slices.Max(first.ranks[column])) {
+		if !isTime(f) || versionName.MatchString(guess.Words(f.Name)) || last.rows == 0 || !(slices.Max(last.ranks[column]) > slices.Max(first.ranks[column])) {
 			continue
 		}
 		drops, dropsOnlyOldest := 0, true
