@@ -114,6 +114,9 @@ func TestDeletingAnExpiredFileRaisesNoHold(t *testing.T) {
 			p.Put("raw/dt=2026-10-11/a", rows("4 2026-10-11 a", "5 2026-10-11 a", "6 2026-10-11 a"))
 			p.Advance(aDay)
 			p.Remove("raw/dt=2026-10-10/a")
+			if p.Sweep(); len(stateOfS(t, p).Holds.List) > 0 {
+				t.Errorf("it holds %+v", stateOfS(t, p).Holds.List)
+			}
 			p.Put("raw/dt=2026-10-10/b", rows("7 2026-10-11 a"))
 			p.Sweep()
 			p.Expect("SELECT COUNT(*) FROM lake.s", "4")
