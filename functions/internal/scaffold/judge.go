@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshet-data/freshet/functions/internal/scaffold/internal/feeds"
 	"github.com/freshet-data/freshet/functions/internal/scaffold/internal/meaning"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/guess"
@@ -177,7 +177,7 @@ func (s *survey) askAboutMode(t *table, v meaning.Verdict, isDated bool) meaning
 }
 
 func (s *survey) has(name string) bool {
-	_, found := slices.BinarySearchFunc(s.Store.Objects, name, func(o landing.Object, name string) int { return strings.Compare(o.Name, name) })
+	_, found := feeds.Find(s.Store.Objects, name)
 	return found
 }
 

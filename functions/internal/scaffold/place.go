@@ -125,9 +125,8 @@ func (s *survey) markerOf(t *table) string {
 }
 
 func (s *survey) under(folder string) []landing.Object {
-	byName := func(o landing.Object, name string) int { return strings.Compare(o.Name, name) }
-	first, _ := slices.BinarySearchFunc(s.Store.Objects, folder, byName)
-	end, _ := slices.BinarySearchFunc(s.Store.Objects, folder+string(utf8.MaxRune), byName)
+	first, _ := feeds.Find(s.Store.Objects, folder)
+	end, _ := feeds.Find(s.Store.Objects, folder+string(utf8.MaxRune))
 	return s.Store.Objects[first:end]
 }
 

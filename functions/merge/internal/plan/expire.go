@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/bigquery"
+	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/config"
@@ -23,8 +24,12 @@ func (f *Facts) Horizon() config.Horizon { return f.Source.Horizon(f.Now) }
 func (f *Facts) HasExpired(file landing.File) bool {
 	record := f.Shards.Record(ledger.PlaceOf(file))
 	version, _ := record.Version(file.Generation)
-	h := f.Horizon()
-	return f.Source.FileHasExpired(file.Day, h) || h.DropsAll(version.Region) || h.DropsAll(record.Region) || version.Rows == 0 && version.Counts.Expired > 0
+	return f.LiesBehind(f.Horizon(), file.Day, record, version) || version.Rows == 0 && version.Counts.Expired > 0
+}
+
+// LiesBehind reports whether a generation's day, or the partitions that the ledger has for it, have expired.
+func (s Setup) LiesBehind(h config.Horizon, day civil.Date, record ledger.Record, version ledger.Version) bool {
+	return s.Source.FileHasExpired(day, h) || h.DropsAll(version.Region) || h.DropsAll(record.Region)
 }
 
 // withoutExpired leaves out the names whose rows have all expired.

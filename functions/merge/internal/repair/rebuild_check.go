@@ -106,7 +106,7 @@ func (c *lossCheck) storedOrigins(ctx context.Context, r replacement) ([]stateme
 	var origins []statement.Origin
 	for at, record := range shards.All() {
 		for _, v := range c.Setup.Mode.Stored(record) {
-			if h := c.Horizon(); c.Source.FileHasExpired(c.Source.ReadName(at.Name).Day, h) || h.DropsAll(v.Region) || h.DropsAll(record.Region) {
+			if c.Setup.LiesBehind(c.Horizon(), c.Source.ReadName(at.Name).Day, record, v) {
 				continue
 			}
 			origins = append(origins, statement.Origin{File: bigquery.NullString{StringVal: at.Name, Valid: true}, Generation: bigquery.NullInt64{Int64: v.Generation}, Count: v.Rows})

@@ -82,6 +82,11 @@ func Add(all []Others, reason string, objects ...landing.Object) []Others {
 	return all
 }
 
+// Find takes objects in order of name. It returns where the name is, or would be.
+func Find(objects []landing.Object, name string) (position int, exists bool) {
+	return slices.BinarySearchFunc(objects, name, func(o landing.Object, name string) int { return strings.Compare(o.Name, name) })
+}
+
 // Probe reads one of each list of objects, which are named alike.
 type Probe func(lists [][]landing.Object) []Content
 

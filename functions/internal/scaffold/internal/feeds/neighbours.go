@@ -35,8 +35,11 @@ func isSecondCopy(name string, all []landing.Object) bool {
 	if first == name && strings.ContainsAny(name, " (") && DateInName.MatchString(name) {
 		first = copyNumber.ReplaceAllString(name, "")
 	}
-	_, exists := slices.BinarySearchFunc(all, first, func(o landing.Object, name string) int { return strings.Compare(o.Name, name) })
-	return first != name && exists
+	if first == name {
+		return false
+	}
+	_, exists := Find(all, first)
+	return exists
 }
 
 // joinNeighbours takes the feeds of each kind of folder in turn.
