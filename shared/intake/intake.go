@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -133,6 +134,22 @@ func (in Intake) Amend(ctx context.Context, file ledger.Screened, verdict screen
 	})
 }
 
+// Sift returns a screened file with new copies, which obey all orders to erase.
+func (in Intake) Sift(ctx context.Context, file ledger.Screened) (ledger.Screened, error) {
+	landed := landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}
+	sifted, err := in.copyOut(ctx, landed, func(job screen.Job) (report.Summary, error) {
+		if file.Refusal != "" {
+			return file.Summary, &report.Refusal{Reason: private.Plain(file.Refusal)}
+		}
+		rows, rejects := in.openCopy(ctx, file.RowsCopy), in.openCopy(ctx, file.RejectsCopy)
+		defer rows.close()
+		defer rejects.close()
+		return job.Sift(file.Summary, rows, rejects)
+	})
+	sifted.Fingerprint = file.Fingerprint
+	return sifted, err
+}
+
 // MakeLean returns a file that has a WideCopy, with new copies in today's form.
 func (in Intake) MakeLean(ctx context.Context, file ledger.Screened) (ledger.Screened, error) {
 	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (report.Summary, error) { return file.Summary, job.MakeLean(rows) })
@@ -141,25 +158,43 @@ func (in Intake) MakeLean(ctx context.Context, file ledger.Screened) (ledger.Scr
 // rewrite makes new copies from a file's own. Its error records carry over.
 func (in Intake) rewrite(ctx context.Context, file ledger.Screened, pass func(screen.Job, io.Reader) (report.Summary, error)) (ledger.Screened, error) {
 	landed := landing.File{Object: file.Object, Placement: landing.Placement{Day: file.Day}}
-	return in.copyOut(ctx, landed, func(job screen.Job) (report.Summary, error) {
-		rows, rejects := &pinned{ctx: ctx, object: in.Book.Copies.Object(file.RowsCopy)}, &pinned{ctx: ctx, object: in.Book.Copies.Object(file.RejectsCopy)}
+	rewritten, err := in.copyOut(ctx, landed, func(job screen.Job) (report.Summary, error) {
+		rows, rejects := in.openCopy(ctx, file.RowsCopy), in.openCopy(ctx, file.RejectsCopy)
 		defer rows.close()
 		defer rejects.close()
-		if file.RejectsCopy != "" {
-			if _, err := io.Copy(job.Rejects, rejects); err != nil {
-				return report.Summary{}, err
-			}
+		if _, err := io.Copy(job.Rejects, rejects); err != nil {
+			return report.Summary{}, err
 		}
 		return pass(job, rows)
 	})
+	rewritten.Erasures = file.Erasures
+	return rewritten, err
+}
+
+// job returns that of a file, without its writers.
+func (in Intake) job(ctx context.Context, file landing.File, added schema.Schema) (screen.Job, error) {
+	orders, err := in.Book.Erasures(ctx)
+	job := screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Horizon: in.Horizon(), Erasures: orders.Set()}
+	return job, cmp.Or(err, orders.Check(in.Source.FileColumns(added)))
+}
+
+// Search reads a file only for its erased rows, however old they are. The job needs no more than its orders and the added fields.
+func (in Intake) Search(ctx context.Context, file landing.File, job screen.Job) (report.Summary, error) {
+	job.Source, job.Object, job.Day, job.Rows, job.Rejects = in.Source, file.Object, file.Day, io.Discard, io.Discard
+	return in.read(ctx, job)
 }
 
 // Preview screens the file and writes nothing. Its copies have stand-in names.
 func (in Intake) Preview(ctx context.Context, file landing.File, added schema.Schema) (ledger.Screened, error) {
 	screened := in.describe(file)
+	job, err := in.job(ctx, file, added)
+	if err != nil {
+		return screened, err
+	}
 	var size byteCount
-	summary, err := in.read(ctx, screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Horizon: in.Horizon(), Rows: &size, Rejects: &size})
-	screened.Summary, screened.CopyBytes = summary, int64(size)
+	job.Rows, job.Rejects = &size, &size
+	summary, err := in.read(ctx, job)
+	screened.Summary, screened.CopyBytes, screened.Erasures = summary, int64(size), job.Erasures.Revision()
 	if refusal, ok := errors.AsType[*report.Refusal](err); ok {
 		screened = PreviewRefusal(screened, refusal.Reason)
 		screened.Discovered = summary.Discovered
@@ -231,11 +266,16 @@ func (in Intake) copyOut(ctx context.Context, file landing.File, pass func(scree
 	if err != nil {
 		return ledger.Screened{}, err
 	}
+	job, err := in.job(ctx, file, added)
+	if err != nil {
+		return ledger.Screened{}, err
+	}
 	for {
 		screened := in.describe(file)
 		name := file.ID() + "-" + rand.Text()[:10]
 		rows, rejects := newCopy(ctx, in.Book, name+rowsSuffix), newCopy(ctx, in.Book, name+rejectsSuffix)
-		screened.Summary, err = pass(screen.Job{Source: in.Source, Added: added, Object: file.Object, Day: file.Day, Horizon: in.Horizon(), Rows: rows, Rejects: rejects})
+		job.Added, job.Rows, job.Rejects, screened.Erasures = added, rows, rejects, job.Erasures.Revision()
+		screened.Summary, err = pass(job)
 		refusal, isRefused := errors.AsType[*report.Refusal](err)
 
 		known := len(added.Paths())
@@ -276,7 +316,9 @@ func refused(file ledger.Screened, reason private.Text) ledger.Screened {
 
 // Refuse returns the file as refused whole, with its one error record as its only copy.
 func (in Intake) Refuse(ctx context.Context, file ledger.Screened, reason private.Text) (ledger.Screened, error) {
-	file = refused(file, reason)
+	if file = refused(file, reason); file.Erasures > 0 { // The value that it quotes may be an erased one.
+		reason = private.Plain(reason.String())
+	}
 	record := newCopy(ctx, in.Book, file.ID()+"-"+rand.Text()[:10]+rejectsSuffix)
 	defer record.abandon()
 	err := reject.WriteRefusal(record, in.Source, file.Object, reason)

@@ -19,8 +19,18 @@ type pinned struct {
 	begun bool
 }
 
+// openCopy reads nothing if the name is empty.
+func (in Intake) openCopy(ctx context.Context, name string) *pinned {
+	if name == "" {
+		return &pinned{}
+	}
+	return &pinned{ctx: ctx, object: in.Book.Copies.Object(name)}
+}
+
 func (p *pinned) Read(buffer []byte) (int, error) {
-	if p.stream == nil {
+	if p.object == nil {
+		return 0, io.EOF
+	} else if p.stream == nil {
 		var err error
 		p.stream, err = p.object.NewReader(p.ctx)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -22,6 +23,7 @@ const (
 	ReloadBatch  BatchKind = "reload"
 	ReplayBatch  BatchKind = "replay"
 	ExpireBatch  BatchKind = "expire"
+	EraseBatch   BatchKind = erasure.Task
 )
 
 // Repairs reports whether a batch of the kind takes rows from a trial. If one of its jobs fails, State.Unfinished has the rest.

@@ -16,6 +16,7 @@
 //	sources/NAME/profiles/BRANCH/MONTH.json what the deliveries of each day were like
 //	sources/NAME/accepted.json           the held deliveries that someone accepted
 //	sources/NAME/retractions.json        the files that someone took back
+//	sources/NAME/erasures.json           the hashes of what someone erased
 //	sources/NAME/health.json             the last sweep, and the fault that stops the source
 package ledger
 
@@ -35,7 +36,7 @@ type Book struct {
 	// Copies holds the screened rows of pending files.
 	Copies store.Folder
 
-	// orders holds what outlives any table: the added fields, the profiles, and what people have retracted, dismissed and accepted.
+	// orders holds what outlives any table: the added fields, the profiles, and what people have retracted, dismissed, accepted and erased.
 	root, orders, pending, notes store.Folder
 }
 

@@ -13,6 +13,8 @@ type Counts struct {
 	Filtered int64 `json:"filtered"`
 	// Expired rows were older than `keep` when they came.
 	Expired int64 `json:"expired,omitempty"`
+	// Erased rows came after an order to erase them, or were bad and have lost their error record to one.
+	Erased int64 `json:"erased,omitempty"`
 	// Rejected counts error records, so a file that was refused whole is one.
 	Rejected int64 `json:"rejected"`
 	// Unsplit rows are good ones for which nothing says which of the above they are. BigQuery counts by
@@ -24,7 +26,7 @@ type Counts struct {
 func (c Counts) Plus(other Counts) Counts {
 	return Counts{
 		c.Read + other.Read, c.Inserted + other.Inserted, c.Updated + other.Updated, c.Deleted + other.Deleted, c.Superseded + other.Superseded,
-		c.Filtered + other.Filtered, c.Expired + other.Expired, c.Rejected + other.Rejected, c.Unsplit + other.Unsplit,
+		c.Filtered + other.Filtered, c.Expired + other.Expired, c.Erased + other.Erased, c.Rejected + other.Rejected, c.Unsplit + other.Unsplit,
 	}
 }
 

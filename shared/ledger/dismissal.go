@@ -17,7 +17,10 @@ type Dismissal struct {
 
 // Covers reports whether the file has the very records that were dismissed. If it has others, all are open again.
 func (d Dismissal) Covers(file Screened) bool {
-	return d.Records == file.Rejected && (d.Lines == 0 || d.Lines == file.RejectedLines)
+	if d.Lines == 0 {
+		return d.Records == file.Rejected
+	}
+	return d.Lines == file.RejectedLines
 }
 
 // Dismiss records a dismissal.

@@ -48,12 +48,13 @@ const (
 	CancelAction  Action = "cancel"
 	SwapAction    Action = "swap"
 	VerifyAction  Action = "verify"
+	EraseAction   Action = "erase"
 )
 
 var (
 	allowed = map[Phase][]Action{
-		New:        {MergeAction, ReplayAction, RetractAction, ReloadAction, AdoptAction, RebuildAction, VerifyAction},
-		Running:    {MergeAction, ReplayAction, RetractAction, ReloadAction, AdoptAction, RebuildAction, VerifyAction},
+		New:        {MergeAction, ReplayAction, RetractAction, ReloadAction, AdoptAction, RebuildAction, VerifyAction, EraseAction},
+		Running:    {MergeAction, ReplayAction, RetractAction, ReloadAction, AdoptAction, RebuildAction, VerifyAction, EraseAction},
 		Stopped:    {AdoptAction, RebuildAction},
 		Rebuilding: {MergeAction, RebuildAction, CancelAction, SwapAction},
 		Swapping:   {RebuildAction, SwapAction},
@@ -218,7 +219,7 @@ func (s State) Rebuilding(batch *Batch, source *config.Source, staging schema.Ta
 		lake = s.Cancelling(batch, finding.Error{})
 	}
 	next := lake.newEpoch(batch, source)
-	next.Table, next.Created = lake.Table, lake.Created
+	next.Table, next.Created, next.Erasures = lake.Table, lake.Created, lake.Erasures
 	next.Rebuild = &Rebuild{Staging: staging, NeedsStaging: true, AllowLoss: allowLoss, Previous: lake}
 	return next
 }
@@ -266,6 +267,9 @@ func (s State) Recounted(batch *Batch, table *bigquery.TableMetadata) State {
 		s.Changed, s.ChangedAt = batch.Number, batch.Time
 		s.Removed = s.RemovedFrom(table, batch.Time)
 	}
+	if s.Rows != nil && *s.Rows < int64(table.NumRows) { // Someone may have put erased rows back.
+		s.Erasures = 0
+	}
 	s.Rows, s.Shrank = new(int64(table.NumRows)), false
 	return s
 }
@@ -295,7 +299,7 @@ func (s State) newEpoch(batch *Batch, source *config.Source) State {
 	return State{
 		Epoch: batch.Number, Basis: source.Basis(),
 		Snapshots: s.Snapshots.Sizes(),
-		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, Discarded: s.Discarded,
+		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, ErasedIn: s.ErasedIn, Discarded: s.Discarded,
 		Keep: s.Keep, Withheld: s.Withheld, WithheldSince: s.WithheldSince, Feed: report.Feed{Table: s.Feed.Table},
 	}
 }

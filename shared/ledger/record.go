@@ -32,6 +32,8 @@ type Version struct {
 	At    time.Time `json:"at,omitzero"`
 	JobID string    `json:"job_id,omitempty"`
 	Rows  int64     `json:"rows,omitempty"`
+	// LetGo counts those that had expired or were erased when it was read.
+	LetGo int64 `json:"let_go,omitempty"`
 	// Content tells its bytes from those of other files. It is zero if they are not known.
 	Content uint64 `json:"content,omitempty"`
 	// Taught is set if its profile is part of what is usual.
@@ -70,6 +72,9 @@ func (v Version) Object(name string) landing.Object {
 func (v Version) Stands() bool {
 	return v.Status != Refused && v.Status != Held && v.Status != Retracted
 }
+
+// HadRows reports whether it had any that were not rejected.
+func (v Version) HadRows() bool { return v.Rows+v.LetGo > 0 }
 
 // IsCounted reports whether Counts say what became of its rows.
 func (v Version) IsCounted() bool {

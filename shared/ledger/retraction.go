@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/store"
 )
@@ -32,11 +34,6 @@ func (r Retractions) InForce(object landing.Object) bool {
 	})
 }
 
-// OrderedAfter reports whether any order may have been carried out after a time. That can take a while to follow it.
-func (r Retractions) OrderedAfter(t time.Time) bool {
-	return slices.ContainsFunc(r.Orders, func(order Retraction) bool { return order.At.Add(time.Hour).After(t) })
-}
-
 // Since returns the orders after a revision.
 func (r Retractions) Since(revision int64) []Retraction {
 	return slices.DeleteFunc(slices.Clone(r.Orders), func(order Retraction) bool { return order.Revision <= revision })
@@ -48,6 +45,15 @@ const retractionsName = "retractions.json"
 func (b Book) Retractions(ctx context.Context) (Retractions, error) {
 	retractions, _, err := store.Read[Retractions](ctx, b.orders, retractionsName)
 	return retractions, err
+}
+
+// OrderedRemovalAfter reports whether a retraction or an erasure may have been carried out after a time. That can take a while to follow its order.
+func (b Book) OrderedRemovalAfter(ctx context.Context, t time.Time) (bool, error) {
+	retractions, err := b.Retractions(ctx)
+	erasures, unread := b.Erasures(ctx)
+	since := t.Add(-time.Hour)
+	return slices.ContainsFunc(retractions.Orders, func(order Retraction) bool { return order.At.After(since) }) ||
+		slices.ContainsFunc(erasures.List, func(order erasure.Order) bool { return order.At.After(since) }), cloud.First(err, unread)
 }
 
 // With returns the orders after one more command, which retracts the generations or undoes that.

@@ -22,6 +22,8 @@ type Screened struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Fingerprint is that of the configuration that read the file.
 	Fingerprint string `json:"fingerprint"`
+	// Erasures is the revision of the orders to erase that its copies obey.
+	Erasures int `json:"erasures,omitempty"`
 	// RowsCopy and RejectsCopy name its copies, where it has such rows.
 	RowsCopy    string `json:"rows_copy,omitempty"`
 	RejectsCopy string `json:"rejects_copy,omitempty"`
@@ -131,7 +133,7 @@ func (f BatchFile) WithoutProblems() BatchFile {
 	if f.RejectsCopy != "" {
 		f.Unused = append(slices.Clip(f.Unused), f.RejectsCopy)
 	}
-	f.Summary, f.Refusal, f.RejectsCopy = report.Summary{Rows: f.Rows, Expired: f.Expired, Partitions: f.Partitions, KeyFilled: f.KeyFilled, Keys: f.Keys, Feed: f.Feed, Misread: f.Misread}, "", ""
+	f.Summary, f.Refusal, f.RejectsCopy = report.Summary{Rows: f.Rows, Expired: f.Expired, Erased: f.Erased, Partitions: f.Partitions, KeyFilled: f.KeyFilled, Keys: f.Keys, Feed: f.Feed, Misread: f.Misread}, "", ""
 	return f
 }
 

@@ -75,6 +75,9 @@ type State struct {
 	Horizon config.Horizon  `json:"horizon,omitzero"`
 	// Retractions is the revision of the orders that the tables obey.
 	Retractions int64 `json:"retractions,omitempty"`
+	// Erasures is the same for the orders to erase. ErasedIn is the last batch that carried out one which names values.
+	Erasures int   `json:"erasures,omitempty"`
+	ErasedIn int64 `json:"erased_in,omitempty"`
 	// Refill is set while the landed files are read again for a table that may lack some of their rows.
 	Refill *Refill `json:"refill,omitempty"`
 

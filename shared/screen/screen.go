@@ -12,6 +12,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/avrofile"
@@ -67,12 +68,15 @@ type Job struct {
 	Day    civil.Date
 	// Horizon says which rows have expired.
 	Horizon config.Horizon
+	// Erasures say which are erased. OnErased, if set, hears the line of each.
+	Erasures erasure.Set
+	OnErased func(line int64)
 	// Rows receives the good rows, under their lean names and with their line. Rejects receives the error records. Both are NDJSON.
 	Rows, Rejects io.Writer
 }
 
 func (j Job) file() row.File {
-	return row.File{Source: j.Source, Added: j.Added, Object: j.Object, Day: j.Day, Horizon: j.Horizon}
+	return row.File{Source: j.Source, Added: j.Added, Object: j.Object, Day: j.Day, Horizon: j.Horizon, Erasures: j.Erasures, OnErased: j.OnErased}
 }
 
 // Run screens the content. Any error but a *report.Refusal comes from the reader or the writers.
@@ -105,13 +109,16 @@ func (j Job) Rerun(payloads []report.Payload) (report.Summary, error) {
 	w := row.NewWriter(r, j.Rows, j.Rejects)
 	w.Summary.OfRecords = true
 	for i := 0; i < len(payloads) && err == nil; i++ {
-		if payload := payloads[i]; len(payload.Bytes) > 0 {
-			err = readerOf(j.Source).Reread(payload, w)
-		} else {
-			err = w.WriteTyped(payload.Line, []byte(payload.Typed))
-		}
+		err = reread(j.Source, payloads[i], w)
 	}
 	return w.Finish(err)
+}
+
+func reread(source *config.Source, payload report.Payload, w *row.Writer) error {
+	if len(payload.Bytes) == 0 {
+		return w.WriteTyped(payload.Line, []byte(payload.Typed))
+	}
+	return readerOf(source).Reread(payload, w)
 }
 
 // CanRerun reports whether every payload holds its row in a form that the source can read. A row that BigQuery has rejected was

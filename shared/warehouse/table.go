@@ -1,13 +1,17 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/bigquery"
+	"google.golang.org/api/iterator"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
@@ -89,6 +93,35 @@ func (c Client) Update(ctx context.Context, id schema.TableID, update bigquery.T
 		return nil, fmt.Errorf("update table %s: %w", id, err)
 	}
 	return table, nil
+}
+
+// Tables lists those of a dataset, which may not exist.
+func (c Client) Tables(ctx context.Context, project, dataset string) (ids []schema.TableID, err error) {
+	for listed := c.bigQuery.DatasetInProject(project, dataset).Tables(ctx); ; {
+		table, err := listed.Next()
+		if errors.Is(err, iterator.Done) || cloud.StatusCode(err) == http.StatusNotFound {
+			return ids, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("list the tables of %s: %w", dataset, err)
+		}
+		ids = append(ids, schema.TableID{Project: project, Dataset: dataset, Table: table.TableID})
+	}
+}
+
+// Browse reads a table's rows without a job. That is free, and leaves no table of results.
+func (c Client) Browse(ctx context.Context, id schema.TableID) *bigquery.RowIterator {
+	return c.handle(id).Read(ctx)
+}
+
+// TimeTravel is how long a table's dataset keeps deleted rows, before the fail-safe period.
+func (c Client) TimeTravel(ctx context.Context, id schema.TableID) (time.Duration, error) {
+	dataset, err := c.bigQuery.DatasetInProject(id.Project, id.Dataset).Metadata(ctx)
+	if cloud.StatusCode(err) == http.StatusNotFound {
+		return 0, nil
+	} else if err != nil {
+		return 0, fmt.Errorf("look up dataset %s: %w", id.Dataset, err)
+	}
+	return cmp.Or(dataset.MaxTimeTravel, config.LongestTimeTravel), nil
 }
 
 // Drop deletes a table if it exists.

@@ -67,11 +67,16 @@ var lineDigest = crc64.MakeTable(crc64.ISO)
 func (l *Log) Write(r Rejection) error {
 	s := l.summary
 	s.Rejected++
-	s.RejectedLines = crc64.Update(s.RejectedLines, lineDigest, binary.BigEndian.AppendUint64(nil, uint64(r.Record.Line)))
+	l.Digest(r.Record.Line)
 	if len(s.Reasons) < keptReasons {
 		s.Reasons = append(s.Reasons, r.Reason)
 	}
 	return encode(l.out, r.Record)
+}
+
+// Digest adds a bad line to the summary's digest. That of an erased row is added too, so that a dismissal of the others still holds.
+func (l *Log) Digest(line int64) {
+	l.summary.RejectedLines = crc64.Update(l.summary.RejectedLines, lineDigest, binary.BigEndian.AppendUint64(nil, uint64(line)))
 }
 
 // Flush writes what is buffered.
@@ -89,7 +94,7 @@ func (l *Log) CheckShareSoFar() error {
 }
 
 func (l *Log) checkShare(which string) error {
-	bad, total := l.summary.Rejected, l.summary.Rejected+l.summary.Rows+l.summary.Expired
+	bad, total := l.summary.Rejected, l.summary.Rejected+l.summary.Rows+l.summary.LetGo()
 	limit, floor := 0.5, int64(defaultBadRows)
 	if l.source.MaxBadShare != nil {
 		limit, floor = *l.source.MaxBadShare, 0

@@ -3,10 +3,13 @@ package reject
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Columns is the schema of <table>_error_records. The first four columns are those of
@@ -37,6 +40,13 @@ type Record struct {
 	Line          int64           `json:"line,omitempty"`
 	FileID        string          `json:"file_id"`
 	Header        string          `json:"header,omitempty"`
+}
+
+// Payload returns its row, as the screen reads that again.
+func (r Record) Payload() report.Payload {
+	var message Message
+	_ = json.Unmarshal([]byte(r.ErrorMessage), &message) // One that someone has edited has no typed row.
+	return report.Payload{Line: r.Line, Header: r.Header, Bytes: r.PayloadBytes, Typed: r.PayloadString, TypedAs: message.TypedAs}
 }
 
 // MaxPayloadString bounds the column of that name.
@@ -98,6 +108,19 @@ func reasonFor(number int64, within string, first Fault) private.Text {
 		within = " (" + within + ")"
 	}
 	return private.Sprintf("line %d%s: %s", number, within, first.text())
+}
+
+// WithoutLine returns a file's reasons once a line's record has gone, and so many are left.
+func WithoutLine(reasons []private.Text, line, left int64) []private.Text {
+	reasons = slices.DeleteFunc(slices.Clone(reasons), func(reason private.Text) bool {
+		var of int64
+		_, err := fmt.Sscanf(reason.String(), "line %d", &of)
+		return err == nil && of == line
+	})
+	if len(reasons) == 0 && left > 0 {
+		return []private.Text{private.Plain("some of its rows are rejected; their error records say why")}
+	}
+	return reasons
 }
 
 // ReasonIn returns the first reason that an errorMessage gives, with any value that it quotes. The line is zero for a refused file.

@@ -4,6 +4,7 @@ package report
 import (
 	"time"
 
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
 )
@@ -21,6 +22,10 @@ type Summary struct {
 	// Expired counts the rows that are older than `keep`. IsUnread says that the file's day is, so that it was not even read.
 	Expired  int64 `json:"expired,omitempty"`
 	IsUnread bool  `json:"unread,omitempty"`
+	// Erased counts the rows that an order has erased. ErasedKeys has those of their keys that no order has yet, and ErasedIn their partitions.
+	Erased     int64          `json:"erased,omitempty"`
+	ErasedKeys []erasure.Hash `json:"erased_keys,omitempty"`
+	ErasedIn   schema.Region  `json:"erased_in,omitzero"`
 	// Skipped counts the lines of its footer.
 	Skipped int64 `json:"skipped,omitempty"`
 	// Doubts counts those of Rows that are bad unless BigQuery finds that their excuse holds.
@@ -54,6 +59,9 @@ type Summary struct {
 	// Discovered types the unknown fields, under `unknown_fields: add`.
 	Discovered schema.Schema `json:"-"`
 }
+
+// LetGo counts the rows that are neither loaded nor rejected, because someone has asked for that.
+func (s Summary) LetGo() int64 { return s.Expired + s.Erased }
 
 // Refusal is the error for a file of which no row may be loaded. Whatever was written is void.
 type Refusal struct{ Reason private.Text }

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/convert"
@@ -24,6 +25,9 @@ type File struct {
 	Object  landing.Object
 	Day     civil.Date
 	Horizon config.Horizon
+	// Erasures and OnErased are as in the screen's job.
+	Erasures erasure.Set
+	OnErased func(line int64)
 }
 
 // LeanName is a top-level column's name in the file's copy.
@@ -75,6 +79,8 @@ type current struct {
 	excuse reject.Excuse
 	// unreadable says that BigQuery's own reader could fail on it too.
 	unreadable bool
+	// misfits are the first values that their columns did not take.
+	misfits []string
 }
 
 const maxFaults = 10
@@ -197,7 +203,9 @@ func (r *Row) scalar(c *Column, v convert.Value) {
 	}
 	out, err := c.Values.Append(r.out, v)
 	if err != nil {
-		r.fail(c.path, "%s %v", excerpt.Value(v.Text), err)
+		if r.fail(c.path, "%s %v", excerpt.Value(v.Text), err); len(r.misfits) < maxFaults {
+			r.misfits = append(r.misfits, string(v.Text))
+		}
 		return
 	}
 	r.out = out

@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
+	"github.com/freshet-data/freshet/shared/screen/internal/sieve"
 	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
@@ -41,6 +42,7 @@ type Writer struct {
 	ending rowEnding
 	extent extent
 	expiry expiry
+	sieve  *sieve.Sieve
 	// member is set in a zip archive of several files. The members before it took linesBefore numbers.
 	member                string
 	linesBefore, lastLine int64
@@ -49,7 +51,7 @@ type Writer struct {
 // NewWriter returns one for the rows that a Row builds.
 func NewWriter(r *Row, rows, rejects io.Writer) *Writer {
 	w := &Writer{Row: r, rows: bufio.NewWriterSize(rows, 64<<10), ending: rowEnding{key: copyKey(r.LeanName(schema.Field{Name: schema.LineColumn}))}, extent: newExtent(r), expiry: newExpiry(r)}
-	w.log = reject.NewLog(rejects, r.Source, r.Object, &w.Summary)
+	w.log, w.sieve = reject.NewLog(rejects, r.Source, r.Object, &w.Summary), sieve.New(r.Erasures, r.Source, r.Fields(), r.Day)
 	return w
 }
 
@@ -79,6 +81,9 @@ func (w *Writer) Write(d Decoder, record *lines.Line) error {
 		w.Summary.Misread.BadRows++
 	}
 	number := w.number(record.Number)
+	if w.erase(number, record.Text) {
+		return nil
+	}
 	rejection := w.describe(number, d, record)
 	if r.excuse == "" {
 		return cmp.Or(w.log.Write(rejection), w.log.CheckShareSoFar())
@@ -92,7 +97,7 @@ func (w *Writer) Write(d Decoder, record *lines.Line) error {
 	return cmp.Or(err, w.write(number))
 }
 
-// WriteSound writes the row that has been filled, unless it has a fault. It takes the record's number in its part.
+// WriteSound writes the row that has been filled, unless it has a fault or is erased. It takes the record's number in its part.
 func (w *Writer) WriteSound(number int64) (written bool, err error) {
 	if w.Row.isTombstone {
 		w.number(number)
@@ -106,7 +111,7 @@ func (w *Writer) WriteSound(number int64) (written bool, err error) {
 			w.Summary.Misread.BadRows++
 		}
 		return true, nil
-	case w.Row.IsFaulty():
+	case w.Row.IsFaulty(), w.hasErasedValues():
 		return false, nil
 	}
 	return true, w.write(w.number(number))
@@ -167,6 +172,8 @@ func (w *Writer) WriteTyped(number int64, typed []byte) error {
 	}
 	if !json.Valid(typed) || c.At == 0 || !isTime(w.extent.partition) || !isTime(w.extent.eventTime) {
 		return report.Refuse("the error record of line %d has been edited; upload the file again", number)
+	} else if w.erase(number, typed) {
+		return nil
 	}
 	return w.write(number)
 }

@@ -1,0 +1,84 @@
+package erasure
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Set is some orders, ready to be asked. The zero value has none.
+type Set struct {
+	Orders
+	// Rules has one order for each list of columns, without hashes, and with the lengths of all.
+	Rules  []Order
+	hashes map[Hash]bool
+}
+
+// Set prepares the orders.
+func (o Orders) Set() Set {
+	s := Set{Orders: o, hashes: map[Hash]bool{}}
+	for _, order := range o.List {
+		for _, hash := range order.Hashes {
+			s.hashes[hash] = true
+		}
+		i := slices.IndexFunc(s.Rules, func(rule Order) bool {
+			return label(rule.Columns) == label(order.Columns) && rule.NamesValues() == order.NamesValues()
+		})
+		if i < 0 {
+			i, s.Rules = len(s.Rules), append(s.Rules, Order{Columns: order.Columns})
+		}
+		s.Rules[i].Lengths = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Rules[i].Lengths, order.Lengths))))
+	}
+	return s
+}
+
+// Has reports whether any order has the hash.
+func (s Set) Has(hash Hash) bool { return s.hashes[hash] }
+
+// Names reports whether the text is one of the values of a rule.
+func (s Set) Names(rule Order, text []byte) bool {
+	folded := Fold(text)
+	_, hasLength := slices.BinarySearch(rule.Lengths, len(folded))
+	return hasLength && s.Has(s.Hash(rule.Columns, folded))
+}
+
+// Mentions reports whether one of those values stands anywhere in a text, and not as part of a longer word, number or address.
+func (s Set) Mentions(rule Order, text []byte) bool {
+	text = jsonEscape.ReplaceAllFunc(text, unescape)
+	for start := range text {
+		if before, _ := utf8.DecodeLastRune(text[:start]); !utf8.RuneStart(text[start]) || joins(before) {
+			continue
+		}
+		for _, length := range rule.Lengths {
+			if end := start + length; end <= len(text) && endsWord(text[end:]) && s.Names(rule, text[start:end]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// endsWord lets a value end a sentence.
+func endsWord(rest []byte) bool {
+	next, size := utf8.DecodeRune(rest)
+	if next == '.' {
+		next, _ = utf8.DecodeRune(rest[size:])
+	}
+	return !joins(next)
+}
+
+func joins(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("@._-+", r)
+}
+
+var jsonEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|[/"nrt])`)
+
+func unescape(escape []byte) []byte {
+	if r, _, _, err := strconv.UnquoteChar(string(escape), '"'); err == nil {
+		return utf8.AppendRune(nil, r)
+	}
+	return escape[1:]
+}

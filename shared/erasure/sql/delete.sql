@@ -1,0 +1,2 @@
+DELETE FROM {{.Table}} AS stored
+WHERE {{template "erased" .}}
