@@ -32,6 +32,7 @@ var columns = schema.Schema{
 	{Name: "rows_superseded", Type: schema.Int64},
 	{Name: "rows_filtered", Type: schema.Int64},
 	{Name: "rows_expired", Type: schema.Int64},
+	{Name: "rows_erased", Type: schema.Int64},
 	{Name: "rows_rejected", Type: schema.Int64},
 	{Name: "rows_unsplit", Type: schema.Int64, Description: "Good rows that BigQuery counted only together with other files'"},
 	{Name: "open_errors", Type: schema.Int64, Description: "Its unresolved error records"},
@@ -68,6 +69,7 @@ type counts struct {
 	Superseded int64 `json:"rows_superseded"`
 	Filtered   int64 `json:"rows_filtered"`
 	Expired    int64 `json:"rows_expired"`
+	Erased     int64 `json:"rows_erased"`
 	Rejected   int64 `json:"rows_rejected"`
 	Unsplit    int64 `json:"rows_unsplit"`
 }

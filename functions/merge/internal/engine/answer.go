@@ -94,6 +94,9 @@ func (e *Engine) listPending(ctx context.Context) (pending *plan.Pending, err er
 	if pending.Added, err = e.Book.Added(ctx); err != nil {
 		return nil, err
 	}
+	if pending.Erasures, err = e.Book.Erasures(ctx); err != nil {
+		return nil, err
+	}
 	pending.Orders, err = e.Book.Retractions(ctx)
 	return pending, err
 }

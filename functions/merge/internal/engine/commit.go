@@ -57,7 +57,7 @@ func (e *Engine) carryOut(ctx context.Context, batch ledger.Batch) (ledger.Outco
 	if outcome.State.Failure == nil {
 		plan.Describe(batch, &outcome)
 		outcome.State = plan.WithUnsettled(batch, outcome)
-		if err := cloud.First(e.count(ctx, batch, &outcome), e.countUnstated(ctx, batch, &outcome), e.Book.AddProfiles(ctx, batch.Number, batch.Profiles)); err != nil {
+		if err := cloud.First(e.count(ctx, batch, &outcome), e.countUnstated(ctx, batch, &outcome), e.Book.AddProfiles(ctx, batch.Number, batch.Profiles), e.eraseKeys(ctx, batch)); err != nil {
 			return outcome, err
 		}
 	}

@@ -85,15 +85,22 @@ func (l live) perform(ctx context.Context, f *plan.Facts, action plan.Step) (out
 		return false, l.measureKeys(ctx, f, a)
 	case plan.Obey:
 		return true, l.Obey(ctx, l.Engine)
+	case plan.Seek:
+		return l.seek(ctx, f, a)
+	case plan.Sift:
+		return true, l.sift(ctx, f.Call, a.Markers)
+	case plan.Scrub:
+		f.Scrubbed = true
+		return false, l.scrub(ctx, f)
 	}
 	panic(fmt.Sprintf("%T is no action", action))
 }
 
-// refile keeps a file before it is first put on hold, if its rows may be loaded after it has gone.
+// refile keeps a file before it is first put on hold, if its rows may be loaded after it has gone, and none of them is erased.
 func (e *Engine) refile(ctx context.Context, moves []plan.Move) error {
 	_, isLive := e.world.(live)
 	return EachFile(moves, func(move plan.Move) error {
-		if isLive && move.From.Stage == "" && e.Setup.Mode.OutlivesFile() {
+		if isLive && move.From.Stage == "" && move.From.Erased == 0 && e.Setup.Mode.OutlivesFile() {
 			if err := e.Keep(ctx, move.From.Object); err != nil {
 				return err
 			}

@@ -145,6 +145,8 @@ func (w rehearsal) perform(ctx context.Context, f *plan.Facts, action plan.Step)
 		return false, evaluator{w.Engine, f}.previewAll(ctx, a.Files)
 	case plan.Renew:
 		return true, w.renew(ctx, f, a.Markers)
+	case plan.Sift:
+		return true, w.renew(ctx, f, a.Markers)
 	case plan.CheckCopies:
 		f.CopiesChecked = true
 	case plan.Evaluate:
@@ -162,6 +164,9 @@ func (w rehearsal) perform(ctx context.Context, f *plan.Facts, action plan.Step)
 		return w.perform(ctx, f, plan.LookUp(a))
 	case plan.Obey:
 		r.Steps = append(r.Steps, "finish a retraction, which comes before any merge")
+		return false, errEnough
+	case plan.Seek:
+		r.Steps = append(r.Steps, "finish an erasure, which comes before any merge")
 		return false, errEnough
 	}
 	return false, nil

@@ -111,7 +111,7 @@ func (e *Engine) renewInPlace(ctx context.Context, marker ledger.Marker) (bool, 
 	} else if err == nil {
 		err = e.replaceCopies(ctx, marker, screened)
 	}
-	if err == nil && !e.Source.KeepsHeldFiles() {
+	if err == nil && (!e.Source.KeepsHeldFiles() || screened.Erased > 0) {
 		err = e.Book.DeleteCopies(ctx, ledger.KeptFile(marker.Object))
 	}
 	return true, err

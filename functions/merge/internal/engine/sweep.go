@@ -119,7 +119,8 @@ func (s *Sweep) CleanUp(ctx context.Context) error {
 	if !controls.IsPaused(s.Source.Name) {
 		s.refreshSourceTable(ctx, state, func(ctx context.Context, table sourcetable.Table) error { return table.Refresh(ctx, s.Listings...) })
 	}
-	return errors.Join(s.reviseNotes(ctx, state), s.discardAbandoned(ctx), s.removeOrphans(ctx))
+	isOld := func(c store.Entry) bool { return s.Now().Sub(c.Created) >= OrphanAge }
+	return errors.Join(s.reviseNotes(ctx, state), s.discardAbandoned(ctx), s.removeOrphans(ctx, isOld, 1000))
 }
 
 // reviseNotes notes misplaced objects that raised no event, and forgets what no longer holds.
@@ -192,14 +193,14 @@ func (s *Sweep) discardAbandoned(ctx context.Context) error {
 	})
 }
 
-// removeOrphans deletes the copies of instances that died before they wrote a marker.
-func (s *Sweep) removeOrphans(ctx context.Context) error {
-	copies, err := s.Book.Copies.List(ctx, store.Query{Limit: 1000})
-	copies = slices.DeleteFunc(copies, func(c store.Entry) bool { return s.Now().Sub(c.Created) < OrphanAge })
+// removeOrphans deletes the copies of instances that died before they wrote a marker. It looks at so many copies, or at all for zero.
+func (e *Engine) removeOrphans(ctx context.Context, isMeant func(store.Entry) bool, limit int) error {
+	copies, err := e.Book.Copies.List(ctx, store.Query{Limit: limit})
+	copies = slices.DeleteFunc(copies, func(c store.Entry) bool { return !isMeant(c) })
 	if err != nil || len(copies) == 0 {
 		return err
 	}
-	pending, err := s.Book.Pending(ctx)
+	pending, err := e.Book.Pending(ctx)
 	if err != nil {
 		return err
 	}
@@ -208,5 +209,5 @@ func (s *Sweep) removeOrphans(ctx context.Context) error {
 		owned[marker.RowsCopy], owned[marker.RejectsCopy], owned[ledger.KeptFile(marker.Object)] = true, true, true
 	}
 	copies = slices.DeleteFunc(copies, func(c store.Entry) bool { return owned[c.Name] })
-	return parallel.Each(ctx, copies, func(ctx context.Context, _ int, c store.Entry) error { return s.Book.DeleteCopies(ctx, c.Name) })
+	return parallel.Each(ctx, copies, func(ctx context.Context, _ int, c store.Entry) error { return e.Book.DeleteCopies(ctx, c.Name) })
 }

@@ -51,7 +51,7 @@ func (e *Engine) NewTrial(ctx context.Context, f *plan.Facts, orders ledger.Retr
 	}
 	// An epoch above zero has the planner look for dismissed records.
 	state := ledger.State{Epoch: 1, Retractions: orders.Revision, Snapshots: choice.From, RecordedDays: choice.RecordedDays, Withheld: source.Withheld()}.WithTable(source, table)
-	state.Feed.Table, state.Keep, state.Horizon = f.State().Feed.Table, source.Keep, f.Horizon()
+	state.Feed.Table, state.Keep, state.Horizon, state.Erasures = f.State().Feed.Table, source.Keep, f.Horizon(), f.Pending.Erasures.Revision()
 	_, _, err = t.Book.Log.Commit(ctx, 1, ledger.Outcome{Number: 1, State: state})
 	return t, cloud.First(err, t.Book.SetRetractions(ctx, orders), t.Book.Ledger(state.Epoch).Apply(ctx, 1, f.Obeying(orders.Orders, nil)))
 }

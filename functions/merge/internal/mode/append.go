@@ -41,7 +41,7 @@ func failedUpload(o plan.Overwrite) (private.Text, bool) {
 		earlier = append(earlier, outline(other))
 	}
 	i := slices.IndexFunc(earlier, func(v ledger.Version) bool { return empties(outline(file), v) })
-	if i < 0 || file.IsUnread || file.Expired > 0 && file.Rejected == 0 {
+	if i < 0 || file.IsUnread {
 		return private.Text{}, false
 	}
 	cause := private.Plain("it has no good row")
@@ -56,14 +56,14 @@ func failedUpload(o plan.Overwrite) (private.Text, bool) {
 
 // outline is as much of a file's version as empties needs.
 func outline(file ledger.Screened) ledger.Version {
-	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, Absent: file.Absent, Unknown: file.Unknown}
+	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, LetGo: file.LetGo(), Absent: file.Absent, Unknown: file.Unknown}
 }
 
 // empties reports whether a generation is a failed upload over an earlier one with rows. It has
 // no good row, or it has one record in place of several with other fields than those had.
 func empties(v, earlier ledger.Version) bool {
 	isErrorPage := v.Rows == 1 && earlier.Rows > 1 && len(v.Absent) > len(earlier.Absent) && len(v.Unknown) > len(earlier.Unknown)
-	return earlier.Rows > 0 && earlier.Object("").Compare(v.Object("")) < 0 && (v.Rows == 0 || isErrorPage)
+	return earlier.Rows > 0 && earlier.Object("").Compare(v.Object("")) < 0 && (!v.HadRows() || isErrorPage)
 }
 
 func (appending) Place(source *config.Source, o plan.Object) (ledger.Record, plan.Rows) {
@@ -146,7 +146,7 @@ func stored(record ledger.Record) []ledger.Version {
 func (appending) GivesBack(file landing.File, rebuilt plan.Rebuilt) bool {
 	version, _ := rebuilt.Version(file.Object)
 	current, stands := rebuilt.Records[file.Name].Current()
-	return version.Status == ledger.Retracted || stands && (current.Rows > 0 || current.Generation != file.Generation)
+	return version.Status == ledger.Retracted || stands && (current.HadRows() || current.Generation != file.Generation)
 }
 
 func (appending) LostAdopted(stored statement.Lake, rebuilt schema.TableID, hasProvenance bool) warehouse.Job {

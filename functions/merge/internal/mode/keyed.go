@@ -131,7 +131,7 @@ func (keyed) Stored(record ledger.Record) []ledger.Version {
 
 func (keyed) GivesBack(file landing.File, rebuilt plan.Rebuilt) bool {
 	version, _ := rebuilt.Version(file.Object)
-	return version.Status == ledger.Retracted || version.Status == ledger.Merged && version.Rows > 0
+	return version.Status == ledger.Retracted || version.Status == ledger.Merged && version.HadRows()
 }
 
 func (keyed) LostAdopted(stored statement.Lake, rebuilt schema.TableID, hasProvenance bool) warehouse.Job {

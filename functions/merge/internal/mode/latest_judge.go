@@ -207,12 +207,12 @@ func (c *chooser) gather(day completeDay) (files []ledger.BatchFile, unread []pl
 			return nil, nil, deferred
 		case isMarked:
 			files, unchanged = append(files, marked), unchanged && marked.Stage != ""
-			sum.add(file.Name, marked.Fate, marked.Rows, marked.Rejected)
+			sum.add(file.Name, marked.Fate, marked.Rows+marked.Erased, marked.Rejected)
 		case isDone:
 			done = append(done, plan.Reading{File: file, Replay: version.Replay + 1})
 			// A file that was skipped while a newer snapshot was applied, or that was adopted, has no count of rows.
 			counted = counted && (version.Status == ledger.Merged || version.Status == ledger.Refused)
-			sum.add(file.Name, version.Status, version.Rows, version.Counts.Rejected)
+			sum.add(file.Name, version.Status, version.Rows+version.LetGo, version.Counts.Rejected)
 		default:
 			unscreened = append(unscreened, plan.Reading{File: file})
 		}
@@ -279,7 +279,7 @@ func (c *chooser) review(day completeDay, files []ledger.BatchFile) (_ []ledger.
 	var sum daySum
 	for _, file := range files {
 		c.pending[file.ID()] = file
-		sum.add(file.Name, file.Fate, file.Rows, file.Rejected)
+		sum.add(file.Name, file.Fate, file.Rows+file.Erased, file.Rejected)
 	}
 	if step != nil || c.isUnfit(day, sum) {
 		return nil, settled, step

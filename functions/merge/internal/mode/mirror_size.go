@@ -48,7 +48,7 @@ func (v *mirrorView) change() change {
 			if v.HasExpired(v.Place(version.Object(name))) {
 				continue
 			}
-			c.removed += version.Counts.Read - version.Counts.Rejected - version.Counts.Filtered - version.Counts.Expired
+			c.removed += version.Counts.Read - version.Counts.Rejected - version.Counts.Filtered - version.Counts.Expired - version.Counts.Erased
 			c.folders[v.folder(name)], c.objects = true, append(c.objects, v.Place(landing.Object{Name: name, Generation: generation}))
 		}
 	}

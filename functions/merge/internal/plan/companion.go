@@ -99,8 +99,8 @@ func (f *Facts) prepareCompanion(companion config.Companion) Step {
 func (f *Facts) fillCompanions(batch *ledger.Batch) Step {
 	before, after, source := batch.Before, &batch.After, f.Source
 	after.Companions, after.CompanionsFilled = slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Companions, source.Companions())))), true
-	if len(before.Companions) > 0 { // One that was not kept for a time may have rows of retracted files.
-		after.Retractions = 0
+	if len(before.Companions) > 0 { // One that was not kept for a time may have rows of retracted files, or erased ones.
+		after.Retractions, after.Erasures = 0, 0
 	}
 	// After an adoption the lake table may be older than its companions, or newer. Otherwise it is right as it is.
 	adopted := !before.CompanionsFilled && (source.DeleteWhen != "" || len(before.Companions) > 0)

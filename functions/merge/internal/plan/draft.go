@@ -65,12 +65,14 @@ func (d *Draft) edit(at ledger.Place, after ledger.Record) {
 func (d *Draft) versionOf(file ledger.BatchFile, earlier ledger.Version) ledger.Version {
 	version := ledger.Version{
 		Generation: file.Generation, Uploaded: file.Uploaded, Status: file.Fate, Batch: d.Batch.Number, At: d.Now, Replay: file.Replay,
-		Rows: file.Rows, Content: ledger.ContentOf(file.Object), OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent,
+		Rows: file.Rows, LetGo: file.LetGo(), Content: ledger.ContentOf(file.Object), OpenErrors: file.Rejected, Reasons: private.Strings(file.Reasons), Unknown: file.Unknown, Absent: file.Absent,
 		RejectedLines: file.RejectedLines, Fingerprint: file.Fingerprint, Discounted: d.discounted[file.ID()], Misread: new(file.Misread),
 		Taught: cmp.Or(d.taught(file.Place(), file.Generation), d.teaching[file.ID()]),
 	}
 	if version.IsUnread = file.IsUnread; file.IsUnread || file.Rows == 0 && file.Expired > 0 {
 		version.Discounted = "its rows are older than keep"
+	} else if file.Rows == 0 && file.Erased > 0 {
+		version.Discounted = "its rows are erased"
 	}
 	if file.Dismissed {
 		version.OpenErrors = 0
@@ -137,7 +139,7 @@ func IsCorrected(record ledger.Record, object landing.Object) bool {
 	version, _ := record.Version(object.Generation)
 	return slices.ContainsFunc(record.Versions, func(newer ledger.Version) bool {
 		takesPlace := newer.Stands() || newer.Status == ledger.Held && version.Status == ledger.Refused
-		return takesPlace && newer.Object(object.Name).Compare(object) > 0 && (newer.Rows > 0 || newer.Status != ledger.Merged || version.Rows == 0)
+		return takesPlace && newer.Object(object.Name).Compare(object) > 0 && (newer.HadRows() || newer.Status != ledger.Merged || version.Rows == 0)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -81,6 +82,9 @@ type Facts struct {
 	Found *schema.Region
 	// StoredKeys stays nil if MeasureKeys fails.
 	StoredKeys *report.KeyRanges
+	// Erased is what Seek has found.
+	Erased   *Erased
+	Scrubbed bool
 
 	// levels spares working out the same fill for each file of a burst.
 	levels map[report.Fill]map[string]report.Level
@@ -89,9 +93,10 @@ type Facts struct {
 // Pending is the markers, and what must be read after them so that it covers them all.
 type Pending struct {
 	// Waiting is in order of key.
-	Waiting []ledger.Waiting
-	Added   schema.Schema
-	Orders  ledger.Retractions
+	Waiting  []ledger.Waiting
+	Added    schema.Schema
+	Orders   ledger.Retractions
+	Erasures erasure.Orders
 }
 
 // Has reports whether the marker was listed.
@@ -123,11 +128,20 @@ func (f *Facts) NewBatch(kind ledger.BatchKind) *ledger.Batch {
 
 // AsScratch makes a table one that expires, and that is encrypted like the one which batches fill.
 func (f *Facts) AsScratch(table *bigquery.TableMetadata) *bigquery.TableMetadata {
-	table.ExpirationTime, table.Description = f.ScratchExpires(), "Scratch work of Freshet's on the source "+f.Source.Name
+	table.ExpirationTime, table.Description = f.ScratchExpires(), f.scratchDescription()
 	if table.ViewQuery == "" {
 		table.EncryptionConfig = f.Target().Stored.EncryptionConfig
 	}
 	return table
+}
+
+// IsScratch reports whether AsScratch has made the table, for this source.
+func (f *Facts) IsScratch(table *bigquery.TableMetadata) bool {
+	return table.Description == f.scratchDescription()
+}
+
+func (f *Facts) scratchDescription() string {
+	return "Scratch work of Freshet's on the source " + f.Source.Name
 }
 
 // ScratchExpires is when such a table does.

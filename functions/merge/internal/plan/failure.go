@@ -55,7 +55,7 @@ func (s Setup) cause(job warehouse.Job, e Evidence, files int) ledger.Cause {
 		return ledger.CopyCause
 	case s.IsHeavy(e.Fault) && files > 0:
 		return ledger.SizeCause
-	case job.Input == nil || !BlamesRows(e.Fault) || !e.Analyses:
+	case job.Input == nil || files == 0 || !BlamesRows(e.Fault) || !e.Analyses:
 		return ledger.PermanentCause
 	case (s.Source.InParts() || s.Source.RecordsSnapshots()) && e.Job == 0 && job.Task == ledger.ChangesTask: // These write their changes first.
 	case s.Source.InParts(), !ledger.WritesLake(job.Task):

@@ -202,13 +202,13 @@ func (f *Facts) counted(marker ledger.Marker) *ledger.Counted {
 	return cmp.Or(marker.Counted, f.Call.Counted[marker.RowsCopy])
 }
 
-// Passing sums up the rows of some files that pass `where`.
+// Passing sums up the rows of some files that pass `where`. Erased rows count, or a delivery would be held for lacking them.
 func (j *Judge) Passing(files []ledger.BatchFile) (rows int64) {
 	if j.Source.Where != "" {
 		j.needCounts(files)
 	}
 	for _, file := range files {
-		if file.Loads() {
+		if rows += file.Erased; file.Loads() {
 			rows += j.CountOf(file).Passing
 		}
 	}

@@ -110,7 +110,7 @@ func (s Setup) LostRivals(rivals []Done, rebuilt Rebuilt) (files []landing.Objec
 	for _, rival := range rivals {
 		again, read := rebuilt.Version(rival.Object)
 		heldBehindAnother := again.Status == ledger.Held && !rebuilt.Snapshots.Of(rival.Branch).Day.IsZero()
-		if !heldBehindAnother && (!s.GivesBack(rival.File, rebuilt) || read && again.Rows+again.Counts.Expired < rival.Version.Rows) {
+		if !heldBehindAnother && (!s.GivesBack(rival.File, rebuilt) || read && again.Rows+again.LetGo < rival.Version.Rows) {
 			files = append(files, rival.Object)
 		}
 	}

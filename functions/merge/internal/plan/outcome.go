@@ -94,7 +94,7 @@ func Count(batch ledger.Batch, totals warehouse.Result, filtered Filtered) ledge
 			continue
 		}
 		noRows := file.Tombstones + file.Skipped
-		rest := ledger.Counts{Read: file.Rejected + noRows + file.Expired, Rejected: file.Rejected, Filtered: noRows, Expired: file.Expired}
+		rest := ledger.Counts{Read: file.Rejected + noRows + file.LetGo(), Rejected: file.Rejected, Filtered: noRows, Expired: file.Expired, Erased: file.Erased}
 		if !file.Loads() {
 			rest.Read, rest.Superseded = rest.Read+file.Rows, file.Rows
 		}

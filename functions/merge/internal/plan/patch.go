@@ -25,6 +25,9 @@ func (f *Facts) Patch(r Repair, t Trial) *ledger.Batch {
 	batch := d.Batch
 	batch.Notes, batch.Filtered, batch.After.Retractions = r.Notes, map[string]int64{}, max(r.Revision, batch.Before.Retractions)
 	batch.Whole = len(f.replaced(t)) > 0
+	if t.Statement != nil { // The trial may have read rows of a key that was erased meanwhile.
+		batch.After.Erasures = min(t.Erasures, batch.Before.Erasures)
+	}
 	d.addOrders(r.Orders)
 	for _, file := range files {
 		d.take(file, r, t)
@@ -68,14 +71,14 @@ func (d *Draft) take(file ledger.BatchFile, r Repair, t Trial) {
 	case r.isFromRecords(file):
 		file.Absent = nil // Some rows say nothing of the file's columns.
 		version.Rows, version.Absent, version.Fingerprint, version.Misread = earlier.Rows+file.Rows, earlier.Absent, earlier.Fingerprint, earlier.Misread
-		version.Counts = earlier.Counts
+		version.Counts, version.LetGo = earlier.Counts, earlier.LetGo+file.LetGo()
 		if earlier.Rows > 0 {
 			version.Region, read.Region = version.Region.Union(earlier.Region), read.Region.Union(record.Region)
 		}
 	case r.isReplayed(file, earlier) && !d.Batch.Whole: // Only the rows that were rejected count as read.
 		version.Counts, filtered = earlier.Counts, max(0, again.Counts.Filtered-earlier.Counts.Filtered)
-		stillKept := max(0, earlier.Rows+earlier.Counts.Expired-file.Expired)
-		file.Rows, file.Tombstones, file.Skipped, file.Expired = max(0, file.Rows-min(earlier.Rows, stillKept)), 0, 0, 0
+		stillKept := max(0, earlier.Rows+earlier.LetGo-file.LetGo())
+		file.Rows, file.Tombstones, file.Skipped, file.Expired, file.Erased = max(0, file.Rows-min(earlier.Rows, stillKept)), 0, 0, 0, 0
 	}
 	switch {
 	case len(read.Stored) > 0:

@@ -15,7 +15,7 @@ func (f *Facts) Usable(keys []string) ([]ledger.Marker, Step) {
 	if unknown := missing(f.Markers, keys); len(unknown) > 0 {
 		return nil, ReadMarkers{unknown}
 	}
-	var markers, needless, stale []ledger.Marker
+	var markers, needless, stale, unsifted []ledger.Marker
 	var moves []Move
 	var shards []string
 	for _, key := range keys {
@@ -39,6 +39,8 @@ func (f *Facts) Usable(keys []string) ([]ledger.Marker, Step) {
 			moves = append(moves, Move{marker, marker.At(ledger.Returned)})
 		case isStale:
 			stale = append(stale, marker)
+		case marker.Erasures < f.State().Erasures:
+			unsifted = append(unsifted, marker)
 		case marker.Stage == "" && version.Status == ledger.Held && version.Fingerprint == marker.Fingerprint: // Its batch has ended, and did not get to this.
 			moves = append(moves, Move{marker, marker.At(ledger.OnHold)})
 		}
@@ -50,6 +52,8 @@ func (f *Facts) Usable(keys []string) ([]ledger.Marker, Step) {
 		return nil, Refile{moves}
 	case len(stale) > 0:
 		return nil, Renew{stale}
+	case len(unsifted) > 0:
+		return nil, Sift{unsifted}
 	case failure != nil && failure.Cause == ledger.CopyCause && !f.CopiesChecked:
 		return nil, CheckCopies{markers}
 	}

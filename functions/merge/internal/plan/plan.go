@@ -18,7 +18,7 @@ func Next(f *Facts) Step {
 		if changesHistory(step.Batch) && f.Call.historyChanges >= maxHistoryChanges {
 			return Stop{errOtherConfiguration}
 		}
-	case Evaluate, CountRows, CountStanding, LookUp, MeasureKeys, Probe, Obey:
+	case Evaluate, CountRows, CountStanding, LookUp, MeasureKeys, Probe, Obey, Seek:
 	default:
 		return step
 	}
@@ -38,7 +38,7 @@ func decide(f *Facts) Step {
 	if f.Pending == nil {
 		return ListPending{}
 	}
-	for _, stage := range []func(*Facts) Step{finishRepair, expire, prepareTable, prepareCompanions, withhold, obey, settle, study, gather, merge, refill} {
+	for _, stage := range []func(*Facts) Step{finishRepair, expire, prepareTable, prepareCompanions, withhold, erase, obey, settle, study, gather, merge, refill} {
 		if step := stage(f); step != nil {
 			return step
 		}

@@ -86,9 +86,11 @@ type Trial struct {
 	// Statement is nil if there was no trial, because no row changes.
 	Statement *statement.Repair
 	// Region has the rows of the named keys, in all tables.
-	Region  schema.Region
-	Scratch []schema.TableID
-	Cost    warehouse.Result
+	Region schema.Region
+	// Erasures is the revision of the orders to erase when it began.
+	Erasures int
+	Scratch  []schema.TableID
+	Cost     warehouse.Result
 }
 
 // replaced returns the trial's snapshots that are others than the table's. In any other branch, only the rows of the named files change.
@@ -144,7 +146,11 @@ func (r Repair) isFromRecords(file ledger.BatchFile) bool {
 // That takes the same lines as before, which other settings may not cut the file into.
 func (r Repair) isReplayed(file ledger.BatchFile, earlier ledger.Version) bool {
 	return r.Kind != ledger.ReloadBatch && earlier.Status == ledger.Merged && file.Fate == ledger.Merged &&
-		file.Rows >= earlier.Rows && file.Rows+file.Rejected == earlier.Rows+earlier.Counts.Rejected
+		file.Rejected <= earlier.Counts.Rejected && hasSameLines(file, earlier)
+}
+
+func hasSameLines(file ledger.BatchFile, earlier ledger.Version) bool {
+	return file.Rows+file.Rejected+file.LetGo() == earlier.Rows+earlier.Counts.Rejected+earlier.LetGo
 }
 
 // Repaired is the lake as the repair's statements see it.
@@ -182,7 +188,7 @@ func RequiresFilter(table *bigquery.TableMetadata) bool {
 func (f *Facts) Recut(r Repair, t Trial) (files []landing.Object) {
 	for _, file := range f.taken(r, t) {
 		earlier, _ := f.Shards.Record(file.Place()).Version(file.Generation)
-		if len(f.Source.Key) == 0 && !r.isFromRecords(file) && earlier.Rows > 0 && file.Rows+file.Rejected != earlier.Rows+earlier.Counts.Rejected {
+		if len(f.Source.Key) == 0 && !r.isFromRecords(file) && earlier.Rows > 0 && !hasSameLines(file, earlier) {
 			files = append(files, file.Object)
 		}
 	}
@@ -280,10 +286,14 @@ const NotReady finding.Code = "not_ready"
 func (f *Facts) Outdates(earlier *Facts, r Repair) bool {
 	was, is := earlier.State(), f.State()
 	if was.Epoch != is.Epoch || !was.HasSnapshotsOf(is) || was.Retractions != is.Retractions || f.Pending.Orders.Revision != max(r.Revision, is.Retractions) ||
-		!slices.Equal(was.Columns, is.Columns) || (was.History == nil) != (is.History == nil) || is.Unfinished != nil {
+		!slices.Equal(was.Columns, is.Columns) || (was.History == nil) != (is.History == nil) || is.Unfinished != nil || f.hasNewValuesToErase(earlier) {
 		return true
 	}
 	return slices.ContainsFunc(f.named(r), func(file landing.File) bool {
 		return !reflect.DeepEqual(earlier.Shards.Record(ledger.PlaceOf(file)), f.Shards.Record(ledger.PlaceOf(file)))
 	})
+}
+
+func (f *Facts) hasNewValuesToErase(earlier *Facts) bool {
+	return f.Pending.Erasures.Due(earlier.Pending.Erasures.Revision()).NameValues()
 }

@@ -143,7 +143,11 @@ func (f *Facts) review() Step {
 	for _, marker := range markers {
 		if _, known := f.Shards.Record(marker.Place()).Version(marker.Generation); !known { // It was held for another table.
 			moves = append(moves, Move{marker, marker.At(ledger.Returned)})
-		} else if len(marker.Holds) == 0 || marker.Holds[0].Delivery == "" {
+		} else if len(marker.Holds) > 0 && marker.Holds[0].Delivery != "" {
+			continue
+		} else if marker.Rows == 0 && marker.Erased > 0 { // Nothing is left to hold.
+			moves = append(moves, Move{marker, marker.At(ledger.Lifted)})
+		} else {
 			files = append(files, marker.InBatch())
 		}
 	}

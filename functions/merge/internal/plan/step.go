@@ -8,6 +8,7 @@ import (
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/private"
@@ -136,6 +137,18 @@ type (
 	MeasureKeys struct{ Job warehouse.Job }
 	// Obey carries out the orders to retract files that the tables do not obey yet.
 	Obey struct{}
+	// Seek looks for the stored rows that some orders erase, and sets Erased. It stores an order for each new key that it finds.
+	Seek struct {
+		Orders erasure.Orders
+		Tables []erasure.Search
+		// Keys lists the columns to hash of each such row. Errors is the error table, if that is searched too.
+		Keys   [][]string
+		Errors *bigquery.TableMetadata
+	}
+	// Sift rewrites the markers' copies without what has been erased since they were made.
+	Sift struct{ Markers []ledger.Marker }
+	// Scrub sifts all markers, removes the copies and tables that nothing owns, and sets Scrubbed.
+	Scrub struct{}
 )
 
 // Reading is a file to screen, and the Replay that its marker gets.
@@ -202,6 +215,9 @@ func (Refuse) Kind() Kind        { return Action }
 func (LookUp) Kind() Kind        { return Action }
 func (MeasureKeys) Kind() Kind   { return Action }
 func (Obey) Kind() Kind          { return Action }
+func (Seek) Kind() Kind          { return Action }
+func (Sift) Kind() Kind          { return Action }
+func (Scrub) Kind() Kind         { return Action }
 
 // Among answers the question from the tallies of its days. A shard of format version 1 does not show its open errors.
 func (q ListShards) Among(tallies map[string]ledger.Tally) []string {

@@ -16,7 +16,7 @@ import (
 
 // Unprepared returns the step that Merge would take before the tables match the configuration, or nil.
 func (f *Facts) Unprepared() Step {
-	if target := f.Target(); target.retyped || len(target.Changes) > 0 {
+	if target := f.Target(); target.retyped || len(target.Changes) > 0 || f.State().Erasures < f.Pending.Erasures.Revision() {
 		return Alter{ID: target.ID}
 	}
 	// Until the day's batch has deleted them, expired rows may still lie beside others of their file.
@@ -73,7 +73,7 @@ func (f *Facts) Compared() (columns schema.Schema, leftOut []string) {
 func (f *Facts) Disturbs(earlier *Facts, files []landing.File) bool {
 	was, is, open := earlier.State(), f.State(), cmp.Or(f.Head.Open, new(ledger.Batch))
 	if was.Epoch != is.Epoch || !was.HasSnapshotsOf(is) || earlier.Pending.Orders.Revision != f.Pending.Orders.Revision ||
-		was.Retractions != is.Retractions || open.Whole || open.Indivisible || open.Kind.Repairs() {
+		was.Retractions != is.Retractions || was.Erasures != f.Pending.Erasures.Revision() || open.Whole || open.Indivisible || open.Kind.Repairs() {
 		return true
 	}
 	return slices.ContainsFunc(files, func(file landing.File) bool {

@@ -165,7 +165,7 @@ func (r *repair) prepare(ctx context.Context) (err error) {
 	if !r.Setup.Mode.SkipsOlder() { // A trial that reads a whole folder must pass over its held files. A snapshot is held as a whole.
 		orders = orders.With(r.facts.HeldFiles(), false, r.Now())
 	}
-	r.result.Choice = r.rereading().Choice
+	r.result.Choice, r.result.Erasures = r.rereading().Choice, r.facts.Pending.Erasures.Revision()
 	if r.trial, err = r.NewTrial(ctx, r.facts, orders, *cmp.Or(r.result.Choice, new(plan.Choice))); err != nil {
 		return err
 	}

@@ -121,7 +121,7 @@ func checkPrepared(ctx context.Context, e *engine.Engine, f *plan.Facts) error {
 		if stop, isStop := step.(plan.Stop); isStop {
 			return stop.Err
 		} else if step.Kind() != plan.Question {
-			return finding.Error{Code: plan.NotReady, Cause: "its tables lack a change that the configuration asks for",
+			return finding.Error{Code: plan.NotReady, Cause: "its tables lack a change that the configuration or an order asks for",
 				Remedy: finding.Remedy{Text: "run {next} first", Next: finding.NewCommand("sync", e.Source.Name)}}
 		} else if err := e.Answer(ctx, f, step); err != nil {
 			return err

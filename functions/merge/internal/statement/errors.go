@@ -94,6 +94,12 @@ func DeleteErrors(source *config.Source, files []landing.Object) warehouse.Job {
 	return warehouse.Job{Task: ledger.ErrorsTask, SQL: sql, Lists: []warehouse.List{ids("files", files)}}
 }
 
+// EraseErrors deletes some records of the files, and clears the message of others. Both go by id.
+func EraseErrors(source *config.Source, files []landing.Object, deleted, cleared []string) warehouse.Job {
+	sql := render("erase_errors.sql", ofFiles{source.ErrorsID().SQL(), uploads(files)})
+	return warehouse.Job{Task: ledger.ErrorsTask, SQL: sql, Lists: []warehouse.List{{Name: "deleted", Values: deleted}, {Name: "cleared", Values: cleared}}}
+}
+
 // Payloads gives a report.Payload for each rejected row of a file.
 func Payloads(source *config.Source, file landing.Object) warehouse.Job {
 	files := []landing.Object{file}

@@ -1,0 +1,12 @@
+-- Deletes the error records of erased rows. That of a refused file stays, without its message.
+MERGE {{.Table}} AS stored
+USING (
+  SELECT id, TRUE AS goes FROM UNNEST(@deleted) AS id
+  UNION DISTINCT
+  SELECT id, FALSE FROM UNNEST(@cleared) AS id
+) AS incoming
+ON {{.Uploads.On "stored."}}
+  AND stored.id = incoming.id
+WHEN MATCHED AND incoming.goes THEN DELETE
+WHEN MATCHED THEN UPDATE SET
+  errorMessage = '{"errors":[{"debugInfo":"","location":"","message":"file refused: the reason has been cleared, as it quoted an erased value","reason":"invalid"}],"index":0}'
