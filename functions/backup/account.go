@@ -75,6 +75,9 @@ func (a *account) built(kind config.MartKind, build mart.Build, origin string, c
 	a.Rows, a.Origin, a.Starved = rows, origin, a.Starved && a.Short > 0
 }
 
+// erased records rows that a mart has lost to an erasure. Nothing says of which days they were.
+func (a *account) erased(rows int64) { a.Rows, a.Earlier = a.Rows-rows, max(0, a.Earlier-rows) }
+
 // shrunk reports whether a mart has fewer rows than its copy, leaving aside the days that a snapshot has added.
 func (a *account) shrunk(copied int64) bool { return a.Rows < copied || a.Short > 0 }
 

@@ -52,7 +52,8 @@ func (g *guard) checkMarts(ctx context.Context) error {
 
 	for id, m := range marts {
 		table, repair := tables[id], restoreIt
-		building := end.Busy == m.Name || again.Busy == m.Name || again.Built[m.Name].Step != end.Built[m.Name].Step
+		building := end.Busy == m.Name || again.Busy == m.Name || again.Built[m.Name].Step != end.Built[m.Name].Step ||
+			again.Built[m.Name].Purge.Step != end.Built[m.Name].Purge.Step
 		if recomputes(m.Kind) {
 			repair = buildAgain(m)
 		}
@@ -122,7 +123,11 @@ func (g *guard) enterBuilds(ctx context.Context, marts map[schema.TableID]*confi
 		}
 		for _, build := range builds {
 			known[buildID{build.Mart, build.Step}] = build.Build
-			if m := g.config.Marts[build.Mart]; m != nil && marts[m.ID] != nil && g.accounts[m.ID.Table].Through < build.Step {
+			switch m := g.config.Marts[build.Mart]; {
+			case m == nil || marts[m.ID] == nil || g.accounts[m.ID.Table].Through >= max(build.Step, build.Purge.Step):
+			case build.Purge.Step > 0:
+				g.accounts[m.ID.Table].erased(build.Purge.Rows)
+			default:
 				g.accounts[m.ID.Table].built(m.Kind, build.Build, known.origin(build.Build), g.copyOf(m.ID).rows)
 			}
 		}

@@ -32,7 +32,7 @@ func (g *guard) checkUpstream(ctx context.Context, marts map[schema.TableID]*con
 		a, kept := g.accounts[id.Table], g.copyOf(id)
 		shrunk := kept.rows > 0 && a.shrunk(kept.rows)
 		var losses []doubt
-		for _, node := range sourcesOf(graph, m) {
+		for _, node := range slices.DeleteFunc(graph.Feeders(m.Name), func(n *mart.Node) bool { return n.Kind != mart.SourceNode }) {
 			if looks[node.Source] == nil {
 				if looks[node.Source], err = g.lookAt(ctx, node.Source); err != nil {
 					return err
@@ -57,21 +57,6 @@ func (g *guard) checkUpstream(ctx context.Context, marts map[schema.TableID]*con
 		}
 	}
 	return nil
-}
-
-// sourcesOf lists the sources' tables that a mart's SQL reads, however indirectly. What only checks read gives it no rows.
-func sourcesOf(graph *mart.Graph, m *config.Mart) (sources []*mart.Node) {
-	read := []string{m.Name}
-	for _, node := range slices.Backward(graph.Nodes) {
-		if !slices.Contains(read, node.Name) {
-			continue
-		}
-		read = append(read, node.Inputs...)
-		if node.Kind == mart.SourceNode {
-			sources = append(sources, node)
-		}
-	}
-	return sources
 }
 
 // lookAt returns a guard that has judged a source. One in another dataset is held against its baselines, in place of copies.

@@ -250,14 +250,12 @@ func (c *copier) conclude(ctx context.Context, run backuplog.Run, ended time.Tim
 		return err
 	}
 	check := verifier{config: c.config, backup: c.backup, before: claim, source: source, destination: destination, failed: failure != ""}
-	check.retracting = map[string]bool{}
+	check.removing = map[string]bool{}
 	for _, each := range c.config.SourceList() {
 		if was, covered := claim.Source[each.LakeID.Table]; covered {
-			retractions, err := c.book(each.Name).Retractions(ctx)
-			if err != nil {
+			if check.removing[each.Name], err = c.book(each.Name).OrderedRemovalAfter(ctx, was.Modified); err != nil {
 				return err
 			}
-			check.retracting[each.Name] = retractions.OrderedAfter(was.Modified)
 		}
 	}
 	check.started = run.Started

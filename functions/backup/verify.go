@@ -26,8 +26,8 @@ type verifier struct {
 	source, destination map[string]backuplog.TableState
 	// failed says that the run failed, which already explains a table that it did not copy.
 	failed bool
-	// retracting names the sources whose rows a retraction may have removed during the run.
-	retracting map[string]bool
+	// removing names the sources whose rows a retraction or an erasure may have removed during the run.
+	removing map[string]bool
 	// shrunk names the tables that lost rows unasked during the run, and were copied after that.
 	shrunk []string
 	// started is when the run began.
@@ -183,7 +183,7 @@ func isStaging(cfg *config.Config, name string) bool {
 // onlyGrows reports whether merges never take rows from the table.
 func (v *verifier) onlyGrows(name string) bool {
 	source := v.feeder(name)
-	return source != nil && source.Mode.Promise().Replaces == config.ByKey && source.DeleteWhen == "" && !v.retracting[source.Name]
+	return source != nil && source.Mode.Promise().Replaces == config.ByKey && source.DeleteWhen == "" && source.Keep == 0 && !v.removing[source.Name]
 }
 
 // feeder is the source whose lake table has the name, if any.

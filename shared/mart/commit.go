@@ -28,9 +28,12 @@ func (b *Builder) commit(ctx context.Context, open step) error {
 		ended.Previous = record.Built.Step
 	}
 	var err error
-	if open.Task == CheckTask {
+	switch open.Task {
+	case CheckTask:
 		ended.Jobs, err = b.finishChecks(ctx, open, &record)
-	} else {
+	case EraseTask:
+		ended.Jobs, err = b.finishErasure(ctx, open, &record)
+	default:
 		err = b.finishBuild(ctx, open, &record, &ended)
 	}
 	if err != nil {
@@ -105,7 +108,7 @@ func (b *Builder) recordBuild(ctx context.Context, open step, record *record) er
 	} else if err != nil {
 		b.logger.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
-	record.Built, record.Failure = &Build{Attempt: open.Attempt}, nil
+	record.Built, record.Failure = &Build{Attempt: open.Attempt, Follows: open.follows(record.Built)}, nil
 	if open.Conclusive {
 		record.Built.Passed = open.OwnGates
 		record.Built.Passed.Inputs[open.Node] = version{Number: open.Step}
@@ -190,6 +193,10 @@ func (b *Builder) logOutcome(number int64, ended outcome) {
 			}
 		}
 		log.Info("checks ran", "failed", len(record.Checked.Failed))
+	case ended.Task == EraseTask && record.Unerased != nil:
+		log.Error("mart still has erased rows", "error", record.Unerased.Message)
+	case ended.Task == EraseTask:
+		log.Info("mart has followed an erasure")
 	case ended.StoppedBy != nil:
 		log.Warn("mart not built", "error", ended.StoppedBy.String())
 	case record.Failure == nil:

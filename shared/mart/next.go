@@ -33,6 +33,9 @@ const (
 func (b *Builder) next(ctx context.Context, s *progress) (*step, error) {
 	held := map[string]bool{}
 	for _, node := range b.scope() {
+		if next, err := b.planErasure(ctx, s, node); next != nil || err != nil { // Nothing holds that up.
+			return next, err
+		}
 		held[node.Name] = s.blocker(node) != nil || b.trigger != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
 			slices.ContainsFunc(node.needs(), func(name string) bool { return held[name] })
 		for _, task := range []Task{BuildTask, CheckTask} {
@@ -195,7 +198,7 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 		}
 		next.OwnGates = &checks
 	}
-	next.Descriptions = node.Mart.Columns
+	next.Descriptions, next.KeepsRows = node.Mart.Columns, node.keepsRows()
 	p := planner{
 		warehouse: b.warehouse, node: node, day: next.Day, days: days, now: b.now(), takeOver: b.TakeOver && b.wants(node),
 		defined: record.Built != nil && record.Built.Recipe == next.Recipe && !b.wants(node),

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -89,7 +90,7 @@ func (s *progress) version(name string) version {
 		return s.declared[name]
 	}
 	if built := s.state[name].Built; built != nil {
-		return version{Number: built.Step}
+		return version{Number: built.Step, Mark: built.Purge.mark()}
 	}
 	return version{}
 }
@@ -141,6 +142,9 @@ func (s *progress) attempt(node *Node, task Task) Attempt {
 	for _, name := range reads(node, task) {
 		now.Inputs[name] = s.version(name)
 	}
+	if task == BuildTask {
+		now.Erasures = s.followedByInputs(node)
+	}
 	if task == BuildTask && node.Mart.Kind == config.SnapshotMart {
 		now.Day = s.today
 	}
@@ -176,7 +180,7 @@ func (s *progress) outdated(node *Node, task Task, last Attempt) string {
 // notBefore is the time until which at_most_every keeps a change of its inputs from having the mart built, or zero.
 func (s *progress) notBefore(node *Node) time.Time {
 	last, fault := s.last(node, BuildTask), s.fault(node, BuildTask)
-	if last == nil || node.Mart.AtMostEvery == 0 || fault.transient || fault.refused || s.gatesEdited(node) ||
+	if last == nil || node.Mart.AtMostEvery == 0 || fault.transient || fault.refused || s.gatesEdited(node) || !maps.Equal(last.Erasures, s.followedByInputs(node)) ||
 		last.Recipe != recipe(node, BuildTask) || last.Day.IsValid() && s.today.After(last.Day) {
 		return time.Time{}
 	}

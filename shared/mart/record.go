@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
@@ -21,6 +22,7 @@ type Task string
 const (
 	BuildTask Task = "mart"
 	CheckTask Task = "check"
+	EraseTask Task = erasure.Task
 )
 
 // version changes whenever a table's rows may have.
@@ -45,6 +47,8 @@ type Attempt struct {
 	Inputs map[string]version `json:"inputs,omitempty"`
 	// Partial says that a build was to write only some days.
 	Partial bool `json:"partial,omitempty"`
+	// Erasures are those that all of a build's inputs had followed.
+	Erasures erasures `json:"erasures,omitempty"`
 	// RowsBefore is the size of the table as a build found it, by which Backup sees rows deleted by hand.
 	RowsBefore *int64 `json:"rows_before,omitempty"`
 }
@@ -56,6 +60,9 @@ type Build struct {
 	Rows *int64 `json:"rows,omitempty"`
 	// Passed is set if the build's gates showed that the whole table passes its stop checks.
 	Passed *Attempt `json:"passed,omitempty"`
+	// Follows are the erasures that the table has followed. Purge is set if a step has deleted rows for one since the build.
+	Follows erasures `json:"follows,omitempty"`
+	Purge   Purge    `json:"purge,omitzero"`
 }
 
 // Failure is a run of failed builds, of which Attempt is the last.
@@ -111,6 +118,8 @@ type record struct {
 	Built   *Build      `json:"built,omitempty"`
 	Failure *Failure    `json:"failure,omitempty"`
 	Checked *inspection `json:"checked,omitempty"`
+	// Unerased is set while the last try to delete erased rows is a failed one.
+	Unerased *Failure `json:"unerased,omitempty"`
 }
 
 // state holds the records by name. Each entry of the log carries it whole.
@@ -126,6 +135,8 @@ type step struct {
 	Job *warehouse.Job `json:"job,omitempty"`
 	// Days are those that a partial build writes.
 	Days *schema.Partitions `json:"days,omitempty"`
+	// KeepsRows says that the table may keep rows from before the build.
+	KeepsRows bool `json:"keeps_rows,omitempty"`
 	// Descriptions are written on the columns afterwards, where the statements have not.
 	Descriptions map[string]string `json:"descriptions,omitempty"`
 	// Cluster is set afterwards too, on a table that could not be replaced.

@@ -38,7 +38,7 @@ func (b Builds) End(ctx context.Context) (LogEnd, error) {
 	return end, err
 }
 
-// NamedBuild is a good build of the named mart.
+// NamedBuild is a good build of the named mart. If it has a Purge, it stands for that step.
 type NamedBuild struct {
 	Mart string
 	Build
@@ -49,7 +49,7 @@ func (b Builds) Between(ctx context.Context, first, last int64) ([]NamedBuild, e
 	outcomes, err := b.log.Outcomes(ctx, first, last)
 	var builds []NamedBuild
 	for _, ended := range outcomes {
-		if built := ended.State[ended.Node].Built; built != nil && built.Step != ended.Previous {
+		if built := ended.State[ended.Node].Built; built != nil && (built.Step != ended.Previous || ended.Task == EraseTask && len(ended.Jobs) > 0 && ended.Jobs[0].Deleted > 0) {
 			builds = append(builds, NamedBuild{ended.Node, *built})
 		}
 	}

@@ -41,7 +41,10 @@ func Spending(ctx context.Context, env *cloud.Env, since time.Time) (map[string]
 func (r record) lastEnd() time.Time {
 	ends := []time.Time{{}}
 	if r.Built != nil {
-		ends = append(ends, r.Built.At)
+		ends = append(ends, r.Built.At, r.Built.Purge.At)
+	}
+	if r.Unerased != nil {
+		ends = append(ends, r.Unerased.At)
 	}
 	if r.Failure != nil {
 		ends = append(ends, r.Failure.At)

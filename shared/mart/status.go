@@ -1,6 +1,7 @@
 package mart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,6 +48,8 @@ type MartStatus struct {
 	NotBefore time.Time
 	// Paused says that nothing builds the mart by itself, because a source upstream or the pipeline is paused.
 	Paused bool
+	// Unerased names the sources whose last erasure its table has yet to follow.
+	Unerased []string
 	// FailedChecks are the mart's own.
 	FailedChecks []FailedCheck
 }
@@ -117,11 +120,12 @@ func ReadStatus(ctx context.Context, env *cloud.Env) (Status, error) {
 	for _, node := range active {
 		current := MartStatus{Name: node.Name, Blocker: s.blocker(node), Paused: s.paused(node), FailedChecks: s.failedChecks(node)}
 		status.FailedChecks = append(status.FailedChecks, current.FailedChecks...)
-		status.Busy = status.Busy || !current.Paused && current.Blocker == nil && (s.due(node, BuildTask) && !s.rests(node, BuildTask) || s.due(node, CheckTask))
+		status.Busy = status.Busy || s.awaitsErasure(node) && s.state[node.Name].Unerased == nil || !current.Paused && current.Blocker == nil && (s.due(node, BuildTask) && !s.rests(node, BuildTask) || s.due(node, CheckTask))
 		if node.Kind != MartNode {
 			continue
 		}
-		current.Built, current.Failure = s.state[node.Name].Built, s.state[node.Name].Failure
+		current.Built, current.Failure = s.state[node.Name].Built, cmp.Or(s.state[node.Name].Unerased, s.state[node.Name].Failure)
+		current.Unerased = s.unfollowed(node)
 		if err := s.lag(ctx, openSources(env), node, &current, marts); err != nil {
 			return status, err
 		}
