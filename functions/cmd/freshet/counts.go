@@ -2,19 +2,35 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/freshet-data/freshet/shared/ledger"
 )
 
-var countHeadings = headings("#READ", "#INSERTED", "#UPDATED", "#SUPERSEDED", "#FILTERED", "#REJECTED")
+// countColumns shows the counts of some batches, which add up to those given. It has EXPIRED and ERASED only if any row was.
+type countColumns struct{ all ledger.Counts }
 
-// countCells fills countHeadings for a batch. There, unsplit rows were superseded or filtered.
-func countCells(c ledger.Counts) []string {
+func (t countColumns) headings() []heading {
+	return headings(slices.Concat([]string{"#READ", "#INSERTED", "#UPDATED", "#SUPERSEDED", "#FILTERED"}, t.letGo("#EXPIRED", "#ERASED"), []string{"#REJECTED"})...)
+}
+
+// cells takes the counts of a batch. There, unsplit rows were superseded or filtered.
+func (t countColumns) cells(c ledger.Counts) []string {
 	superseded, filtered := count(c.Superseded), count(c.Filtered)
 	if c.Unsplit > 0 {
 		superseded, filtered = "?", "?"
 	}
-	return []string{count(c.Read), count(c.Inserted), count(c.Updated), superseded, filtered, count(c.Rejected)}
+	return slices.Concat([]string{count(c.Read), count(c.Inserted), count(c.Updated), superseded, filtered}, t.letGo(count(c.Expired), count(c.Erased)), []string{count(c.Rejected)})
+}
+
+func (t countColumns) letGo(expired, erased string) (cells []string) {
+	if t.all.Expired > 0 {
+		cells = append(cells, expired)
+	}
+	if t.all.Erased > 0 {
+		cells = append(cells, erased)
+	}
+	return cells
 }
 
 // describeCounts writes the counts as a sum.
@@ -32,6 +48,9 @@ func describeCounts(c ledger.Counts) string {
 	}
 	if c.Expired > 0 {
 		merged += " + " + count(c.Expired) + " expired"
+	}
+	if c.Erased > 0 {
+		merged += " + " + count(c.Erased) + " erased"
 	}
 	return fmt.Sprintf("%s read = %s + %s filtered + %s rejected", count(c.Read), merged, count(c.Filtered), count(c.Rejected))
 }

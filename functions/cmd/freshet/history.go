@@ -95,6 +95,10 @@ func (a *app) history(ctx context.Context, s *session, names []string, since tim
 		a.printf("No merge has run yet.")
 		return nil
 	}
+	var columns countColumns
+	for _, m := range merges {
+		columns.all = columns.all.Plus(m.Counts)
+	}
 	var rows [][]string
 	for _, m := range merges {
 		state := m.State
@@ -102,9 +106,9 @@ func (a *app) history(ctx context.Context, s *session, names []string, since tim
 			state += " (" + string(m.Kind) + ")"
 		}
 		rows = append(rows, slices.Concat(
-			[]string{s.formatTime(m.Time), m.Table, state, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), size(m.BytesProcessed), m.JobID}))
+			[]string{s.formatTime(m.Time), m.Table, state, count(m.Files)}, columns.cells(m.Counts), []string{count(m.Deleted), size(m.BytesProcessed), m.JobID}))
 	}
-	a.printTable(slices.Concat(headings("TIME", "TABLE", "STATE", "#FILES"), countHeadings, headings("#DELETED", "#SCANNED", "JOB")), rows)
+	a.printTable(slices.Concat(headings("TIME", "TABLE", "STATE", "#FILES"), columns.headings(), headings("#DELETED", "#SCANNED", "JOB")), rows)
 	for _, m := range merges {
 		if m.Error != "" {
 			a.printf("%s: %s", m.JobID, m.Error)

@@ -15,8 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/freshet-data/freshet/functions/internal/scaffold"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
@@ -140,7 +138,7 @@ func (a *app) openBucket(ctx context.Context, existing []byte, options initOptio
 
 // asker returns nil unless someone is at a terminal.
 func (a *app) asker() func(question string, answers []string) int {
-	if in, isFile := a.stdin.(*os.File); !isFile || !term.IsTerminal(int(in.Fd())) || !a.stderr.isTerminal() || a.json {
+	if !a.isAtTerminal() || a.json {
 		return nil
 	}
 	typed := bufio.NewScanner(a.stdin)

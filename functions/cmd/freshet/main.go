@@ -111,7 +111,7 @@ unless --cloud is given. Exit 0: fine. 1: something failed, was refused or is st
 	}
 	group("Start:", a.demoCommand(), a.initCommand(), a.validateCommand(), a.testCommand(), a.planCommand(), a.devCommand())
 	group("Load:", a.putCommand(), a.rmCommand(), a.syncCommand(), a.replayCommand(), a.retractCommand(), a.reloadCommand(),
-		a.acceptCommand(), a.rebuildCommand(), a.adoptCommand(), a.buildCommand())
+		a.acceptCommand(), a.eraseCommand(), a.rebuildCommand(), a.adoptCommand(), a.buildCommand())
 	group("Look:", a.statusCommand(), a.queryCommand(), a.historyCommand(), a.traceCommand(), a.verifyCommand(),
 		a.auditCommand(), a.exportCommand(), a.versionCommand())
 	group("Operate:", a.backupCommand(), a.pauseCommand(), a.resumeCommand(), a.muteCommand(), a.doctorCommand())

@@ -49,6 +49,12 @@ func (o *output) isTerminal() bool {
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
+// isAtTerminal reports whether someone is there to be asked.
+func (a *app) isAtTerminal() bool {
+	in, isFile := a.stdin.(*os.File)
+	return isFile && term.IsTerminal(int(in.Fd())) && a.stderr.isTerminal()
+}
+
 func actsOnTerminal(r rune) bool {
 	return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }

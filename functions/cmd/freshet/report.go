@@ -52,16 +52,19 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watching.Wa
 		return err
 	}
 	result := loadReport{OK: true, Sources: []watching.Merged{}, MartReport: marts}
-	var rows [][]string
+	var columns countColumns
 	for _, w := range watches {
 		m, err := w.Result(ctx, controls, a.flags())
 		if err != nil {
 			return errors.Join(w.Err, err)
 		}
-		result.Sources = append(result.Sources, m)
+		result.Sources, columns.all = append(result.Sources, m), columns.all.Plus(m.Counts)
 		result.OK = result.OK && m.Error == "" && len(m.Problems)+len(m.Held) == 0
+	}
+	var rows [][]string
+	for _, m := range result.Sources {
 		if m.Files+m.Jobs > 0 {
-			rows = append(rows, slices.Concat([]string{m.Table, count(m.Files)}, countCells(m.Counts), []string{count(m.Deleted), count(m.Jobs)}))
+			rows = append(rows, slices.Concat([]string{m.Table, count(m.Files)}, columns.cells(m.Counts), []string{count(m.Deleted), count(m.Jobs)}))
 		}
 	}
 	uneventful := result.OK
@@ -70,7 +73,7 @@ func (a *app) reportWith(ctx context.Context, s *session, watches []*watching.Wa
 	case a.json:
 		err = printJSON(a, result)
 	case len(rows) > 0:
-		a.printTable(slices.Concat(headings("TABLE", "#FILES"), countHeadings, headings("#DELETED", "#JOBS")), rows)
+		a.printTable(slices.Concat(headings("TABLE", "#FILES"), columns.headings(), headings("#DELETED", "#JOBS")), rows)
 	case uneventful && marts.RanSteps:
 		a.printf("Nothing was merged.")
 	case uneventful:
