@@ -122,7 +122,7 @@ func (o Orders) Check(inFiles schema.Schema) error {
 	for _, order := range o.List {
 		if _, found := inFiles.At(strings.Split(order.Columns[0], ".")); !found && order.NamesValues() {
 			return finding.Error{Code: columnGone, Cause: fmt.Sprintf("rows were erased by the column %s, which is no longer read from the files, so they would come back", order.Columns[0]),
-				Remedy: finding.Remedy{Text: "declare it again, with store: false if the table should not have it"}}
+				Remedy: finding.Remedy{Text: "declare it again: beside the column that has its new name, or with store: false if no column is to have it"}}
 		}
 	}
 	return nil

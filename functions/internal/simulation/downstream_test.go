@@ -31,6 +31,8 @@ var martFiles = map[string]string{
 	"script.sql":      `CREATE OR REPLACE TABLE ${self()} AS SELECT id, value FROM ${ref("s")}; DELETE ${self()} WHERE FALSE`,
 	"ids_by_day.sql":  `SELECT day, id, SUM(CAST(value AS INT64)) AS total FROM ${ref("s")} WHERE ${changed("day")} GROUP BY day, id`,
 	"sums_by_day.sql": `SELECT day, SUM(total) AS total FROM ${ref("ids_by_day")} WHERE ${changed("day")} GROUP BY day`,
+	"people.sql":      `SELECT n, email FROM ${ref("s")}`,
+	"whole.sql":       `SELECT * FROM ${ref("whole")}`,
 	"count.sql":       `SELECT COUNT(*) AS n FROM ${ref("s")}`,
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/target"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/cloud"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
@@ -66,6 +67,22 @@ func reloading(first, last int, allowLoss bool) action {
 func retracting(u *upload, undo, allowLoss bool) action {
 	request := merge.Retraction{Files: []landing.Object{{Name: u.name, Generation: u.generation}}, Undo: undo, AllowLoss: allowLoss}
 	return func(p product, ctx context.Context) error { return p.merger().Retract(ctx, request) }
+}
+
+func erasing(column, value string) action {
+	return func(p product, ctx context.Context) error {
+		surveyed, err := p.merger().SurveyErasure(ctx, column, []string{value})
+		if err != nil {
+			return err
+		}
+		return p.merger().Erase(ctx, surveyed)
+	}
+}
+
+// erasures counts the commands whose orders are stored.
+func (p product) erasures(ctx context.Context) (int, error) {
+	orders, err := ledger.Open(p.env, "s").Erasures(ctx)
+	return len(only(orders.List, erasure.Order.NamesValues)), err
 }
 
 // verification is what `verify` found.
@@ -170,7 +187,7 @@ func (p product) counts(ctx context.Context) ([]batchCounts, error) {
 		c := outcome.Counts
 		all = append(all, batchCounts{outcome.Number, c.Read, map[string]int64{
 			"inserted": c.Inserted, "updated": c.Updated, "deleted": c.Deleted, "superseded": c.Superseded,
-			"filtered": c.Filtered, "rejected": c.Rejected, "unsplit": c.Unsplit,
+			"filtered": c.Filtered, "expired": c.Expired, "erased": c.Erased, "rejected": c.Rejected, "unsplit": c.Unsplit,
 		}})
 	}
 	return all, err

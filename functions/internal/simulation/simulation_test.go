@@ -106,7 +106,7 @@ func (w *world) run(seed int, configuration string, schedule func()) (report str
 				w.t.Logf("The configuration at first:\n%s\nThe steps:\n%s", configuration, strings.Join(w.story, "\n"))
 			}
 		case violation:
-			report = fmt.Sprintf("seed %d: %s\n\nThe configuration at first:\n%s\nThe steps:\n%s\n\nRun it again with -seed %[1]d -schedules 1 -feeds 1",
+			report = fmt.Sprintf("seed %d: %s\n\nThe configuration at first:\n%s\nThe steps:\n%s\n\nRun it again with -seed %[1]d -schedules 1 -feeds 1 -erasures 1",
 				seed, cause, configuration, strings.Join(w.story, "\n"))
 		default:
 			report = fmt.Sprintf("seed %d: panic: %v\n%s\n%s", seed, cause, debug.Stack(), strings.Join(w.story, "\n"))

@@ -182,6 +182,7 @@ func TestTemplates(t *testing.T) {
 		{"standing.sql", "a source with deletes", Standing(stock, pruned.Touched)},
 		{"standing.sql", "a history", Standing(customers, schema.Anywhere())},
 		{"count_differences.sql", "any view", CountDifferences(scratch)},
+		{"erase_errors.sql", "an erasure", EraseErrors(orders.Source, files, []string{"a-1"}, []string{"b-0"})},
 		{"delete_errors.sql", "a retraction", DeleteErrors(orders.Source, files)},
 		{"differences.sql", "a table without a key", compared(events, 0)},
 		{"differences.sql", "a lake table with deletes", compared(stock, 0)},
