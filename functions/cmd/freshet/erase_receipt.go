@@ -21,7 +21,7 @@ func (a *app) printReceipt(s *session, r receipt.Receipt) error {
 		if remains.SourceTable != "" {
 			shown = ", and which " + remains.SourceTable + " still shows"
 		}
-		a.printf("  The rows in %s, which Freshet never changes%s. Delete them, or upload them without the rows:", phrase.Counted(len(remains.Files), "landed file"), shown)
+		a.printf("  The rows in %s, which Freshet never changes%s. To end that, upload them again without those rows:", phrase.Counted(len(remains.Files), "landed file"), shown)
 	}
 	for _, file := range remains.Files {
 		a.printf("    %s (%s)", file.Name, phrase.Counted(file.Rows, "row"))

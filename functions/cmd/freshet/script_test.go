@@ -46,15 +46,23 @@ func exits(script *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// onTerminal runs freshet with a terminal as its standard output, and passes on what the terminal got.
-func onTerminal(script *testscript.TestScript, _ bool, args []string) {
+// onTerminal runs freshet at a terminal, and passes on what that got. It may first type a line: `onterminal -typing yes erase ...`.
+func onTerminal(script *testscript.TestScript, mustFail bool, args []string) {
+	var typed string
+	if args[0] == "-typing" {
+		typed, args = args[1]+"\n", args[2:]
+	}
 	command := exec.Command("freshet", args...)
 	command.Dir = script.MkAbs(".")
 	terminal, err := pty.Start(command)
 	script.Check(err)
 	defer terminal.Close()
+	_, err = io.WriteString(terminal, typed)
+	script.Check(err)
 	_, _ = io.Copy(script.Stdout(), terminal) // It ends with an error when the command does.
-	script.Check(command.Wait())
+	if err := command.Wait(); (err != nil) != mustFail {
+		script.Fatalf("it ended with the error %v", err)
+	}
 }
 
 // await waits until a file has content.
