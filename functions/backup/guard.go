@@ -194,7 +194,14 @@ func (g *guard) checkOtherTables(ctx context.Context) error {
 	marts := g.config.MartList()
 	for name, kept := range g.copies {
 		id := sourceOf(g.config, g.backup).table(name)
-		scripted := slices.ContainsFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
+		script := slices.IndexFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
+		scripted := script >= 0
+		if scripted {
+			isAsked, err := g.hasErasureSince(ctx, marts[script], kept.Modified)
+			if scripted = !isAsked; err != nil {
+				return err
+			}
+		}
 		// A script may rightly empty a small table, and its account shows what was deleted by hand.
 		if (g.accounts[name] == nil || scripted && kept.Rows >= leastToHalve) && kept.Rows > 0 && !isStaging(g.config, name) {
 			ids = append(ids, id)

@@ -125,7 +125,7 @@ func (g *guard) enterBuilds(ctx context.Context, marts map[schema.TableID]*confi
 			known[buildID{build.Mart, build.Step}] = build.Build
 			switch m := g.config.Marts[build.Mart]; {
 			case m == nil || marts[m.ID] == nil || g.accounts[m.ID.Table].Through >= max(build.Step, build.Purge.Step):
-			case build.Purge.Step > 0:
+			case build.IsPurged():
 				g.accounts[m.ID.Table].erased(build.Purge.Rows)
 			default:
 				g.accounts[m.ID.Table].built(m.Kind, build.Build, known.origin(build.Build), g.copyOf(m.ID).rows)

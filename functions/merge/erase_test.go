@@ -94,12 +94,52 @@ func TestTheScreenAndSQLAgreeOnAKeyOfEachType(t *testing.T) {
 }
 
 func TestARowThatWhereKeepsOutTakesNoKeyWithIt(t *testing.T) {
-	p := start(t, "key: [id], where: day > '2026-01-01'")
-	p.Put("raw/dt=2026-10-09/a", rows("1 2025-01-01 "+ann, "1 2026-10-09 bob", "2 2026-10-09 old"))
-	p.Put("raw/dt=2026-10-10/a", rows("2 2026-10-10 "+ann))
+	p := start(t, "key: [id], where: day > '2026-01-01', delete_when: day = '2026-12-12'")
+	p.Put("raw/dt=2026-10-09/a", rows("1 2025-01-01 "+ann, "1 2026-10-09 bob", "2 2026-10-09 old", "3 2026-10-09 "+ann, "4 2026-10-09 old"))
+	p.Put("raw/dt=2026-10-10/a", rows("2 2026-10-10 "+ann, "3 2026-10-10 new", "4 2026-12-12 "+ann))
 	erase(t, p, "v", ann)
+	p.Expect("SELECT id, v FROM lake.s", "1 bob")
+	expectAnnIsGone(t, p)
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	p.Expect("SELECT id, v FROM lake.s", "1 bob")
+}
+
+func TestAComputedKeyStaysOutHoweverItsInputsAreSpelt(t *testing.T) {
+	p := start(t, "key: [k], columns: [{name: code, type: STRING}, {name: v, type: STRING}, {name: k, type: STRING, expr: UPPER(code)}]")
+	p.Put("raw/dt=2026-10-09/a", `{"code":"ab","v":"old"}`+"\n"+`{"code":"cd","v":"bob"}`)
+	p.Put("raw/dt=2026-10-10/a", `{"code":"AB","v":"`+ann+`"}`)
+	erase(t, p, "v", ann)
+	expectAgreement(t, p)
+	p.Must(merger(p).Rebuild(t.Context(), false))
+	p.Put("raw/dt=2026-10-11/a", `{"code":"Ab","v":"new"}`)
+	p.Expect("SELECT v FROM lake.s", "bob")
+}
+
+func TestAFileThatIsMergedAfterTheSurveyIsSearchedToo(t *testing.T) {
+	p := start(t, "columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: v, type: STRING, store: false}]")
+	p.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 "+ann, "2 2026-10-09 bob", "bad 2026-10-09 "+ann))
+	surveyed, err := merger(p).SurveyErasure(t.Context(), "v", []string{ann})
+	p.Must(err)
+	p.Put("raw/dt=2026-10-10/a", rows("3 2026-10-10 "+ann, "4 2026-10-10 cy"))
+	p.Must(merger(p).Erase(t.Context(), surveyed))
+	p.Expect("SELECT id FROM lake.s UNION ALL SELECT line FROM lake.s_error_records ORDER BY 1", "2", "4")
+	if len(surveyed.Files) != 2 {
+		t.Errorf("it names %+v", surveyed.Files)
+	}
+}
+
+func TestAValueInBadInputGoesOrItsFileIsNamed(t *testing.T) {
+	p := start(t, "format: csv, key: [id], columns: [{name: id, type: INT64}, {name: v, type: STRING}, {name: n, type: INT64}]")
+	p.Put("raw/dt=2026-10-08/a", "id,v,n\n1,bob,1\n2,cy,\"2\n3,"+ann+",3\"\n4,di,4\n5,old,5\n5,older,x\n")
+	p.Put("raw/dt=2026-10-09/renamed", "id,mail,n\n6,"+ann+",6\n")
+	_, err := merger(p).SurveyErasure(t.Context(), "id", []string{"101,102"})
+	wantError(t, err, "has a comma")
+	if found := erase(t, p, "v", ann); fmt.Sprint(found.Unsearched) != "[raw/dt=2026-10-09/renamed]" {
+		t.Errorf("it names %v as not searched", found.Unsearched)
+	}
+	expectAnnIsGone(t, p)
+	p.Put("raw/dt=2026-10-10/late", "id,v,n\n5,"+ann+",5\n")
+	p.Expect("SELECT id FROM lake.s UNION ALL SELECT line FROM lake.s_error_records ORDER BY 1", "1", "4")
 }
 
 func TestErrorRecordsGoOnlyIfTheyMayBeThePersons(t *testing.T) {
@@ -201,6 +241,8 @@ func TestASourceStopsRatherThanLoadErasedRowsUnderAnotherColumnsName(t *testing.
 	erase(t, p, "v", ann)
 	p.Configure(pipeline(renamed + "]"))
 	wantError(t, merger(p).Rebuild(t.Context(), true), "declare it again")
+	p.Configure(pipeline(renamed + ", {name: v, type: BYTES}]"))
+	wantError(t, merger(p).Rebuild(t.Context(), true), "no longer read from the files as STRING")
 	p.Configure(pipeline(renamed + ", {name: v, type: STRING}]"))
 	p.Must(merger(p).Rebuild(t.Context(), true))
 	p.Expect("SELECT w FROM lake.s", "bob")
@@ -232,6 +274,8 @@ func TestADeliveryIsNotHeldForLackingErasedRows(t *testing.T) {
 			erase(t, p, "v", ann)
 			p.Put("raw/dt=2026-10-09/a", rows(append(day, "99 2026-10-09 cy")...))
 			p.Expect("SELECT v FROM lake.s", "cy")
+			p.Put("raw/dt=2026-10-09/a", rows("97 2026-10-09 di"))
+			p.Expect("SELECT v FROM lake.s", "di")
 			p.Put("raw/dt=2026-10-09/a", rows(day...))
 			p.Expect("SELECT v FROM lake.s")
 			p.Must(merger(p).Rebuild(t.Context(), false))
@@ -255,6 +299,7 @@ marts:
 	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-10 old", "2 2026-10-10 bob", "3 2026-10-10 cy"))
 	p.Advance(aDay)
 	p.Put("raw/dt=2026-10-11/a", rows("1 2026-10-11 "+ann))
+	p.Sweep()
 	erase(t, p, "v", ann)
 	p.Expect("SELECT DISTINCT v FROM mart.daily ORDER BY v", "bob", "cy")
 	p.Expect("SELECT n FROM mart.counted", "4")
@@ -268,6 +313,46 @@ marts:
 	if diff := cmp.Diff([]string{"rested[s]", "daily[]", "counted[s]"}, behind); diff != "" || err != nil {
 		t.Errorf("the marts that have yet to follow (-want +got):\n%s\nerror %v", diff, err)
 	}
+}
+
+func TestMartsAndErrorRecordsLoseOnlyThePersonAndAgainAfterARestore(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, pipeline("key: [id]")+`
+marts:
+  daily: {kind: snapshot, sql: other_id.sql}
+  by_day: {kind: partitioned, partition_by: extract_date, sql: by_day.sql}
+`, pipelinetest.Options{Files: map[string]string{
+		"other_id.sql": `SELECT id - 1 AS id, v FROM ${ref("s")}`, "by_day.sql": `SELECT extract_date, v FROM ${ref("daily")} WHERE ${changed("extract_date")}`,
+	}})
+	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-10 "+ann, "2 2026-10-10 bob", "bad 2026-10-10 "+ann))
+	p.Query("CREATE TABLE lake.daily COPY mart.daily; CREATE TABLE lake.errors COPY lake.s_error_records")
+	p.Advance(aDay)
+	p.Sweep()
+	p.Advance(aDay)
+	erase(t, p, "v", ann)
+	p.Expect("SELECT v, COUNT(*) FROM mart.by_day GROUP BY v", "bob 3")
+
+	p.Query("CREATE OR REPLACE TABLE mart.daily COPY lake.daily; CREATE OR REPLACE TABLE lake.s_error_records COPY lake.errors; DROP TABLE lake.daily; DROP TABLE lake.errors")
+	p.Sweep()
+	expectAnnIsGone(t, p)
+	jobs := p.Jobs()
+	if p.Sweep(); p.Jobs() != jobs {
+		t.Errorf("the next sweep ran %d jobs", p.Jobs()-jobs)
+	}
+}
+
+func TestAnErasureFollowsAChangeOfKey(t *testing.T) {
+	p := start(t, "envelope: wal2json, key: [id], history: true, columns: [{name: id, type: INT64}, {name: v, type: STRING}]")
+	event := func(lsn int, action string, old, id int, v string) string {
+		return fmt.Sprintf(`{"action":%q,"lsn":"0/%d","timestamp":"2026-10-10 00:00:0%[2]d+00","schema":"public","table":"t","identity":[{"name":"id","value":%d}],`+
+			`"columns":[{"name":"id","value":%d},{"name":"v","value":%q}]}`+"\n", action, lsn, old, id, v)
+	}
+	p.Put("raw/dt=2026-10-10/a", event(1, "I", 1, 1, ann)+event(2, "U", 1, 2, "a")+event(3, "U", 2, 3, "b")+event(4, "U", 3, 4, "c")+event(5, "I", 9, 9, "bob"))
+	erase(t, p, "id", "3")
+	p.Put("raw/dt=2026-10-11/a", event(6, "U", 4, 5, "d"))
+	p.Expect("SELECT DISTINCT id FROM lake.s_history UNION ALL SELECT id FROM lake.s", "9", "9")
+	expectAnnIsGone(t, p)
+	expectAgreement(t, p)
 }
 
 func TestAChangeFeedsLaterEventsOfAnErasedKeyStayOut(t *testing.T) {

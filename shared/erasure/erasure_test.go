@@ -17,7 +17,7 @@ func ordersFor(values ...string) Orders {
 	for _, value := range values {
 		texts = append(texts, []byte(value))
 	}
-	return Orders{}.Blank().WithValues("email", texts, time.Time{})
+	return Orders{}.Blank().WithValues("email", schema.String, texts, time.Time{})
 }
 
 func TestMentions(t *testing.T) {
@@ -48,7 +48,7 @@ func TestDue(t *testing.T) {
 	if due := orders.Due(2); orders.Revision() != 3 || len(due.Input().Hashes) != 1 || due.NameValues() {
 		t.Errorf("of %+v, %+v is due", orders, due)
 	}
-	if again := orders.WithValues("email", [][]byte{[]byte("a")}, time.Time{}); again.Due(3).Revision() != 4 {
+	if again := orders.WithValues("email", schema.String, [][]byte{[]byte("a")}, time.Time{}); again.Due(3).Revision() != 4 {
 		t.Errorf("once a value is named again, %+v is due", again.Due(3))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +32,8 @@ type Order struct {
 	Hashes  []Hash   `json:"hashes"`
 	// Lengths are those of the values, if a person has named them. Any other order has the keys or the lines of rows that had such a value.
 	Lengths []int `json:"lengths,omitempty"`
+	// Type is that of the column which has those values. Under another, the same file would give them other texts.
+	Type schema.Type `json:"type,omitempty"`
 	// Region has the partitions in which those rows were.
 	Region schema.Region `json:"partitions,omitzero"`
 }
@@ -77,8 +80,8 @@ func (o Orders) Region() schema.Region {
 }
 
 // WithValues returns the orders with one for these texts of a column.
-func (o Orders) WithValues(column string, texts [][]byte, now time.Time) Orders {
-	order := Order{At: now.UTC(), Columns: []string{column}}
+func (o Orders) WithValues(column string, kind schema.Type, texts [][]byte, now time.Time) Orders {
+	order := Order{At: now.UTC(), Columns: []string{column}, Type: kind}
 	for _, text := range texts {
 		order.Hashes, order.Lengths = append(order.Hashes, o.Hash(order.Columns, Fold(text))), append(order.Lengths, len(Fold(text)))
 	}
@@ -112,18 +115,43 @@ func (o Orders) Hash(columns []string, texts ...[]byte) Hash {
 	return Hash(base64.StdEncoding.EncodeToString(sum[:hashBytes]))
 }
 
+// LineColumns say where a row came from. An order goes by them if the tables lack the column that was named.
+func LineColumns() []string {
+	return []string{schema.FileColumn, schema.GenerationColumn, schema.LineColumn}
+}
+
+// LineHash is the hash of those.
+func (o Orders) LineHash(file string, generation, line int64) Hash {
+	return o.Hash(LineColumns(), []byte(file), strconv.AppendInt(nil, generation, 10), strconv.AppendInt(nil, line, 10))
+}
+
 // label goes into each hash, so that one set can hold those of all columns.
 func label(columns []string) string { return strings.ToLower(strings.Join(columns, ",")) }
 
 const columnGone finding.Code = "erased_column_gone"
 
-// Check refuses settings under which erased rows would come back, because files no longer fill the column that an order names.
+// Check refuses settings under which erased rows would come back, because files no longer fill a column as they did when an order named it.
 func (o Orders) Check(inFiles schema.Schema) error {
+	isExact := func(t schema.Type) bool { return t == schema.Int64 || t == schema.Numeric || t == schema.BigNumeric }
 	for _, order := range o.List {
-		if _, found := inFiles.At(strings.Split(order.Columns[0], ".")); !found && order.NamesValues() {
-			return finding.Error{Code: columnGone, Cause: fmt.Sprintf("rows were erased by the column %s, which is no longer read from the files, so they would come back", order.Columns[0]),
-				Remedy: finding.Remedy{Text: "declare it again: beside the column that has its new name, or with store: false if no column is to have it"}}
+		field, _ := inFiles.At(strings.Split(order.Columns[0], "."))
+		if order.NamesValues() && field.Type != order.Type && (!isExact(field.Type) || !isExact(order.Type)) {
+			return finding.Error{
+				Code: columnGone, Cause: fmt.Sprintf("rows were erased by the column %s, which is no longer read from the files as %s, so they would come back", order.Columns[0], order.Type),
+				Remedy: finding.Remedy{Text: "declare it again as that: beside a column of another name that takes it with from, or with store: false if no column is to have it"},
+			}
 		}
 	}
 	return nil
+}
+
+// OfComputed returns the orders that only SQL can apply, because they go by one of these columns. Their rows can only be in the region.
+func (o Orders) OfComputed(computed schema.Schema, region schema.Region) Orders {
+	of := Orders{Secret: o.Secret}
+	for _, order := range o.List {
+		if order.Region = region; slices.ContainsFunc(order.Columns, func(column string) bool { return computed.Index(column) >= 0 }) {
+			of.List = append(of.List, order)
+		}
+	}
+	return of
 }

@@ -46,9 +46,11 @@ type Search struct {
 	URI   string
 	// Within is nil for the whole table.
 	Within *sqltext.PartitionFilter
+	// DoubtsKeys is for a table whose columns may only share the key's names. A key then counts if the table has it beside an erased value.
+	DoubtsKeys bool
 }
 
-// hashed is the data of hash.sql.
+// hashed is the data of a hash in parts.sql.
 type hashed struct {
 	Label string
 	Texts []string
@@ -79,17 +81,22 @@ func (s Search) CanMatch() bool {
 
 // search is the data of both statements.
 type search struct {
-	Table     string
-	Rules     []hashed
-	Within    *sqltext.PartitionFilter
-	Partition sqltext.Column
-	Keys      []hashed
+	Table string
+	// Rules erase a row by themselves, and Doubted only where another row has the same hash and is erased by those.
+	Rules, Doubted []hashed
+	Within         *sqltext.PartitionFilter
+	Partition      sqltext.Column
+	Keys           []hashed
 }
 
 func (s Search) job(file string, data search) warehouse.Job {
 	data.Table, data.Within = s.ID.SQL(), s.Within
 	for _, rule := range s.usable() {
-		data.Rules = append(data.Rules, s.hashed(rule))
+		if s.DoubtsKeys && !rule.NamesValues() {
+			data.Doubted = append(data.Doubted, s.hashed(rule))
+		} else {
+			data.Rules = append(data.Rules, s.hashed(rule))
+		}
 	}
 	return warehouse.Job{Task: Task, SQL: sqltext.Render(templates, file, data), Input: &warehouse.Input{URIs: []string{s.URI}, Columns: inputColumns}}
 }

@@ -150,6 +150,14 @@ func (in Intake) Sift(ctx context.Context, file ledger.Screened) (ledger.Screene
 	return sifted, err
 }
 
+// CopyRows returns the file with a copy of just these rows, without marking it.
+func (in Intake) CopyRows(ctx context.Context, file landing.File, rows []byte) (ledger.Screened, error) {
+	return in.copyOut(ctx, file, func(job screen.Job) (report.Summary, error) {
+		_, err := job.Rows.Write(rows)
+		return report.Summary{}, err
+	})
+}
+
 // MakeLean returns a file that has a WideCopy, with new copies in today's form.
 func (in Intake) MakeLean(ctx context.Context, file ledger.Screened) (ledger.Screened, error) {
 	return in.rewrite(ctx, file, func(job screen.Job, rows io.Reader) (report.Summary, error) { return file.Summary, job.MakeLean(rows) })

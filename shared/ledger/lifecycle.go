@@ -299,7 +299,7 @@ func (s State) newEpoch(batch *Batch, source *config.Source) State {
 	return State{
 		Epoch: batch.Number, Basis: source.Basis(),
 		Snapshots: s.Snapshots.Sizes(),
-		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, ErasedIn: s.ErasedIn, Discarded: s.Discarded,
+		Arrivals:  s.Arrivals, Changed: s.Changed, ChangedAt: s.ChangedAt, ErasedIn: s.ErasedIn, ErrorsCreated: s.ErrorsCreated, Discarded: s.Discarded,
 		Keep: s.Keep, Withheld: s.Withheld, WithheldSince: s.WithheldSince, Feed: report.Feed{Table: s.Feed.Table},
 	}
 }

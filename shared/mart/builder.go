@@ -60,6 +60,8 @@ type Builder struct {
 	opened   int64
 	declared map[string]version
 	missing  map[string]bool
+	// sizes has the number of rows that the marts' tables then had.
+	sizes map[string]*int64
 	// leased is the number of a step that others may count on this call to finish.
 	leased int64
 	// rounds counts the passes over the graph, done the steps offered in this one, and retries those after a transient error.

@@ -108,7 +108,11 @@ func (b *Builder) recordBuild(ctx context.Context, open step, record *record) er
 	} else if err != nil {
 		b.logger.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
-	record.Built, record.Failure = &Build{Attempt: open.Attempt, Follows: open.follows(record.Built)}, nil
+	earlier := record.Built
+	record.Built, record.Failure = &Build{Attempt: open.Attempt, Follows: open.follows(earlier)}, nil
+	if earlier != nil {
+		record.Built.Purge = earlier.Purge
+	}
 	if open.Conclusive {
 		record.Built.Passed = open.OwnGates
 		record.Built.Passed.Inputs[open.Node] = version{Number: open.Step}

@@ -1,6 +1,7 @@
 package mart
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,7 +22,7 @@ import (
 // erasures has, by source, the batch of an erasure.
 type erasures map[string]int64
 
-// Purge is a step that has deleted erased rows from a mart's table.
+// Purge is the last step that has deleted erased rows from a mart's table.
 type Purge struct {
 	Step int64     `json:"step"`
 	At   time.Time `json:"at"`
@@ -34,6 +35,15 @@ func (p Purge) mark() string {
 		return ""
 	}
 	return strconv.FormatInt(p.Step, 10)
+}
+
+// IsPurged reports whether rows have been deleted for an erasure since the build.
+func (b Build) IsPurged() bool { return b.Purge.Step > b.Step }
+
+// differsFrom reports whether the table has a size that no step has left it with. It may then have been restored, with erased rows.
+func (b Build) differsFrom(rows *int64) bool {
+	left := cmp.Or(b.Searched, b.Rows)
+	return rows != nil && left != nil && *rows != *left
 }
 
 // keepsRows reports whether a build may leave rows that the mart's inputs no longer give.
@@ -110,8 +120,7 @@ func (s step) follows(earlier *Build) erasures {
 	if !s.KeepsRows {
 		return s.Erasures
 	}
-	// Rows that someone has added, as from a backup, may be erased ones.
-	if earlier == nil || s.RowsBefore != nil && earlier.Rows != nil && *s.RowsBefore > *earlier.Rows {
+	if earlier == nil || earlier.differsFrom(s.RowsBefore) {
 		return nil
 	}
 	var both erasures
@@ -123,11 +132,16 @@ func (s step) follows(earlier *Build) erasures {
 
 // planErasure returns the step that has the mart follow one source's erasures, if that is due. Only a later sweep repeats one that failed.
 func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*step, error) {
-	failed := s.state[node.Name].Unerased
-	if !s.awaitsErasure(node) || failed != nil && (failed.Step > b.opened || !failed.Transient && b.trigger < Sweep) {
+	built, failed, due := s.state[node.Name].Built, s.state[node.Name].Unerased, s.unfollowed(node)
+	isRestored := built != nil && built.Step <= b.opened && built.differsFrom(b.sizes[node.Name])
+	if isRestored {
+		due = slices.Sorted(maps.Keys(s.latest(node)))
+	}
+	if !node.keepsRows() || len(due) == 0 || failed != nil && (failed.Step > b.opened || !failed.Transient && b.trigger < Sweep) {
 		return nil, nil
 	}
-	source := b.config.Sources[s.unfollowed(node)[0]]
+	delete(b.sizes, node.Name)
+	source := b.config.Sources[due[0]]
 	book := b.sources.book(source.Name)
 	orders, err := book.Erasures(ctx)
 	if err != nil {
@@ -135,6 +149,9 @@ func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*st
 	}
 	next := &step{Node: node.Name, Task: EraseTask, Table: node.Table, Attempt: Attempt{Erasures: erasures{source.Name: s.latest(node)[source.Name]}}}
 	search, err := b.graph.Search(ctx, b.warehouse, node, source, orders)
+	if search.Table != nil {
+		next.RowsBefore = new(int64(search.Table.NumRows))
+	}
 	if err != nil || !search.CanMatch() {
 		return next, err
 	}
@@ -145,7 +162,7 @@ func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*st
 }
 
 // Search returns that for a source's erased rows in the table of a mart. It has no rules unless the mart keeps its rows and has a column
-// that an order names. It then goes by the keys too, unless the mart reads other tables, whose keys may have the same names.
+// that an order names. It then goes by the keys that it has beside such a value too, unless it reads other tables, whose keys may be the same.
 func (g *Graph) Search(ctx context.Context, client warehouse.Client, node *Node, source *config.Source, orders erasure.Orders) (search erasure.Search, err error) {
 	search.ID = node.Table
 	if search.Table, err = client.Table(ctx, node.Table); search.Table == nil || search.Table.Type != bigquery.RegularTable || !node.keepsRows() {
@@ -157,7 +174,7 @@ func (g *Graph) Search(ctx context.Context, client warehouse.Client, node *Node,
 		return !erasure.CanFind(columns, rule.Columns...) || readsOthers && !rule.NamesValues()
 	})
 	if slices.ContainsFunc(rules, erasure.Order.NamesValues) {
-		search.Rules = rules
+		search.Rules, search.DoubtsKeys = rules, true
 	}
 	return search, nil
 }
@@ -177,6 +194,12 @@ func (b *Builder) finishErasure(ctx context.Context, open step, record *record) 
 		return jobs, nil
 	}
 	built := *record.Built
+	if built.differsFrom(open.RowsBefore) {
+		built.Follows = nil
+	}
+	if open.RowsBefore != nil {
+		built.Searched = new(*open.RowsBefore - result.Deleted)
+	}
 	for source, batch := range open.Erasures {
 		built.Follows = built.Follows.with(source, batch)
 	}

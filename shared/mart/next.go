@@ -253,25 +253,27 @@ func (b *Builder) daysOf(ctx context.Context, s *progress, node *Node, next *ste
 	}
 }
 
-// lookAround finds what no merge announces: declared tables that have changed, and marts' tables that are gone.
+// lookAround finds what no merge announces: declared tables that have changed, and marts' tables that are gone or restored.
 func (b *Builder) lookAround(ctx context.Context) error {
 	nodes := b.scope()
-	versions, missing := make([]version, len(nodes)), make([]bool, len(nodes))
+	versions, missing, sizes := make([]version, len(nodes)), make([]bool, len(nodes)), make([]*int64, len(nodes))
 	err := parallel.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
 		if node.Kind == DeclarationNode {
 			versions[i], err = b.declaredVersion(ctx, node)
-		} else if node.Kind == MartNode && node.Mart.Kind != config.ScriptMart {
+		} else if node.Kind == MartNode {
 			table, err := b.warehouse.Table(ctx, node.Table)
-			missing[i] = table == nil && err == nil
+			if missing[i] = table == nil && err == nil && !node.Is(config.ScriptMart); table != nil {
+				sizes[i] = new(int64(table.NumRows))
+			}
 			if cloud.Transient(err) {
 				return err
 			}
 		}
 		return err
 	})
-	b.declared = map[string]version{}
+	b.declared, b.sizes = map[string]version{}, map[string]*int64{}
 	for i, node := range nodes {
-		b.declared[node.Name], b.missing[node.Name] = versions[i], missing[i]
+		b.declared[node.Name], b.missing[node.Name], b.sizes[node.Name] = versions[i], missing[i], sizes[i]
 	}
 	return err
 }

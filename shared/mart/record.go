@@ -60,9 +60,10 @@ type Build struct {
 	Rows *int64 `json:"rows,omitempty"`
 	// Passed is set if the build's gates showed that the whole table passes its stop checks.
 	Passed *Attempt `json:"passed,omitempty"`
-	// Follows are the erasures that the table has followed. Purge is set if a step has deleted rows for one since the build.
-	Follows erasures `json:"follows,omitempty"`
-	Purge   Purge    `json:"purge,omitzero"`
+	// Follows are the erasures that the table has followed. Searched is its size after a step since the build has looked for their rows.
+	Follows  erasures `json:"follows,omitempty"`
+	Searched *int64   `json:"searched,omitempty"`
+	Purge    Purge    `json:"purge,omitzero"`
 }
 
 // Failure is a run of failed builds, of which Attempt is the last.

@@ -38,7 +38,7 @@ func (b Builds) End(ctx context.Context) (LogEnd, error) {
 	return end, err
 }
 
-// NamedBuild is a good build of the named mart. If it has a Purge, it stands for that step.
+// NamedBuild is a good build of the named mart. If it is purged, it stands for that step.
 type NamedBuild struct {
 	Mart string
 	Build

@@ -25,7 +25,9 @@ import (
 
 // TextOf returns the text by which an order knows a value that someone has typed for a column. Its error does not quote the value.
 func TextOf(source *config.Source, column schema.Field, typed string) ([]byte, error) {
-	column.MaxLength = 0
+	if column.MaxLength = 0; column.Type != schema.String && strings.Contains(typed, ",") {
+		return nil, errors.New("has a comma, so it may be several")
+	}
 	written, err := convert.NewRules(source).ForPaths().Column(column).Append(nil, convert.Value{Text: []byte(typed)})
 	if err != nil {
 		return nil, fmt.Errorf("is no %s", column.Type)
@@ -45,6 +47,9 @@ func (j Job) Sift(summary report.Summary, rows, rejects io.Reader) (report.Summa
 		case s.Erases(values):
 			s.NoteKey(&summary, values, func(column int) bool { return doubt != nil && values(column) == nil })
 		case doubt == nil || !erases(doubt.Record):
+			if s.FollowsMoves() {
+				s.NoteKept(&summary, values)
+			}
 			return true, err
 		}
 		if summary.Rows, summary.Erased = summary.Rows-1, summary.Erased+1; doubt != nil {

@@ -68,9 +68,9 @@ type Job struct {
 	Day    civil.Date
 	// Horizon says which rows have expired.
 	Horizon config.Horizon
-	// Erasures say which are erased. OnErased, if set, hears the line of each.
+	// Erasures say which are erased. OnErased, if set, hears of each.
 	Erasures erasure.Set
-	OnErased func(line int64)
+	OnErased func(report.ErasedRow)
 	// Rows receives the good rows, under their lean names and with their line. Rejects receives the error records. Both are NDJSON.
 	Rows, Rejects io.Writer
 }

@@ -91,10 +91,10 @@ func (a *app) erase(ctx context.Context, s *session, name string, options eraseO
 	if err == nil {
 		err = a.printReceipt(s, r)
 	}
-	if err == nil && !r.IsComplete() {
-		err = errReported
+	if err = errors.Join(err, unbuilt); err == nil && !r.IsComplete() {
+		return errReported
 	}
-	return errors.Join(err, unbuilt)
+	return err
 }
 
 // foreseeErasure prints what would be erased. Unless that is all, it then asks whether to go on.
@@ -146,8 +146,8 @@ func (a *app) readValues(path, column string) (values []string, err error) {
 	from := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
+		if err != nil { // The error has the path, which may be a value that was meant for --where.
+			return nil, fmt.Errorf("the file after the = cannot be read: %w; to give a value itself, use --where", errors.Unwrap(err))
 		}
 		defer file.Close()
 		from = file

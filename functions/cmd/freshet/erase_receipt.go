@@ -26,12 +26,15 @@ func (a *app) printReceipt(s *session, r receipt.Receipt) error {
 	for _, file := range remains.Files {
 		a.printf("    %s (%s)", file.Name, phrase.Counted(file.Rows, "row"))
 	}
-	a.printNames("Any rows in these files, which are refused or misplaced, and so could not be searched:", remains.Unsearched)
+	a.printNames("Any rows in these files, which could not be searched, as they are refused or misplaced, or may have the column under another name:", remains.Unsearched)
 	a.printNames(fmt.Sprintf("Any stored rows of these files. The table has no %s and they cannot be read again, so only a rebuild or a DELETE removes those:", r.Column), remains.Unfindable)
 	for _, m := range r.Marts {
-		if m.Result == receipt.LacksColumn {
+		switch m.Result {
+		case receipt.LacksColumn:
 			a.printf("  Whatever %s has made of the rows. It keeps its own, and has no column %s.", m.Table, r.Column)
-		} else if m.Result == receipt.Behind {
+		case receipt.ReadsFiles:
+			a.printf("  Whatever %s has made of the rows. It reads the landed files, through the Source table.", m.Table)
+		case receipt.Behind:
 			a.printf("  The rows in %s, until it is built: %s", m.Table, m.Reason)
 		}
 	}
@@ -63,9 +66,10 @@ func (a *app) printErased(r receipt.Receipt) {
 		rows = append(rows, []string{"pending and held files", count(r.Waiting), ""})
 	}
 	for _, m := range r.Marts {
-		if m.Result == receipt.Erased {
+		switch m.Result {
+		case receipt.Erased:
 			rows = append(rows, []string{m.Table, count(m.Rows), ""})
-		} else if m.Result == receipt.Built {
+		case receipt.Built:
 			rows = append(rows, []string{m.Table, "", built})
 		}
 	}
@@ -88,6 +92,8 @@ func (a *app) describeBackupLife(s *session, backup receipt.Backup) string {
 	switch {
 	case !backup.Overwrites:
 		return "for ever, as it does not overwrite; drop its tables, and run " + a.suggest("backup", backup.Name)
+	case backup.Stopped:
+		return "for as long as it fails to copy; " + a.suggest("status") + " says why it does"
 	case backup.NextCopy.IsZero():
 		return "until " + a.suggest("backup", backup.Name) + " copies again, and then in its own time travel and fail-safe"
 	}

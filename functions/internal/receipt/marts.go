@@ -39,6 +39,7 @@ const (
 	Built       Result = "built_again"
 	Erased      Result = "erased"
 	LacksColumn Result = "lacks_column" // It keeps its own rows, and nothing in it tells whose they are.
+	ReadsFiles  Result = "reads_files"
 	Behind      Result = "behind"
 )
 
@@ -46,7 +47,9 @@ const (
 func martsOf(ctx context.Context, env *cloud.Env, source *config.Source, orders erasure.Orders) ([]Mart, error) {
 	graph, marts := mart.NewGraph(env.Config), []Mart{}
 	for _, node := range graph.Marts() {
-		if node.Is(config.ViewMart) || !slices.ContainsFunc(graph.Feeders(node.Name), func(n *mart.Node) bool { return n.Source == source }) {
+		feeders := graph.Feeders(node.Name)
+		readsFiles := slices.ContainsFunc(feeders, func(n *mart.Node) bool { return n.Table == source.SourceID })
+		if !readsFiles && (node.Is(config.ViewMart) || !slices.ContainsFunc(feeders, func(n *mart.Node) bool { return n.Source == source })) {
 			continue
 		}
 		search, err := graph.Search(ctx, warehouse.New(env), node, source, orders)
@@ -54,7 +57,9 @@ func martsOf(ctx context.Context, env *cloud.Env, source *config.Source, orders 
 			return nil, err
 		}
 		m := Mart{Name: node.Name, Table: node.Table.String(), Kind: node.Mart.Kind, Result: Erased, id: node.Table, search: search}
-		if node.Mart.Kind.HoldsResult() {
+		if readsFiles {
+			m.Result = ReadsFiles
+		} else if node.Mart.Kind.HoldsResult() {
 			m.Result = Built
 		} else if len(search.Rules) == 0 {
 			m.Result = LacksColumn
@@ -109,7 +114,7 @@ func ReadMarts(ctx context.Context, env *cloud.Env, source *config.Source, order
 	for i := range marts {
 		m := &marts[i]
 		for _, build := range builds {
-			if build.Mart == m.Name {
+			if build.Mart == m.Name && build.IsPurged() {
 				m.Rows += build.Purge.Rows
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/store"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -64,6 +65,8 @@ type Backup struct {
 	// Overwrites is false if no copy ever replaces its tables. NextCopy is the latest time for one, or zero if it is not scheduled.
 	Overwrites bool      `json:"overwrites"`
 	NextCopy   time.Time `json:"next_copy_by,omitzero"`
+	// Stopped says that a failure keeps it from copying.
+	Stopped bool `json:"stopped,omitempty"`
 	Recovery
 }
 
@@ -99,7 +102,7 @@ func New(ctx context.Context, env *cloud.Env, source *config.Source, erasure *me
 		}
 		hasRun := record.Last != nil || record.Active != nil
 		if hasRun && slices.ContainsFunc(tables, func(id schema.TableID) bool { return id.Dataset == backup.From }) {
-			r.Remains.Backups = append(r.Remains.Backups, backupAt(backup, now))
+			r.Remains.Backups = append(r.Remains.Backups, backupAt(backup, record, now))
 		}
 	}
 	table, err := client.Table(ctx, source.SourceID)
@@ -109,9 +112,9 @@ func New(ctx context.Context, env *cloud.Env, source *config.Source, erasure *me
 	return r, err
 }
 
-func backupAt(backup *config.Backup, now time.Time) Backup {
+func backupAt(backup *config.Backup, record backuplog.Record, now time.Time) Backup {
 	b := Backup{Name: backup.Name, Dataset: backup.To.Project + "." + backup.To.Dataset, Overwrites: backup.Overwrite}
-	if backup.Overwrite && backup.Every > 0 {
+	if b.Stopped = finding.AnyFailure(record.Findings()); backup.Overwrite && backup.Every > 0 && !b.Stopped {
 		b.NextCopy = now.Add(backup.Every.Std())
 		b.Recovery = recoveryAfter(b.NextCopy, backup.To.TimeTravel.Std())
 	}

@@ -2,6 +2,8 @@
 package report
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/erasure"
@@ -84,3 +86,17 @@ type Payload struct {
 
 // OtherItems ends the name under which the items of an array that `from` does not read are an undeclared field.
 const OtherItems = "[]"
+
+// MayHaveRenamed reports whether the file lacks the column, and has fields that may be it under another name.
+func (s Summary) MayHaveRenamed(column string) bool {
+	top, _, _ := strings.Cut(column, ".")
+	return len(s.Unknown) > 0 && (slices.Contains(s.Absent, column) || slices.Contains(s.Absent, top))
+}
+
+// ErasedRow is a row that an order keeps out.
+type ErasedRow struct {
+	Line int64
+	// DoubtedKey is set if the row is a version of its key only in case `where` lets it in. Text is then the row as a copy would have it.
+	DoubtedKey erasure.Hash
+	Text       []byte
+}

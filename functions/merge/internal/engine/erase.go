@@ -59,7 +59,7 @@ func (e *Engine) Seek(ctx context.Context, f *plan.Facts, seek plan.Seek) (found
 		search.URI = e.Book.Copies.URI(found.Input)
 		err = e.seekIn(ctx, f, search, seek.Keys, &found)
 	}
-	if err == nil && seek.Errors != nil {
+	if err == nil && seek.Errors != nil && seek.Errors.NumRows > 0 {
 		found.Records, err = e.erasedRecords(ctx, f, seek)
 	}
 	return found, err
@@ -95,7 +95,9 @@ type storedRecord struct {
 
 // erasedRecords has the screen judge each record. SQL could not read a payload, and a query's results would hold its values for a day.
 func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.Seek) (erased []plan.ErasedRecord, err error) {
-	if _, limited := ctx.Deadline(); limited && seek.Errors.NumBytes > maxErrorBytesInTime {
+	if _, limited := ctx.Deadline(); limited && seek.Errors.NumBytes > maxErrorBytesInTime && !seek.Orders.NameValues() {
+		return nil, nil // These records lack the values, and the next erasure takes them.
+	} else if limited && seek.Errors.NumBytes > maxErrorBytesInTime {
 		return nil, finding.Error{Code: plan.OversizeFile, Cause: "an erasure is under way that must read more error records than a function can, and merging waits for it",
 			Remedy: finding.Remedy{Text: "if its command has ended, finish it with {next}", Next: finding.NewCommand("sync", e.Source.Name)}}
 	}
@@ -113,20 +115,26 @@ func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.See
 			job.Object, job.Day = file, f.Place(file).Day
 			erases = job.ErasesRecord()
 		}
-		if erases(reject.Record{Line: r.Line.Int64, Header: r.Header.StringVal, PayloadString: r.PayloadString.StringVal, PayloadBytes: r.PayloadBytes, ErrorMessage: r.ErrorMessage.StringVal}) {
-			erased = append(erased, plan.ErasedRecord{ID: r.ID.StringVal, File: file, IsOpen: !r.ResolvedAt.Valid, IsRefusal: !r.Line.Valid})
+		record := reject.Record{Line: r.Line.Int64, Header: r.Header.StringVal, PayloadString: r.PayloadString.StringVal, PayloadBytes: r.PayloadBytes, ErrorMessage: r.ErrorMessage.StringVal}
+		if job.Erasures.Has(job.Erasures.LineHash(file.Name, file.Generation, record.Line)) || erases(record) {
+			erased = append(erased, plan.ErasedRecord{ID: r.ID.StringVal, File: file, Line: record.Line, IsOpen: !r.ResolvedAt.Valid, IsRefusal: !r.Line.Valid})
 		}
 	}
 }
 
 // sift gives markers copies that obey the orders.
 func (e *Engine) sift(ctx context.Context, call *plan.Call, markers []ledger.Marker) error {
+	orders, err := e.Book.Erasures(ctx)
+	if err != nil {
+		return err
+	}
 	isUnreadable := func(marker ledger.Marker) bool { return marker.WideCopy || !e.Source.ReadsLike(marker.Fingerprint) }
 	unreadable := slices.DeleteFunc(slices.Clone(markers), func(marker ledger.Marker) bool { return !isUnreadable(marker) })
 	markers = slices.DeleteFunc(slices.Clone(markers), isUnreadable)
-	err := EachFile(markers, func(marker ledger.Marker) error {
+	err = EachFile(markers, func(marker ledger.Marker) error {
 		sifted, err := e.Sift(ctx, marker.Screened)
-		if err == nil && sifted.Erased > 0 {
+		mayHide := func(order erasure.Order) bool { return order.NamesValues() && marker.MayHaveRenamed(order.Columns[0]) }
+		if err == nil && (sifted.Erased > 0 || slices.ContainsFunc(orders.List, mayHide)) {
 			err = e.Book.DeleteCopies(ctx, ledger.KeptFile(marker.Object))
 		}
 		if err != nil {

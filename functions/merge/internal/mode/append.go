@@ -56,14 +56,14 @@ func failedUpload(o plan.Overwrite) (private.Text, bool) {
 
 // outline is as much of a file's version as empties needs.
 func outline(file ledger.Screened) ledger.Version {
-	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, LetGo: file.LetGo(), Absent: file.Absent, Unknown: file.Unknown}
+	return ledger.Version{Generation: file.Generation, Uploaded: file.Uploaded, Rows: file.Rows, LetGo: file.LetGo(), RejectedLines: file.RejectedLines, Absent: file.Absent, Unknown: file.Unknown}
 }
 
 // empties reports whether a generation is a failed upload over an earlier one with rows. It has
 // no good row, or it has one record in place of several with other fields than those had.
 func empties(v, earlier ledger.Version) bool {
 	isErrorPage := v.Rows == 1 && earlier.Rows > 1 && len(v.Absent) > len(earlier.Absent) && len(v.Unknown) > len(earlier.Unknown)
-	return earlier.Rows > 0 && earlier.Object("").Compare(v.Object("")) < 0 && (!v.HadRows() || isErrorPage)
+	return earlier.Rows > 0 && earlier.Object("").Compare(v.Object("")) < 0 && (!v.HadRows() || v.Rows == 0 && v.RejectedLines != 0 || isErrorPage)
 }
 
 func (appending) Place(source *config.Source, o plan.Object) (ledger.Record, plan.Rows) {

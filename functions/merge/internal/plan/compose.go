@@ -123,6 +123,7 @@ func (d *Draft) finish() {
 		}
 	}
 	d.addErrorJobs(statement.RecordsInCopies(rejects))
+	d.noteUnsearched()
 	if d.Source.Where != "" && len(d.Rows.Loaded) > 0 {
 		d.countFiltered()
 	}

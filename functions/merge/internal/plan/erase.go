@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
@@ -9,8 +8,9 @@ import (
 	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -38,6 +38,7 @@ type ErasedRows struct {
 type ErasedRecord struct {
 	ID                string
 	File              landing.Object
+	Line              int64
 	IsOpen, IsRefusal bool
 }
 
@@ -49,11 +50,13 @@ func erase(f *Facts) Step {
 	orders := f.Pending.Erasures
 	if err := orders.Check(f.Source.FileColumns(f.Pending.Added)); err != nil {
 		return Stop{err}
-	} else if orders.Revision() <= f.State().Erasures {
-		return nil
 	}
-	seek, step := f.Seek(orders.Due(f.State().Erasures))
-	switch {
+	due, step := f.dueErasures()
+	if due.Revision() == 0 {
+		return step
+	}
+	seek, step := f.Seek(due)
+	switch step = first(f.NeedErrorTable(), step); {
 	case step != nil:
 		return step
 	case f.Erased == nil:
@@ -65,7 +68,10 @@ func erase(f *Facts) Step {
 	batch, records := d.Batch, f.Erased.Records
 	batch.Queries, batch.Jobs, batch.Extent = f.Call.Queries, f.Erased.Deletions(f.Source, f.State()), f.extentOf(f.Erased.Tables)
 	if len(records) <= maxErasedRecords {
-		batch.After.Erasures = orders.Revision()
+		batch.After.Erasures, batch.After.Unsearched = orders.Revision(), nil
+		if seek.Orders.NameValues() {
+			batch.After.ErrorsCreated = seek.Errors.CreationTime.UTC()
+		}
 	}
 	if seek.Orders.NameValues() {
 		batch.After.ErasedIn, batch.Notes = batch.Number, []string{"carry out the orders to erase"}
@@ -73,9 +79,33 @@ func erase(f *Facts) Step {
 			batch.After.Changed, batch.After.ChangedAt = batch.Number, f.Now
 		}
 	} else if len(batch.Jobs) > 0 {
-		batch.Notes = []string{fmt.Sprintf("erase the other versions of %s", phrase.Counted(len(seek.Orders.Input().Hashes), "key"))}
+		batch.Notes = []string{"erase the other versions of the keys that have had an erased value"}
 	}
 	return first(d.eraseRecords(records[:min(len(records), maxErasedRecords)]), Log{batch})
+}
+
+// dueErasures returns the orders that the tables may not obey, or the question that must come first.
+func (f *Facts) dueErasures() (erasure.Orders, Step) {
+	orders, state := f.Pending.Erasures, f.State()
+	if orders.Revision() > 0 && f.Call.Goal != UntilIdle && !state.ErrorsCreated.IsZero() {
+		if step := f.NeedTable(f.Source.ErrorsID()); step != nil {
+			return erasure.Orders{}, step
+		} else if table := f.Tables[f.Source.ErrorsID()]; table != nil && !table.CreationTime.Equal(state.ErrorsCreated) { // It has been restored.
+			return orders, nil
+		}
+	}
+	due := orders.Due(state.Erasures)
+	if state.Unsearched != nil && !due.NameValues() {
+		due.List = slices.Concat(due.List, orders.OfComputed(f.Source.ComputedColumns(), *state.Unsearched).List)
+	}
+	return due, nil
+}
+
+// noteUnsearched has the rows of a batch searched afterwards, if some erased keys are computed. The screen knows only the inputs that have given them so far.
+func (d *Draft) noteUnsearched() {
+	if len(d.Rows.Loaded) > 0 && d.Pending.Erasures.OfComputed(d.Source.ComputedColumns(), d.Rows.Region).Revision() > 0 {
+		d.Batch.After.Unsearched = &d.Rows.Region
+	}
 }
 
 // Seek returns the search for the rows that some orders erase, or the question that must come first.
@@ -91,9 +121,9 @@ func (f *Facts) Seek(orders erasure.Orders) (Seek, Step) {
 		switch step := f.NeedTable(id); {
 		case step != nil:
 			return seek, step
-		case id == f.Source.ErrorsID() && orders.NameValues():
+		case id == f.Source.ErrorsID():
 			seek.Errors = search.Table
-		case id != f.Source.ErrorsID() && search.CanMatch() && statement.HasProvenance(search.Table):
+		case search.CanMatch() && statement.HasProvenance(search.Table):
 			seek.Tables = append(seek.Tables, search)
 		}
 	}
@@ -179,8 +209,16 @@ func (d *Draft) eraseRecords(records []ErasedRecord) Step {
 		at := ledger.PlaceOf(d.Place(record.File))
 		if v, _ := d.record(at).Version(record.File.Generation); record.IsOpen && !record.IsRefusal && v.OpenErrors > 0 {
 			v.OpenErrors, v.LetGo, v.Counts = v.OpenErrors-1, v.LetGo+1, v.Counts.Plus(ledger.Counts{Rejected: -1, Erased: 1})
+			v.Reasons = private.Strings(reject.WithoutLine(plainTexts(v.Reasons), record.Line, v.OpenErrors))
 			d.edit(at, d.record(at).With(v))
 		}
 	}
 	return nil
+}
+
+func plainTexts(reasons []string) (texts []private.Text) {
+	for _, reason := range reasons {
+		texts = append(texts, private.Plain(reason))
+	}
+	return texts
 }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/freshet-data/freshet/functions/merge/internal/engine"
 	"github.com/freshet-data/freshet/functions/merge/internal/plan"
@@ -16,12 +14,10 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/finding"
-	"github.com/freshet-data/freshet/shared/intake"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen"
-	"github.com/freshet-data/freshet/shared/screen/report"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -49,6 +45,8 @@ type Erasure struct {
 	found  plan.Erased
 	// inputs names the copies that its queries have read.
 	inputs []string
+	// searched has, by id, the merged files whose keys and lines are among the orders.
+	searched map[string]bool
 }
 
 // TableRows counts the erased rows of a table.
@@ -74,27 +72,30 @@ func SurveyErasure(ctx context.Context, e *engine.Engine, column string, values 
 	if err != nil {
 		return nil, err
 	}
-	x := &Erasure{engine: e, facts: f}
-	texts, err := x.read(column, values)
+	x := &Erasure{engine: e, facts: f, searched: map[string]bool{}}
+	err = x.read(column, values)
 	if err == nil {
 		err = cmp.Or(f.Life.Allows(ledger.EraseAction), f.CheckTarget())
 	}
 	if err != nil {
 		return nil, err
 	}
-	x.Orders = f.Pending.Erasures.Blank().WithValues(x.Column, texts, f.Now)
 	listing, err := e.ListAll(ctx)
 	for known := 0; err == nil && x.Orders.Revision() > known; { // A key that one of them shows may have versions in the other.
 		if err = x.searchTables(ctx); err == nil {
 			known = x.Orders.Revision()
-			err = x.searchFiles(ctx, listing)
+			x.Files, x.Unsearched, x.Waiting = nil, landing.Names(listing.With(landing.Misplaced)), 0
+			err = x.searchFiles(ctx, listing.With(landing.Admitted))
 		}
 	}
-	return x, cloud.First(err, x.price(ctx, listing), e.Book.DeleteCopies(ctx, x.inputs...))
+	x.findUnfindable(listing.With(landing.Admitted))
+	err = cloud.First(err, x.price(ctx, listing), e.Book.DeleteCopies(ctx, x.inputs...))
+	x.inputs = nil
+	return x, err
 }
 
-// read checks the column, and returns the values as it has them. No error quotes one.
-func (x *Erasure) read(column string, values []string) (texts [][]byte, err error) {
+// read checks the column, and makes the order for the values. No error quotes one.
+func (x *Erasure) read(column string, values []string) error {
 	source, added := x.engine.Source, x.facts.Pending.Added
 	refuse := func(remedy, format string, args ...any) error {
 		return finding.Error{Code: BadErasure, Cause: fmt.Sprintf(format, args...), Remedy: finding.Remedy{Text: remedy}}
@@ -103,23 +104,25 @@ func (x *Erasure) read(column string, values []string) (texts [][]byte, err erro
 	paths := columns.Paths()
 	i := slices.IndexFunc(paths, func(path string) bool { return strings.EqualFold(path, column) })
 	if computed, isComputed := source.ComputedColumns().Find(column); isComputed {
-		return nil, refuse("erase by a column that it is computed from: "+strings.Join(source.Inputs([]string{computed.Name}), ", "), "%s is computed, so a row does not have it as its file is read", computed.Name)
+		return refuse("erase by a column that it is computed from: "+strings.Join(source.Inputs([]string{computed.Name}), ", "), "%s is computed, so a row does not have it as its file is read", computed.Name)
 	} else if i < 0 {
-		return nil, refuse(config.Suggest(column, paths), "its files have no such column as the one before the =")
+		return refuse(config.Suggest(column, paths), "its files have no such column as the one before the =")
 	}
 	x.Column = paths[i]
 	field, _ := columns.At(strings.Split(x.Column, "."))
 	if !erasure.CanFind(columns, x.Column) {
-		return nil, refuse("declare a STRING or INT64 column that takes the value with from, rebuild, and erase by that", "%s lies in an array, or is a %s, which does not name one thing", x.Column, field.Type)
+		return refuse("declare a STRING or INT64 column that takes the value with from, rebuild, and erase by that", "%s lies in an array, or is a %s, which does not name one thing", x.Column, field.Type)
 	}
+	var texts [][]byte
 	for i, value := range values {
 		text, err := screen.TextOf(source, field, value)
 		if err != nil || len(erasure.Fold(text)) == 0 {
-			return nil, refuse("give one value for each --where, or for each line of the file", "value %d for %s %v", i+1, x.Column, cmp.Or(err, errors.New("is empty")))
+			return refuse("give one value for each --where, or for each line of the file", "value %d for %s %v", i+1, x.Column, cmp.Or(err, errors.New("is empty")))
 		}
 		texts = append(texts, text)
 	}
-	return texts, nil
+	x.Orders = x.facts.Pending.Erasures.Blank().WithValues(x.Column, field.Type, texts, x.facts.Now)
+	return nil
 }
 
 // maxErasedKeys bounds those of one erasure, as every call of a function reads all the orders.
@@ -162,80 +165,6 @@ func (x *Erasure) searchTables(ctx context.Context) (err error) {
 	return err
 }
 
-// sqlFindsAll reports whether the tables have all that the screen goes by. If not, stored rows are erased by their file and line.
-func (x *Erasure) sqlFindsAll() bool {
-	source := x.engine.Source
-	return erasure.CanFind(source.LakeColumns(x.facts.Pending.Added), append(source.Inputs(source.Key), x.Column)...)
-}
-
-var lineColumns = []string{schema.FileColumn, schema.GenerationColumn, schema.LineColumn}
-
-func (x *Erasure) searchFiles(ctx context.Context, listing landing.Listing) error {
-	e, f := x.engine, x.facts
-	marked, err := e.Book.MarkedIDs(ctx)
-	if err != nil {
-		return err
-	}
-	files, set, byLine := listing.With(landing.Admitted), x.Orders.Set(), !x.sqlFindsAll()
-	keys, lines := erasure.Order{At: f.Now, Columns: e.Source.Inputs(e.Source.Key)}, erasure.Order{At: f.Now, Columns: lineColumns}
-	x.Files, x.Unsearched, x.Waiting = nil, landing.Names(listing.With(landing.Misplaced)), 0
-	var mutex sync.Mutex
-	done := 0
-	err = engine.EachFile(files, func(file landing.File) error {
-		var own []erasure.Hash
-		job := screen.Job{Added: f.Pending.Added, Erasures: set}
-		if byLine {
-			job.OnErased = func(line int64) {
-				own = append(own, set.Hash(lineColumns, []byte(file.Name), strconv.AppendInt(nil, file.Generation, 10), strconv.AppendInt(nil, line, 10)))
-			}
-		}
-		summary, err := e.Search(ctx, file, job)
-		_, isRefused := errors.AsType[*report.Refusal](err)
-		mutex.Lock()
-		defer mutex.Unlock()
-		if done++; e.Progress != nil {
-			e.Progress(done, len(files))
-		}
-		switch {
-		case errors.Is(err, intake.ErrGone):
-			return nil
-		case err != nil && !isRefused:
-			return err
-		case summary.Erased > 0:
-			x.Files = append(x.Files, FileRows{file.Name, file.Generation, summary.Erased})
-		case isRefused:
-			x.Unsearched = append(x.Unsearched, file.Name)
-		}
-		if version, isDone := f.Version(file); isDone && version.Stands() && !isRefused {
-			keys.Hashes, lines.Hashes = append(keys.Hashes, summary.ErasedKeys...), append(lines.Hashes, own...)
-		} else if marked[file.ID()] {
-			x.Waiting += summary.Erased
-		}
-		return nil
-	})
-	slices.SortFunc(x.Files, func(a, b FileRows) int { return strings.Compare(a.Name, b.Name) })
-	slices.Sort(x.Unsearched)
-	x.findUnfindable(files)
-	return cloud.First(err, x.learn(keys, lines))
-}
-
-func (x *Erasure) findUnfindable(searched []landing.File) {
-	f, isSearched := x.facts, map[string]bool{}
-	for _, file := range searched {
-		isSearched[file.ID()] = true
-	}
-	x.Unfindable = nil
-	for at, record := range f.Shards.All() {
-		isGone := func(v ledger.Version) bool {
-			file := f.Place(v.Object(at.Name))
-			return (!isSearched[file.ID()] || v.Status == ledger.Adopted) && !f.HasExpired(file)
-		}
-		if !erasure.CanFind(f.Source.LakeColumns(f.Pending.Added), x.Column) && slices.ContainsFunc(f.Mode.Stored(record), isGone) {
-			x.Unfindable = append(x.Unfindable, at.Name)
-		}
-	}
-}
-
 // price adds to what the survey has billed one more search, and the statements that delete.
 func (x *Erasure) price(ctx context.Context, listing landing.Listing) error {
 	f := x.facts
@@ -262,18 +191,18 @@ func (x *Erasure) price(ctx context.Context, listing landing.Listing) error {
 // Order stores the orders and carries them out. Once they are stored, any call of Merge would do that, before it merges anything else.
 // Tables then has the rows that were deleted.
 func (x *Erasure) Order(ctx context.Context) error {
-	e := x.engine
-	orders, err := e.Book.Erase(ctx, x.Orders)
-	if err != nil {
+	e, surveyed, known := x.engine, x.facts.Head.Number, x.Orders.Revision()
+	last, err := x.carryOut(ctx, x.Orders)
+	if err == nil {
+		err = x.searchNewFiles(ctx)
+	}
+	if err == nil && x.Orders.Revision() > known {
+		last, err = x.carryOut(ctx, erasure.Orders{Secret: x.Orders.Secret, List: x.Orders.List[known:]})
+	}
+	if err = cloud.First(err, e.Book.DeleteCopies(ctx, x.inputs...)); err != nil {
 		return err
 	}
-	stuck := e.Drain(ctx, plan.BacklogOnly)
-	last, err := e.Book.Log.LastOutcome(ctx)
-	if err != nil || last.State.Lake().Erasures < orders.Revision() {
-		return fmt.Errorf("the order is stored, and the next sweep or sync carries it out, but it is not carried out yet: %w",
-			cmp.Or(stuck, err, errors.New("the source was paused, or a rebuild begun, meanwhile")))
-	}
-	outcomes, err := e.Book.Log.Outcomes(ctx, x.facts.Head.Number+1, last.Number)
+	outcomes, err := e.Book.Log.Outcomes(ctx, surveyed+1, last)
 	for i, table := range x.Tables {
 		x.Tables[i].Rows = 0
 		for _, outcome := range outcomes {
@@ -285,4 +214,19 @@ func (x *Erasure) Order(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// carryOut stores some orders, and returns the last batch once the tables obey them.
+func (x *Erasure) carryOut(ctx context.Context, more erasure.Orders) (int64, error) {
+	orders, err := x.engine.Book.Erase(ctx, more)
+	if err != nil {
+		return 0, err
+	}
+	stuck := x.engine.Drain(ctx, plan.BacklogOnly)
+	last, err := x.engine.Book.Log.LastOutcome(ctx)
+	if err != nil || last.State.Lake().Erasures < orders.Revision() {
+		return 0, fmt.Errorf("the order is stored, and the next sweep or sync carries it out, but it is not carried out yet: %w",
+			cmp.Or(stuck, err, errors.New("the source was paused, or a rebuild begun, meanwhile")))
+	}
+	return last.Number, nil
 }

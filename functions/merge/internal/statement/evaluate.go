@@ -272,3 +272,16 @@ func Filtered(b Batch) warehouse.Job {
 	data := filtered{b.rows()}
 	return warehouse.Job{Task: "count", SQL: render("filtered.sql", data), Input: data.Batch.input}
 }
+
+// FileLine is a row of Passing.
+type FileLine struct {
+	OfFile
+	Line int64
+}
+
+// Passing lists the rows that `where` lets in.
+func Passing(b Batch) warehouse.Job {
+	type passing struct{ Batch rows }
+	data := passing{b.rows()}
+	return data.Batch.query(render("passing.sql", data))
+}

@@ -2,9 +2,12 @@ package row
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/sieve"
 	"github.com/freshet-data/freshet/shared/screen/reject"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // This file keeps the rows that an order has erased out of both copies.
@@ -36,17 +39,22 @@ func (w *Writer) mayBeErased(record []byte) bool {
 		return r.isBroken() || r.isFaultyAt(column) || r.root.columns[column].seen != r.stamp && r.unknown > 0
 	}
 	return slices.ContainsFunc(w.sieve.Rules, func(rule sieve.Rule) bool {
-		isNamed := func(text string) bool { return w.sieve.Names(rule.Order, []byte(text)) }
+		isNamed := func(text string) bool { // A stray quote takes whole lines into one value.
+			return w.sieve.Names(rule.Order, []byte(text)) || strings.ContainsAny(text, "\r\n") && w.sieve.Mentions(rule.Order, []byte(text))
+		}
 		return rule.NamesValues() && (slices.ContainsFunc(r.misfits, isNamed) || rule.Reads(isUnknown) && w.sieve.Mentions(rule.Order, record))
 	})
 }
 
 // erase accounts for the row that has just been read, if it is erased.
 func (w *Writer) erase(number int64, record []byte) bool {
-	r := w.Row
+	r, erased := w.Row, report.ErasedRow{Line: number}
 	switch {
 	case w.hasErasedValues():
-		w.sieve.NoteKey(&w.Summary, r.valueAt, func(column int) bool { return r.isFaultyAt(column) || r.IsFaulty() && r.valueAt(column) == nil })
+		doubted := w.sieve.NoteKey(&w.Summary, r.valueAt, func(column int) bool { return r.isFaultyAt(column) || r.IsFaulty() && r.valueAt(column) == nil })
+		if doubted != "" && !r.IsFaulty() && r.OnErased != nil {
+			erased.DoubtedKey, erased.Text = doubted, convert.AppendShort(slices.Clone(r.out), w.ending.of(number))
+		}
 	case !r.IsFaulty() || !w.mayBeErased(record):
 		return false
 	}
@@ -54,7 +62,7 @@ func (w *Writer) erase(number int64, record []byte) bool {
 		w.log.Digest(number)
 	}
 	if r.OnErased != nil {
-		r.OnErased(number)
+		r.OnErased(erased)
 	}
 	return true
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/reject"
+	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // File is what rows are read from.
@@ -27,7 +28,7 @@ type File struct {
 	Horizon config.Horizon
 	// Erasures and OnErased are as in the screen's job.
 	Erasures erasure.Set
-	OnErased func(line int64)
+	OnErased func(report.ErasedRow)
 }
 
 // LeanName is a top-level column's name in the file's copy.

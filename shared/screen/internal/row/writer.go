@@ -126,6 +126,9 @@ func (w *Writer) number(inPart int64) int64 {
 func (w *Writer) write(number int64) error {
 	r := w.Row
 	w.extent.add(r)
+	if w.sieve.FollowsMoves() {
+		w.sieve.NoteKept(&w.Summary, r.valueAt)
+	}
 	r.out = convert.AppendShort(r.out, w.ending.of(number))
 	w.Summary.Rows, r.isCounted = w.Summary.Rows+1, false
 	_, err := w.rows.Write(r.out)

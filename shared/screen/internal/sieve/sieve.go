@@ -11,7 +11,6 @@ import (
 	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
-	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 // Row returns a row's text from the value of a top-level column on, or nil for NULL. The column goes by its index among those of the files.
@@ -25,8 +24,10 @@ type Sieve struct {
 	day     civil.Date
 	// Rules are those whose columns the file gives.
 	Rules []Rule
-	// key is nil unless an erased row is known to be a version of its key.
-	key *Rule
+	// key is nil without rules or without a key, and operation without an envelope.
+	key, operation *Rule
+	// lastDelete is the last row, if that was a delete. A move follows the delete of its old key.
+	lastDelete version
 }
 
 // Rule is an order, with where its columns are.
@@ -54,9 +55,8 @@ func New(orders erasure.Set, source *config.Source, columns schema.Schema, day c
 			s.Rules = append(s.Rules, *rule)
 		}
 	}
-	// A row that `where` keeps out is no version of any key, and only BigQuery can tell such a row.
-	if len(s.Rules) > 0 && len(source.Key) > 0 && source.Where == "" {
-		s.key = s.locate(erasure.Order{Columns: source.Inputs(source.Key)})
+	if len(s.Rules) > 0 && len(source.Key) > 0 {
+		s.key, s.operation = s.locate(erasure.Order{Columns: source.Inputs(source.Key)}), s.locate(erasure.Order{Columns: []string{schema.OperationColumn}})
 	}
 	return s
 }
@@ -133,32 +133,4 @@ func Member(object []byte, name string) []byte {
 		}
 	}
 	return nil
-}
-
-// maxKeys bounds those that a summary lists. The rows past it are erased all the same.
-const maxKeys = 100_000
-
-// NoteKey adds an erased row's key to the summary, so that its other versions go too. IsUnsound tells a column that has a fault.
-func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column int) bool) {
-	inKey := func(rule Rule) bool {
-		return !slices.ContainsFunc(rule.Columns, func(column string) bool { return !slices.Contains(s.key.Columns, column) })
-	}
-	if s.key == nil || s.key.Reads(isUnsound) || len(summary.ErasedKeys) == maxKeys ||
-		slices.ContainsFunc(s.Rules, func(rule Rule) bool { return inKey(rule) && s.ErasesBy(rule, row) }) { // That takes all its versions.
-		return
-	}
-	if summary.ErasedKeys == nil {
-		summary.ErasedIn = schema.Nowhere()
-	}
-	summary.ErasedKeys, summary.ErasedIn = append(summary.ErasedKeys, s.hash(*s.key, row)), summary.ErasedIn.Union(s.partitionOf(row, isUnsound))
-}
-
-func (s *Sieve) partitionOf(row Row, isUnsound func(column int) bool) schema.Region {
-	if by := s.locate(erasure.Order{Columns: []string{s.source.PartitionBy}}); by != nil && !by.Reads(isUnsound) {
-		day, _, _ := strings.Cut(string(s.textAt(by.places[0], row)), " ")
-		if parsed, err := civil.ParseDate(day); err == nil {
-			return schema.Within(schema.Partitions{Starts: []civil.Date{s.source.PartitionGrain.Start(parsed)}})
-		}
-	}
-	return schema.Anywhere()
 }

@@ -1,0 +1,86 @@
+package sieve
+
+import (
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/freshet-data/freshet/shared/erasure"
+	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/report"
+)
+
+// This file adds to a file's summary the keys whose other versions must go too.
+
+// maxKeys bounds those that a summary lists. The rows past it are erased all the same.
+const maxKeys = 100_000
+
+// version is a row of a key.
+type version struct {
+	key      erasure.Hash
+	isErased bool
+}
+
+// NoteKey takes an erased row. IsUnsound tells a column that has a fault.
+// A row that `where` keeps out is no version of any key, and only BigQuery can tell such a row. Its key is returned instead.
+func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column int) bool) (doubted erasure.Hash) {
+	if s.key == nil || s.key.Reads(isUnsound) {
+		return ""
+	}
+	takesAllVersions := func(rule Rule) bool {
+		return !slices.ContainsFunc(rule.Columns, func(column string) bool { return !slices.Contains(s.key.Columns, column) }) && s.ErasesBy(rule, row)
+	}
+	switch key := s.hash(*s.key, row); {
+	case slices.ContainsFunc(s.Rules, takesAllVersions):
+	case s.source.Where != "":
+		s.lastDelete = version{}
+		return key
+	default:
+		add(summary, key, s.partitionOf(row, isUnsound))
+	}
+	if s.FollowsMoves() {
+		s.follow(summary, row, true)
+	}
+	return ""
+}
+
+// FollowsMoves reports whether the source's keys can change, so that NoteKept must see the other rows.
+func (s *Sieve) FollowsMoves() bool { return s.key != nil && s.operation != nil }
+
+// NoteKept takes a row that is not erased.
+func (s *Sieve) NoteKept(summary *report.Summary, row Row) { s.follow(summary, row, false) }
+
+// follow adds the other key of a move, if one of its two rows is erased.
+func (s *Sieve) follow(summary *report.Summary, row Row, isErased bool) {
+	old := s.lastDelete
+	s.lastDelete = version{}
+	switch operation := schema.Operation(s.textAt(s.operation.places[0], row)); {
+	case operation == schema.Delete:
+		s.lastDelete = version{s.hash(*s.key, row), isErased}
+	case operation != schema.Move || old.key == "" || old.isErased == isErased:
+	case isErased:
+		add(summary, old.key, schema.Anywhere())
+	default:
+		add(summary, s.hash(*s.key, row), schema.Anywhere())
+	}
+}
+
+func add(summary *report.Summary, key erasure.Hash, region schema.Region) {
+	if summary.ErasedKeys == nil {
+		summary.ErasedIn = schema.Nowhere()
+	}
+	if len(summary.ErasedKeys) < maxKeys {
+		summary.ErasedKeys, summary.ErasedIn = append(summary.ErasedKeys, key), summary.ErasedIn.Union(region)
+	}
+}
+
+func (s *Sieve) partitionOf(row Row, isUnsound func(column int) bool) schema.Region {
+	if by := s.locate(erasure.Order{Columns: []string{s.source.PartitionBy}}); by != nil && !by.Reads(isUnsound) {
+		day, _, _ := strings.Cut(string(s.textAt(by.places[0], row)), " ")
+		if parsed, err := civil.ParseDate(day); err == nil {
+			return schema.Within(schema.Partitions{Starts: []civil.Date{s.source.PartitionGrain.Start(parsed)}})
+		}
+	}
+	return schema.Anywhere()
+}
