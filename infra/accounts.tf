@@ -16,6 +16,15 @@ locals {
 
   backup_accounts = toset(compact([for backup in local.backups : backup.service_account]))
 
+  # A project's default accounts have addresses of their own. One named example.com:data is data.example.com in them.
+  project_in_addresses = join(".", reverse(split(":", local.project)))
+  own_addresses = [for email in setunion(values(var.service_accounts), local.backup_accounts) : email if anytrue([
+    endswith(email, "@${local.project_in_addresses}.iam.gserviceaccount.com"),
+    email == "${local.project_in_addresses}@appspot.gserviceaccount.com",
+    email == "${local.project_numbers[local.project]}-compute@developer.gserviceaccount.com",
+  ])]
+  foreign_accounts = { for name, email in var.service_accounts : name => email if !contains(local.own_addresses, email) }
+
   # Resource names, by an account's short name or, for a backup's own, its address.
   account_names = merge(
     { for name, email in merge(var.service_accounts, { for email in local.backup_accounts : email => email }) :

@@ -7,6 +7,7 @@ locals {
     artifactregistry     = "gcp-sa-artifactregistry"
     bigquery             = "bigquery-encryption"
     bigquerydatatransfer = "gcp-sa-bigquerydatatransfer"
+    cloudbuild           = "gcp-sa-cloudbuild"
     cloudfunctions       = "gcf-admin-robot"
     eventarc             = "gcp-sa-eventarc"
     pubsub               = "gcp-sa-pubsub"
@@ -19,9 +20,15 @@ locals {
   ) }
   pubsub_agent = local.agent_members["${local.project}/pubsub"]
 
+  # A service may run as an account of another project once its agent may act as that. Triggers and Scheduler jobs may not.
+  foreign_callers = setintersection(keys(local.foreign_accounts), ["events", "scheduler"])
+  foreign_runners = flatten([for name, email in local.foreign_accounts : [
+    for service in name == "builder" ? ["cloudbuild"] : ["cloudfunctions", "run"] : { service = service, email = email }
+  ] if contains(local.accounts, name)])
+
   # Google makes an agent on its service's first use, which is too late for that use or for a grant.
   early_agents = merge(
-    { for service in concat(["eventarc", "pubsub"], local.encrypted ? ["artifactregistry", "cloudfunctions", "run"] : []) :
+    { for service in setunion(["eventarc", "pubsub"], local.foreign_runners[*].service, local.encrypted ? ["artifactregistry", "cloudfunctions", "run"] : []) :
       "${local.project}/${service}" => { project = local.project, service = service }
     },
     { for project in local.backup_projects : "${project}/bigquerydatatransfer" => { project = project, service = "bigquerydatatransfer" } },
@@ -55,6 +62,10 @@ locals {
     [for backup in local.foreign_transfers : {
       holder = "${backup.project}/bigquerydatatransfer", role = "roles/iam.serviceAccountTokenCreator", kind = "account", project = local.project
       id     = coalesce(backup.service_account, "transfer"), shared = backup.service_account != null, why = "run copies as an account of another project"
+    }],
+    [for runner in local.foreign_runners : {
+      holder = "${local.project}/${runner.service}", role = "roles/iam.serviceAccountTokenCreator", kind = "account", project = local.project
+      id     = runner.email, shared = true, why = "run functions and builds as an account of another project"
     }],
     [for use in local.key_uses : {
       holder = use.agent, role = "roles/cloudkms.cryptoKeyEncrypterDecrypter", kind = "key", project = split("/", use.key)[1], id = use.key

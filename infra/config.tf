@@ -158,6 +158,10 @@ resource "terraform_data" "config" {
       error_message = "With make_grants = false the module makes no account for dataset copies; give each backup in ${var.config_file} a service_account."
     }
     precondition {
+      condition     = length(local.foreign_callers) == 0
+      error_message = "A trigger or a Scheduler job cannot call a function as an account of another project; in service_accounts, give ${join(" and ", local.foreign_callers)} an account of ${local.project}."
+    }
+    precondition {
       condition     = alltrue([for name in keys(var.first_prefixes) : try(local.sources[name].topic, null) != null])
       error_message = "first_prefixes names ${join(", ", keys(var.first_prefixes))}, and each must be a source with a topic in ${var.config_file}; correct or remove the others."
     }

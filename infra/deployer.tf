@@ -15,9 +15,10 @@ locals {
     declared_tables = [for table in local.scopes.declared_tables : "table ${table.project}.${table.id}" if table.project != local.project]
     secret          = [for id in compact([var.webhook_secret]) : "secret ${id}"]
     keys            = [for use in local.key_uses : "key ${use.key}"]
+    taxonomies      = [for taxonomy in local.taxonomies : "taxonomy ${taxonomy}"]
     given_accounts = [
       for email in setunion(values(var.service_accounts), local.backup_accounts) : "account ${email}"
-      if !endswith(email, "@${local.project}.iam.gserviceaccount.com")
+      if !contains(local.own_addresses, email)
     ]
   }
   deployer_roles = { for pair in distinct(flatten([

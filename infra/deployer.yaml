@@ -28,6 +28,7 @@
 - {role: roles/storage.admin, scope: existing_bucket, if: grants}
 - {role: roles/bigquery.dataOwner, scope: declared_tables, if: grants, for: [google_bigquery_table_iam_member]}
 - {role: roles/secretmanager.admin, scope: secret, if: grants, for: [google_secret_manager_secret_iam_member]}
+- {role: roles/datacatalog.categoryAdmin, scope: taxonomies, if: grants, for: [google_data_catalog_policy_tag_iam_member, google_data_catalog_taxonomy_iam_member]}
 
 - {role: roles/workloadidentity.admin, scope: projects, if: agents, for: [google_workload_identity_service_agent]}
 - {role: roles/cloudkms.admin, scope: keys, if: agents}

@@ -10,6 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/mart"
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 //go:embed grants.yaml
@@ -52,14 +54,16 @@ type Kind string
 
 // The kinds of resource that grants are made on.
 const (
-	Project Kind = "project"
-	Bucket  Kind = "bucket"
-	Topic   Kind = "topic"
-	Dataset Kind = "dataset"
-	Table   Kind = "table"
+	Project  Kind = "project"
+	Bucket   Kind = "bucket"
+	Topic    Kind = "topic"
+	Dataset  Kind = "dataset"
+	Table    Kind = "table"
+	Tag      Kind = "tag"
+	Taxonomy Kind = "taxonomy"
 )
 
-// Resource is something with an IAM policy. A table's ID is dataset.name.
+// Resource is something with an IAM policy. A table's ID is dataset.name, and that of a tag or a taxonomy its resource name.
 type Resource struct {
 	Kind        Kind
 	Project, ID string
@@ -97,9 +101,36 @@ func (g Grant) Condition() string {
 }
 
 // Grants returns what the module grants for a configuration and its operators, in order of key.
-func Grants(cfg *config.Config, operators ...string) []Grant {
+func Grants(cfg *config.Config, operators ...string) []Grant { return expand(scopes(cfg), operators) }
+
+// TagGrants returns what the pipeline's accounts need because a table has a policy tag. The module grants that for its policy_tags.
+func TagGrants(cfg *config.Config, table schema.TableID, tag string) []Grant {
+	taxonomy := TaxonomyOf(tag)
+	onTag, byScope := Resource{Tag, taxonomy.Project, tag}, map[string][]scoped{}
+	if slices.ContainsFunc(mart.NewGraph(cfg).Nodes, func(node *mart.Node) bool { return node.Table == table }) {
+		byScope["policy_tags"] = []scoped{{Resource: onTag}}
+	}
+	if slices.ContainsFunc(cfg.SourceList(), func(source *config.Source) bool { return source.LakeID == table }) {
+		byScope["taxonomies"] = []scoped{{Resource: taxonomy}}
+		byScope["tagged_datasets"] = []scoped{{Resource: Resource{Dataset, cfg.Project, table.Dataset}}, {Resource: Resource{Dataset, cfg.Project, cfg.Datasets.Work}}}
+	}
+	for _, b := range cfg.Backups {
+		if table.Project == cfg.Project && table.Dataset == b.From && strings.EqualFold(b.To.Location, cfg.Location) {
+			byScope["copied_tags"] = append(byScope["copied_tags"], scoped{onTag, b.ServiceAccount})
+		}
+	}
+	return expand(byScope, nil)
+}
+
+// TaxonomyOf takes a tag's resource name, projects/P/locations/L/taxonomies/T/policyTags/N.
+func TaxonomyOf(tag string) Resource {
+	name, _, _ := strings.Cut(tag, "/policyTags/")
+	project, _, _ := strings.Cut(strings.TrimPrefix(name, "projects/"), "/")
+	return Resource{Taxonomy, project, name}
+}
+
+func expand(byScope map[string][]scoped, operators []string) []Grant {
 	var grants []Grant
-	byScope := scopes(cfg)
 	for _, rule := range policy.Grants {
 		for _, target := range byScope[rule.Scope] {
 			for _, account := range rule.Accounts {

@@ -4,6 +4,10 @@
 locals {
   policy = yamldecode(file("${path.module}/grants.yaml"))
 
+  taxonomies = toset([for tag in var.policy_tags : split("/policyTags/", tag)[0]])
+  # BigQuery copies no tagged table to another location.
+  local_backups = [for backup in local.backups : backup if lower(backup.location) == lower(local.location)]
+
   # The resources of each scope. One that belongs to a backup carries that backup's account.
   scopes = {
     project         = [{ kind = "project", project = local.project, id = local.project }]
@@ -20,6 +24,11 @@ locals {
     backup_projects     = [for b in local.backups : { kind = "project", project = b.project, id = b.project, transfer = b.service_account }]
     backup_sources      = [for b in local.backups : { kind = "dataset", project = local.project, id = b.from, transfer = b.service_account }]
     backup_destinations = [for b in local.backups : { kind = "dataset", project = b.project, id = b.dataset, transfer = b.service_account }]
+
+    policy_tags     = [for tag in var.policy_tags : { kind = "tag", project = split("/", tag)[1], id = tag }]
+    taxonomies      = [for name in local.taxonomies : { kind = "taxonomy", project = split("/", name)[1], id = name }]
+    tagged_datasets = [for name in setunion(local.lake_datasets, local.work_datasets) : { kind = "dataset", project = local.project, id = name } if length(var.policy_tags) > 0]
+    copied_tags     = flatten([for b in local.local_backups : [for tag in var.policy_tags : { kind = "tag", project = split("/", tag)[1], id = tag, transfer = b.service_account }]])
   }
 
   data_grant_list = flatten([for grant in local.policy.grants : [for target in local.scopes[grant.scope] : [for account in grant.accounts : [

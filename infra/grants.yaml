@@ -7,6 +7,7 @@
 custom_roles:
   jobReader: [bigquery.jobs.get]
   rowPolicyLister: [bigquery.rowAccessPolicies.list]
+  tagSetter: [bigquery.tables.setCategory]
   transferRunner: [bigquery.transfers.get, bigquery.transfers.update]
 
 grants:
@@ -138,3 +139,21 @@ grants:
     role: roles/bigquery.dataOwner
     accounts: [transfer]
     why: write the copy, for which the service wants to update the dataset and its policy
+
+  # These are made only for var.policy_tags.
+  - scope: policy_tags
+    role: roles/datacatalog.categoryFineGrainedReader
+    accounts: [merge, operator]
+    why: read tagged columns in merges, repairs and marts
+  - scope: taxonomies
+    role: roles/datacatalog.viewer
+    accounts: [merge, operator]
+    why: look up the tags that it sets
+  - scope: tagged_datasets
+    role: tagSetter
+    accounts: [merge, operator]
+    why: give rebuilt, history and scratch tables the lake table's tags
+  - scope: copied_tags
+    role: roles/datacatalog.categoryFineGrainedReader
+    accounts: [transfer]
+    why: copy tagged columns

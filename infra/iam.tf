@@ -1,7 +1,7 @@
 # Makes the grants of grants.tf, unless var.make_grants is false. agents.tf makes the shared ones.
 
 locals {
-  grants_on = { for kind in ["account", "bucket", "dataset", "project", "repository", "secret", "service", "table", "topic"] :
+  grants_on = { for kind in ["account", "bucket", "dataset", "project", "repository", "secret", "service", "table", "tag", "taxonomy", "topic"] :
     kind => { for key, grant in local.grants : key => grant if grant.kind == kind && var.make_grants && !grant.shared }
   }
 }
@@ -96,6 +96,28 @@ resource "google_bigquery_table_iam_member" "grant" {
   table_id   = split(".", each.value.id)[1]
   role       = each.value.role
   member     = each.value.member
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_data_catalog_policy_tag_iam_member" "grant" {
+  for_each = local.grants_on.tag
+
+  policy_tag = each.value.id
+  role       = each.value.role
+  member     = each.value.member
+
+  depends_on = [google_project_service.api]
+}
+
+resource "google_data_catalog_taxonomy_iam_member" "grant" {
+  for_each = local.grants_on.taxonomy
+
+  project  = each.value.project
+  region   = split("/", each.value.id)[3]
+  taxonomy = each.value.id
+  role     = each.value.role
+  member   = each.value.member
 
   depends_on = [google_project_service.api]
 }

@@ -13,6 +13,7 @@ locals {
     ],
     project == local.project && var.vpc_connector != null ? ["vpcaccess"] : [],
     project == local.project && local.encrypted ? ["cloudkms"] : [],
+    project == local.project && length(var.policy_tags) > 0 ? ["datacatalog"] : [],
   ) }
 
   project_numbers = merge({ unset = "0" }, { for id, project in data.google_project.project : id => project.number })

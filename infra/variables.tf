@@ -203,6 +203,17 @@ variable "kms_keys" {
   }
 }
 
+variable "policy_tags" {
+  description = "The policy tags on the pipeline's tables, by resource name. Merge, the operators and copies within the location may then read their columns."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for tag in var.policy_tags : can(regex("^projects/[^/ ]+/locations/[^/ ]+/taxonomies/\\d+/policyTags/\\d+$", tag))])
+    error_message = "policy_tags has a value that is not a tag's resource name; write projects/PROJECT/locations/LOCATION/taxonomies/NUMBER/policyTags/NUMBER."
+  }
+}
+
 variable "vpc_connector" {
   description = "Serverless VPC Access connector for the functions' outgoing traffic, in their region."
   type        = string

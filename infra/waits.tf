@@ -28,6 +28,8 @@ resource "terraform_data" "before_functions" {
     google_artifact_registry_repository_iam_member.builder,
     google_bigquery_dataset_iam_member.grant,
     google_bigquery_table_iam_member.grant,
+    google_data_catalog_policy_tag_iam_member.grant,
+    google_data_catalog_taxonomy_iam_member.grant,
     google_project_iam_member.grant,
     google_pubsub_topic_iam_member.grant,
     google_secret_manager_secret_iam_member.webhook,

@@ -38,6 +38,37 @@ run "deployer_roles" {
   }
 }
 
+run "policy_tags" {
+  command = plan
+
+  variables {
+    config_file = "tests/fixtures/two_backups.yaml"
+    policy_tags = ["projects/acme-rules/locations/us/taxonomies/1/policyTags/2"]
+  }
+  plan_options {
+    target = [terraform_data.before_functions]
+  }
+
+  assert {
+    condition = toset([for g in google_data_catalog_policy_tag_iam_member.grant : "${regex(":(.+)@", g.member)[0]} ${g.role} ${g.policy_tag}"]) == toset([
+      for holder in ["freshet-merge", "data", "near"] : "${holder} roles/datacatalog.categoryFineGrainedReader ${one(var.policy_tags)}"
+    ])
+    error_message = "Merge, the operators and a copy within the location must read the tag, before the functions run. A copy to another location cannot use it."
+  }
+  assert {
+    condition = toset([for g in google_data_catalog_taxonomy_iam_member.grant : "${regex(":(.+)@", g.member)[0]} ${g.role} ${g.taxonomy}"]) == toset([
+      for holder in ["freshet-merge", "data"] : "${holder} roles/datacatalog.viewer projects/acme-rules/locations/us/taxonomies/1"
+    ])
+    error_message = "Whoever sets a tag needs datacatalog.taxonomies.get."
+  }
+  assert {
+    condition = google_project_iam_custom_role.role["acme-data/tagSetter"].permissions == toset(["bigquery.tables.setCategory"]) && toset([
+      for g in google_bigquery_dataset_iam_member.grant : "${regex(":(.+)@", g.member)[0]} ${g.dataset_id}" if g.role == "projects/acme-data/roles/freshet_tagSetter"
+    ]) == toset(["freshet-merge lake", "freshet-merge lake_work", "data lake", "data lake_work"])
+    error_message = "Merge and the operators must be able to set tags where Freshet makes tables like the lake table."
+  }
+}
+
 run "named_deployer" {
   command = plan
 
@@ -158,6 +189,42 @@ run "own_grants_without_a_backup_account" {
   expect_failures = [terraform_data.config]
 }
 
+run "accounts_of_another_project" {
+  command = plan
+
+  variables {
+    config_file = "tests/fixtures/minimal.yaml"
+    service_accounts = {
+      merge     = "merge@acme-tools.iam.gserviceaccount.com"
+      builder   = "91234-compute@developer.gserviceaccount.com"
+      events    = "1234-compute@developer.gserviceaccount.com"
+      scheduler = "acme-data@appspot.gserviceaccount.com"
+    }
+  }
+
+  assert {
+    condition = toset([for g in terraform_data.shared_grant : split(" --condition", g.triggers_replace)[0] if startswith(g.triggers_replace, "iam ")]) == toset([
+      for pair in [["merge", "serverless-robot-prod"], ["merge", "gcf-admin-robot"], ["builder", "gcp-sa-cloudbuild"]] :
+      "iam service-accounts add-iam-policy-binding ${var.service_accounts[pair[0]]} --member=serviceAccount:service-1234@${pair[1]}.iam.gserviceaccount.com --role=roles/iam.serviceAccountTokenCreator"
+    ])
+    error_message = "Each agent must be able to act as the accounts of another project that it runs, and as no other."
+  }
+  assert {
+    condition     = length(setsubtract(["acme-data/run", "acme-data/cloudfunctions", "acme-data/cloudbuild"], keys(google_workload_identity_service_agent.agent))) == 0
+    error_message = "Those agents must exist before their grants."
+  }
+}
+
+run "scheduler_of_another_project" {
+  command = plan
+
+  variables {
+    service_accounts = { scheduler = "caller@acme-tools.iam.gserviceaccount.com" }
+  }
+
+  expect_failures = [terraform_data.config]
+}
+
 run "malformed_names" {
   command = plan
 
@@ -165,7 +232,8 @@ run "malformed_names" {
     service_accounts   = { merge = "serviceAccount:merge@acme-data.iam.gserviceaccount.com" }
     deployer           = "ci@example.com"
     grant_wait_seconds = -1
+    policy_tags        = ["projects/acme-rules/locations/us/taxonomies/1"]
   }
 
-  expect_failures = [var.service_accounts, var.deployer, var.grant_wait_seconds]
+  expect_failures = [var.service_accounts, var.deployer, var.grant_wait_seconds, var.policy_tags]
 }
