@@ -19,8 +19,8 @@ func RawType(reading config.Reading, f schema.Field) schema.Type {
 		return schema.Int64
 	case parquet && f.Type == schema.Timestamp && reading.TimestampZone.Location() != time.UTC:
 		return schema.DateTime // The reader has no time zone for Parquet.
-	case parquet && f.Type == schema.Range:
-		return schema.String
+	case parquet && (f.Type == schema.JSON || f.Type == schema.Interval || f.Type == schema.Range):
+		return schema.String // The reader makes none of these from Parquet.
 	case parquet:
 	case f.Unit != "", isNumber && reading.DecimalSeparator == ",":
 		return schema.String
