@@ -225,3 +225,25 @@ func TestASetUpThatIsMissingOrDiffers(t *testing.T) {
 		})
 	}
 }
+
+func TestATaggedTableIsCopiedOnlyWithinItsLocation(t *testing.T) {
+	t.Parallel()
+	for location, isCopied := range map[string]bool{"US": true, "EU": false} {
+		t.Run(location, func(t *testing.T) {
+			f := start(t, withBackup("to: {dataset: kept, location: "+location+"}, overwrite: true"), transfer.Options{})
+			f.sell(1)
+			tags := &bigquery.PolicyTagList{Names: []string{"projects/sandbox/locations/us/taxonomies/1/policyTags/2"}}
+			f.Must(f.Env().BigQuery.Dataset("lake").Table("people").Create(t.Context(), &bigquery.TableMetadata{Schema: bigquery.Schema{
+				{Name: "home", Type: bigquery.RecordFieldType, Schema: bigquery.Schema{{Name: "street", Type: bigquery.StringFieldType, PolicyTags: tags}}},
+			}}))
+			result := f.now()
+			if isCopied {
+				f.expect(result, backup.Done)
+				return
+			}
+			f.expect(result, backup.Failed, "run_failed main", "table_tagged lake.people")
+			f.expectTables(result, map[string]string{"sales": "copied 1", "people": "not_copyable 0"})
+			f.expectText(result.Findings[1].Message, "has policy tags, so BigQuery does not copy it from US to EU")
+		})
+	}
+}

@@ -98,7 +98,7 @@ func (id datasetID) readTables(ctx context.Context, client *bigquery.Client, tab
 		defer mutex.Unlock()
 		states[name] = backuplog.TableState{
 			Type: string(table.Type), Created: table.CreationTime.UTC(), Modified: table.LastModifiedTime.UTC(), Rows: table.NumRows,
-			Columns: fmt.Sprintf("%x", digest.Sum(nil)[:8]), Partitioning: warehouse.PartitioningOf(table),
+			Columns: fmt.Sprintf("%x", digest.Sum(nil)[:8]), Partitioning: warehouse.PartitioningOf(table), Tagged: len(warehouse.PolicyTags(table)) > 0,
 		}
 		return nil
 	})

@@ -75,6 +75,9 @@ func (v *verifier) judge(name string) (outcome backuplog.Outcome, note string) {
 		return outcome, "created after the run began"
 	case outcome == backuplog.Copied:
 		return outcome, v.checkCopied(name, was, now, kept)
+	case now.Tagged && !strings.EqualFold(v.backup.To.Location, v.config.Location) && (!isKept || was.Modified.After(kept.Modified)):
+		v.flagTagged(name)
+		return backuplog.NotCopyable, "has policy tags"
 	case isKept && v.before.Overwrite && was.Partitioning != kept.Partitioning:
 		v.flag(backuplog.TableBehind, name, "is partitioned by %s and its source by %s, so it cannot be overwritten",
 			cmp.Or(kept.Partitioning, "nothing"), cmp.Or(was.Partitioning, "nothing"))
@@ -159,6 +162,15 @@ func (v *verifier) flag(code finding.Code, name, format string, args ...any) {
 		remedy.Text = fmt.Sprintf("set backups.%s.overwrite to true; or, to refresh it once, %s", v.backup.Name, remedy.Text)
 	}
 	v.findings = append(v.findings, withRemedy(found, remedy))
+}
+
+// flagTagged reports a table that no run can copy.
+func (v *verifier) flagTagged(name string) {
+	subject := sourceOf(v.config, v.backup).table(name).String()
+	v.findings = append(v.findings, withRemedy(finding.Finding{
+		Code: backuplog.TableTagged, Severity: finding.Failure, Subject: subject,
+		Message: fmt.Sprintf("%s has policy tags, so BigQuery does not copy it from %s to %s", subject, v.config.Location, v.backup.To.Location),
+	}, finding.Remedy{Text: fmt.Sprintf("give backups.%s.to a dataset in %s, or keep the table in a dataset that this backup does not copy", v.backup.Name, v.config.Location)}))
 }
 
 // flagLoss reports a copy that a loss during the run has reached. Dropping it would be no remedy.

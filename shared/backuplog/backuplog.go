@@ -79,6 +79,8 @@ type TableState struct {
 	// Columns is a digest of the columns' names and types.
 	Columns      string `json:"columns"`
 	Partitioning string `json:"partitioning,omitempty"`
+	// Tagged says that a column has a policy tag.
+	Tagged bool `json:"tagged,omitempty"`
 	// Edited marks a copy that something other than a transfer run has modified.
 	Edited bool `json:"edited,omitempty"`
 }

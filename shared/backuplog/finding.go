@@ -21,6 +21,7 @@ const (
 	TableMissing finding.Code = "table_missing"
 	TableDamaged finding.Code = "table_damaged"
 	TableBehind  finding.Code = "table_behind"
+	TableTagged  finding.Code = "table_tagged"
 )
 
 // Findings of the audit. All are warnings; OverBudget is kept in the backup's own record.

@@ -40,15 +40,26 @@ func (c Client) CheckReplaceable(ctx context.Context, id schema.TableID, remedy 
 func TaggedColumns(table *bigquery.TableMetadata) []string {
 	var names []string
 	for _, field := range table.Schema {
-		if isTagged(field) {
+		if len(tagsIn(bigquery.Schema{field})) > 0 {
 			names = append(names, field.Name)
 		}
 	}
 	return names
 }
 
-func isTagged(field *bigquery.FieldSchema) bool {
-	return field.PolicyTags != nil && len(field.PolicyTags.Names) > 0 || slices.ContainsFunc(field.Schema, isTagged)
+// PolicyTags lists the resource names of those tags, in order.
+func PolicyTags(table *bigquery.TableMetadata) []string {
+	return slices.Compact(slices.Sorted(slices.Values(tagsIn(table.Schema))))
+}
+
+func tagsIn(fields bigquery.Schema) (tags []string) {
+	for _, field := range fields {
+		if field.PolicyTags != nil {
+			tags = append(tags, field.PolicyTags.Names...)
+		}
+		tags = append(tags, tagsIn(field.Schema)...)
+	}
+	return tags
 }
 
 // StartedLabel holds the time, in Unix milliseconds, at which Freshet created a table that gathers

@@ -64,6 +64,8 @@ func (j *copyJob) copyDataset(ctx context.Context) error {
 			j.log("INFO", "Table %s exists at the destination and overwriting is off.", name)
 		case exists && j.config.Copied[table.Id] == table.LastModifiedTime:
 			j.log("INFO", "Table %s has not changed since it was last copied.", name)
+		case source.Location != destination.Location && table.Schema != nil && hasPolicyTags(table.Schema.Fields):
+			failures = append(failures, fmt.Errorf("table %s was not copied: a table with policy tags cannot be copied across regions", name))
 		default:
 			to := &bq.TableReference{ProjectId: project, DatasetId: destination.DatasetReference.DatasetId, TableId: name}
 			if err := j.warehouse.CopyTable(ctx, table.TableReference, to); err != nil {
@@ -75,4 +77,10 @@ func (j *copyJob) copyDataset(ctx context.Context) error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func hasPolicyTags(fields []*bq.TableFieldSchema) bool {
+	return slices.ContainsFunc(fields, func(f *bq.TableFieldSchema) bool {
+		return f.PolicyTags != nil && len(f.PolicyTags.Names) > 0 || hasPolicyTags(f.Fields)
+	})
 }
