@@ -88,6 +88,10 @@ type search struct {
 
 func (s Search) job(file string, data search) warehouse.Job {
 	data.Table, data.Within = s.ID.SQL(), s.Within
+	if partitioning := s.Table.TimePartitioning; s.Within == nil && partitioning != nil && warehouse.RequiresFilter(s.Table) {
+		by, _ := schema.FromBigQuery(s.Table.Schema).Find(partitioning.Field)
+		data.Within = sqltext.EveryPartition(sqltext.Column(by))
+	}
 	for _, rule := range s.usable() {
 		data.Rules = append(data.Rules, s.hashed(rule))
 	}

@@ -23,6 +23,17 @@ type Grain interface {
 	Next(start civil.Date) civil.Date
 }
 
+// EveryPartition selects all the rows of a table that requires a filter. For that, Google asks only
+// for a predicate on the partition column alone.
+func EveryPartition(column Column) *PartitionFilter {
+	return &PartitionFilter{column, allTime{}, schema.Partitions{Starts: []civil.Date{{Year: 1, Month: 1, Day: 1}}, Null: true}}
+}
+
+// allTime is a Grain that spans every day that BigQuery has.
+type allTime struct{}
+
+func (allTime) Next(civil.Date) civil.Date { return civil.Date{Year: 10000, Month: 1, Day: 1} }
+
 // maxRanges keeps a filter readable and far from BigQuery's limits. Past it, the gaps are selected too.
 const maxRanges = 100
 

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/private"
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // JobFailed is the code of the error that reports a job's permanent failure.
@@ -84,6 +85,17 @@ func (e *JobError) TimedOut() bool { return e.Reason == "timeout" || e.Reason ==
 // TooHeavy reports whether a job with less to do might succeed.
 func (e *JobError) TooHeavy() bool {
 	return e.TimedOut() || e.Reason == "resourcesExceeded" || e.Reason == "billingTierLimitExceeded"
+}
+
+var unfilteredTable = regexp.MustCompile(`Cannot query over table '([^']+)[.:](\w+)\.([^'.]+)' without a filter`)
+
+// Unfiltered returns the table whose require_partition_filter stopped the job, if one did.
+func (e *JobError) Unfiltered() (schema.TableID, bool) {
+	part := unfilteredTable.FindStringSubmatch(e.Message)
+	if part == nil {
+		return schema.TableID{}, false
+	}
+	return schema.TableID{Project: part[1], Dataset: part[2], Table: part[3]}, true
 }
 
 // StorageViewIsOff reports whether a query failed because INFORMATION_SCHEMA.TABLE_STORAGE is not

@@ -63,7 +63,10 @@ func (c Client) Create(ctx context.Context, id schema.TableID, table bigquery.Ta
 			err = c.handle(id).Create(ctx, &table)
 		}
 	}
-	if err != nil && cloud.StatusCode(err) != http.StatusConflict {
+	if cloud.StatusCode(err) == http.StatusForbidden && !cloud.Transient(err) && len(PolicyTags(&table)) > 0 {
+		return nil, fmt.Errorf("create table %s with the policy tags of %s: %w; name the tags in the Terraform module's policy_tags, and apply it",
+			id, strings.Join(TaggedColumns(&table), ", "), err)
+	} else if err != nil && cloud.StatusCode(err) != http.StatusConflict {
 		return nil, fmt.Errorf("create table %s: %w", id, err)
 	}
 	created, err := c.Table(ctx, id)
@@ -152,6 +155,16 @@ func PartitioningOf(table *bigquery.TableMetadata) string {
 	default:
 		return strings.ToLower(byTime.Field + " by " + string(byTime.Type))
 	}
+}
+
+// RequiresFilter reports whether BigQuery refuses a query that has no filter on the partitions of the table, which may be nil.
+func RequiresFilter(table *bigquery.TableMetadata) bool {
+	return table != nil && (table.RequirePartitionFilter || table.TimePartitioning != nil && table.TimePartitioning.RequirePartitionFilter)
+}
+
+// AllowUnfiltered is the statement that ends that.
+func AllowUnfiltered(id schema.TableID) string {
+	return "ALTER TABLE " + id.SQL() + " SET OPTIONS (require_partition_filter = FALSE)"
 }
 
 // Clustering formats cluster columns for Google's client. It is nil without any.

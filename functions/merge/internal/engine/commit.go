@@ -105,7 +105,7 @@ func (e *Engine) examine(ctx context.Context, batch ledger.Batch, job int, fault
 // count fills in the counts of a batch that succeeded, or those of the table that a swap has made.
 func (e *Engine) count(ctx context.Context, batch ledger.Batch, outcome *ledger.Outcome) error {
 	if batch.Kind == ledger.SwapBatch {
-		table, err := e.Warehouse.Table(ctx, batch.After.Table)
+		table, err := e.swappedIn(ctx, batch, *outcome)
 		if table != nil {
 			outcome.State = outcome.State.Swapped(table)
 		}

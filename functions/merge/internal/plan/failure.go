@@ -128,7 +128,9 @@ func narrowed(state ledger.State, failure *ledger.Failure, batch ledger.Batch, w
 
 func (s Setup) remedy(batch ledger.Batch, job warehouse.Job, fault *warehouse.JobError) finding.Remedy {
 	sync, rebuild := finding.NewCommand("sync", s.Source.Name), finding.NewCommand("rebuild", s.Source.Name)
-	switch {
+	switch table, isUnfiltered := fault.Unfiltered(); {
+	case isUnfiltered:
+		return finding.Remedy{Text: "this job must read all of that table, so run " + warehouse.AllowUnfiltered(table) + ", and then {next}", Next: sync}
 	case fault.OverByteLimit():
 		return finding.Remedy{Text: "raise max_bytes_billed, or put the partition column in the key so that less is scanned"}
 	case fault.TimedOut():

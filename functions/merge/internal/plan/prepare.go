@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/bigquery"
 
@@ -31,7 +32,10 @@ func (f *Facts) Target() Table {
 // Lake is that table for a statement.
 func (f *Facts) Lake() statement.Lake {
 	target := f.Target()
-	return statement.Lake{Source: f.Source, ID: target.ID, Columns: target.Columns(), AdoptedThrough: f.State().AdoptedThrough, RecordedDays: f.State().RecordedDays}
+	return statement.Lake{
+		Source: f.Source, ID: target.ID, Columns: target.Columns(), RequiresFilter: warehouse.RequiresFilter(target.Stored),
+		AdoptedThrough: f.State().AdoptedThrough, RecordedDays: f.State().RecordedDays,
+	}
 }
 
 // CheckTarget returns the reason why no batch can fill that table, if there is one.
@@ -156,6 +160,15 @@ func (f *Facts) Swap(lake *bigquery.TableMetadata) *ledger.Batch {
 	}
 	batch.After, batch.Notes = batch.Before.Swapping(batch, source), []string{"swap in the rebuilt table"}
 	return batch
+}
+
+// swapShowsWithin is how long after a swap a missing table is put down to BigQuery, and not to someone who dropped it.
+const swapShowsWithin = 5 * time.Minute
+
+// AwaitsSwapped reports whether BigQuery has yet to show the table of a swap whose jobs have succeeded. It shows none, or the old one.
+func AwaitsSwapped(batch ledger.Batch, outcome ledger.Outcome, shown *bigquery.TableMetadata) bool {
+	isNew := shown != nil && !shown.CreationTime.Equal(batch.Before.Created)
+	return !isNew && outcome.Time.Sub(outcome.Jobs[len(outcome.Jobs)-1].Ended) < swapShowsWithin
 }
 
 // Cancel returns the batch that gives the rebuild up. It takes back the error records of files that the lake table has whole.

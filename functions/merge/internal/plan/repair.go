@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"cloud.google.com/go/bigquery"
-
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
@@ -156,8 +154,8 @@ func hasSameLines(file ledger.BatchFile, earlier ledger.Version) bool {
 // Repaired is the lake as the repair's statements see it.
 func (f *Facts) Repaired(r Repair, t Trial) statement.Lake {
 	lake, stored := f.Lake(), f.Target().Stored
-	// A reload or a retraction also looks for a row that someone has moved to another partition, if BigQuery lets it.
-	if r.Kind == ledger.ReplayBatch || RequiresFilter(stored) {
+	// A reload or a retraction also looks for a row that someone has moved to another partition.
+	if r.Kind == ledger.ReplayBatch {
 		lake.Within = f.Confine(f.named(r), t.Files)
 	}
 	filledRetired := func(file landing.Object) bool {
@@ -177,11 +175,6 @@ func (f *Facts) named(r Repair) []landing.File {
 		named = append(named, f.Place(object))
 	}
 	return named
-}
-
-// RequiresFilter reports whether BigQuery refuses to read the whole table.
-func RequiresFilter(table *bigquery.TableMetadata) bool {
-	return table.RequirePartitionFilter || table.TimePartitioning != nil && table.TimePartitioning.RequirePartitionFilter
 }
 
 // Recut returns the files that today's settings cut into other lines. Without a key, their new rows cannot be matched with the stored ones.

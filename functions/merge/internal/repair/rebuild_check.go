@@ -16,6 +16,7 @@ import (
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // This file checks a rebuild twice: before it costs anything, and against what it has really loaded.
@@ -82,10 +83,10 @@ func readCompanions(ctx context.Context, e *engine.Engine) (map[config.Companion
 
 // checkReadable refuses a lake table that cannot be read whole.
 func checkReadable(id schema.TableID, table *bigquery.TableMetadata) error {
-	if !plan.RequiresFilter(table) {
+	if !warehouse.RequiresFilter(table) {
 		return nil
 	}
-	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run ALTER TABLE %s SET OPTIONS (require_partition_filter = FALSE)", id, id.SQL())
+	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run %s", id, warehouse.AllowUnfiltered(id))
 }
 
 // storedOrigins says where the stored rows came from. For a missing table the ledger must

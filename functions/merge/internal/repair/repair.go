@@ -80,11 +80,6 @@ func settle(ctx context.Context, e *engine.Engine, action ledger.Action) (*plan.
 func (r *repair) look(ctx context.Context) (err error) {
 	f := r.facts
 	lake := f.Repaired(r.Repair, plan.Trial{})
-	if _, confined := lake.Within.Partitions(); !confined && len(r.Reread)+len(r.FromRecords)+len(r.Retracted()) > 0 {
-		if err := checkReadable(lake.ID, f.Target().Stored); err != nil {
-			return err
-		}
-	}
 	shards, uncovered := f.Obeyed(r.Orders)
 	r.survey = plan.Survey{Setup: f.Setup, State: f.State(), Shards: shards, Before: f.Shards, Named: r.Reread}
 	if retracted := r.Retracted(); len(retracted) > 0 {

@@ -84,7 +84,7 @@ func newVerifier(ctx context.Context, e *engine.Engine, days Days) (*verifier, e
 		err = cmp.Or(f.Life.Allows(ledger.VerifyAction), f.CheckReady())
 	}
 	if err == nil {
-		err = cmp.Or(checkReadable(e.Source.LakeID, f.Life.Table), checkPrepared(ctx, e, f))
+		err = checkPrepared(ctx, e, f)
 	}
 	if err != nil {
 		return nil, err

@@ -34,8 +34,10 @@ func Snapshot(b Batch) warehouse.Job {
 		Table   string
 		Rows    *snapshotRows
 		Columns columns
+		// Touched is set if the table requires a filter.
+		Touched *sqltext.PartitionFilter
 	}
-	data, job := snapshot{Table: b.ID.SQL(), Columns: b.all()}, warehouse.Job{Task: ledger.ReplaceTask}
+	data, job := snapshot{Table: b.ID.SQL(), Columns: b.all(), Touched: b.filter(schema.Anywhere())}, warehouse.Job{Task: ledger.ReplaceTask}
 	if len(b.Files) > 0 {
 		data.Rows = new(b.snapshotRows())
 		job.Input = data.Rows.Batch.input

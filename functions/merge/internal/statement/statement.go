@@ -33,6 +33,8 @@ type Lake struct {
 	ID     schema.TableID
 	// Columns are those that Freshet writes.
 	Columns schema.Schema
+	// RequiresFilter says that BigQuery refuses to read the table without a filter on its partitions.
+	RequiresFilter bool
 	// AdoptedThrough is the dt by which an adopted row ranks if it has none.
 	AdoptedThrough civil.Date
 	// RecordedDays are those of the snapshots that a history has.
@@ -97,8 +99,17 @@ func (l Lake) historyColumns() columns {
 	return append(l.all(), named(schema.ValidFromColumn), named(schema.ValidToColumn))
 }
 
-// filter returns nil for a region that is the whole table.
+// filter selects the stored rows that a statement reads. It is nil for the whole table, unless that requires a filter.
 func (l Lake) filter(region schema.Region) *sqltext.PartitionFilter {
+	by, partitioned := l.Columns.Find(l.Source.PartitionBy)
+	if _, limited := region.Partitions(); !limited && partitioned && l.RequiresFilter {
+		return sqltext.EveryPartition(sqltext.Column(by))
+	}
+	return l.limit(region)
+}
+
+// limit returns nil for a region that is the whole table.
+func (l Lake) limit(region schema.Region) *sqltext.PartitionFilter {
 	partitions, limited := region.Partitions()
 	by, partitioned := l.Columns.Find(l.Source.PartitionBy)
 	if !limited || !partitioned {
@@ -119,7 +130,7 @@ type Scope struct {
 type scope struct{ Touched, Incoming, Changed *sqltext.PartitionFilter }
 
 func (l Lake) scope(s Scope) scope {
-	return scope{l.filter(s.Touched), l.filter(s.Incoming), l.filter(s.Changed)}
+	return scope{l.filter(s.Touched), l.limit(s.Incoming), l.limit(s.Changed)}
 }
 
 // Files selects the rows of some generations.
