@@ -52,6 +52,8 @@ type Env struct {
 	Transfer          *datatransfer.Client
 	Now               func() time.Time
 	Log               *slog.Logger
+	// WorkFolder, if set, is the part of the work bucket that stands in for all of it. It ends in a slash.
+	WorkFolder string
 	// Sandboxed says that the clients talk to a sandbox, whose byte figures are modelled.
 	Sandboxed bool
 }

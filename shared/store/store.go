@@ -29,10 +29,10 @@ type Folder struct {
 	prefix  string
 }
 
-// Root is the whole work bucket.
+// Root is the whole work bucket, or the environment's folder in it.
 func Root(env *cloud.Env) Folder {
 	handle := env.Storage.Bucket(env.Config.WorkBucket)
-	return Folder{bucket: handle, objects: bucket{handle}}
+	return Folder{bucket: handle, objects: bucket{handle}, prefix: env.WorkFolder}
 }
 
 // In returns a folder inside f.

@@ -8,30 +8,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/internal/doctor"
+	"github.com/freshet-data/freshet/functions/internal/doctor/trial"
 	"github.com/freshet-data/freshet/shared/cloud"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	var name string
+	var tries bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check a deployment, and print the fix for each problem",
 		Long: `Check a deployment against the configuration: the locations of buckets and datasets, the storage view,
-transfers, topics, functions, the retries and deadlines of triggers, schedules and permissions.
-It also asks Merge for the configuration that it runs with, which shows that a message gets through.
+transfers, topics, functions, the retries and deadlines of triggers, schedules, permissions,
+policy tags and required partition filters. It also asks Merge for the configuration that it runs
+with, which shows that a message gets through.
+
+--trial then sends a few made-up rows through scratch tables in the work dataset, with the real
+statements, to check what Freshet assumes of BigQuery. It touches no table of yours, costs about
+a cent, and removes what it made.
 
 Without --cloud, it checks what the sandbox has and lists what it skipped.`,
-		Example: "  freshet doctor --cloud\n  freshet doctor --cloud --name sales-feed --json",
+		Example: "  freshet doctor --cloud --trial\n  freshet doctor --cloud --name sales-feed --json",
 		Args:    cobra.NoArgs,
 		RunE: a.inSession(reads, func(ctx context.Context, s *session, _ []string) error {
-			return a.doctor(ctx, s, name)
+			return a.doctor(ctx, s, name, tries)
 		}),
 	}
 	command.Flags().StringVar(&name, "name", "freshet", "the Terraform module's `name`, which starts the functions' names")
+	command.Flags().BoolVar(&tries, "trial", false, "also send made-up rows through scratch tables")
 	return command
 }
 
-func (a *app) doctor(ctx context.Context, s *session, name string) error {
+func (a *app) doctor(ctx context.Context, s *session, name string, tries bool) error {
 	var admin *doctor.Admin
 	if a.cloud {
 		var err error
@@ -47,6 +55,9 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if tries { // If it is interrupted, its results still say whether it has left anything.
+		results = append(results, a.try(ctx, s)...)
+	}
 	failed := slices.DeleteFunc(slices.Clone(results), func(f doctor.Result) bool { return !f.Failed() })
 	var err error
 	if a.json {
@@ -56,11 +67,22 @@ func (a *app) doctor(ctx context.Context, s *session, name string) error {
 		}{len(failed) == 0, results})
 	} else {
 		a.printExam(results, failed)
+		if a.cloud && !tries {
+			a.notef("%s also checks what Freshet assumes of BigQuery", a.suggest("doctor", "--trial"))
+		}
 	}
 	if err == nil && len(failed) > 0 {
 		return errReported
 	}
 	return err
+}
+
+func (a *app) try(ctx context.Context, s *session) []doctor.Result {
+	stop := context.AfterFunc(ctx, func() {
+		a.notef("the trial ends its step and removes what it made; interrupt again to leave that to the next trial")
+	})
+	defer stop()
+	return trial.Run(ctx, s.Env, trial.Checks())
 }
 
 // examineDeployed asks Merge for its configuration, unless it is known that no answer can come.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/api/cloudfunctions/v2"
 	"google.golang.org/api/cloudresourcemanager/v1"
 	"google.golang.org/api/cloudscheduler/v1"
+	"google.golang.org/api/datacatalog/v1"
 	"google.golang.org/api/eventarc/v1"
 	"google.golang.org/api/option"
 	"google.golang.org/api/pubsub/v1"
@@ -22,6 +23,7 @@ import (
 // Admin holds the clients for what only Google Cloud has, and the functions never need.
 type Admin struct {
 	bigQuery  *bq.Service
+	catalog   *datacatalog.Service
 	eventarc  *eventarc.Service
 	functions *cloudfunctions.Service
 	projects  *cloudresourcemanager.Service
@@ -42,7 +44,7 @@ func Connect(ctx context.Context, endpoints cloud.Endpoints) (*Admin, error) {
 		}
 	}
 	var admin Admin
-	var faults [8]error
+	var faults [9]error
 	admin.bigQuery, faults[0] = bq.NewService(ctx, at("/bigquery/v2/")...)
 	admin.eventarc, faults[1] = eventarc.NewService(ctx, at("/")...)
 	admin.functions, faults[2] = cloudfunctions.NewService(ctx, at("/")...)
@@ -51,6 +53,7 @@ func Connect(ctx context.Context, endpoints cloud.Endpoints) (*Admin, error) {
 	admin.run, faults[5] = run.NewService(ctx, at("/")...)
 	admin.scheduler, faults[6] = cloudscheduler.NewService(ctx, at("/")...)
 	admin.storage, faults[7] = storage.NewService(ctx, at("/storage/v1/")...)
+	admin.catalog, faults[8] = datacatalog.NewService(ctx, at("/")...)
 	if err := errors.Join(faults[:]...); err != nil {
 		return nil, fmt.Errorf("connect to Google Cloud: %w; sign in with `gcloud auth application-default login`", err)
 	}

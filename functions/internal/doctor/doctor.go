@@ -31,7 +31,10 @@ const (
 	Triggers      Check = "triggers"
 	Schedules     Check = "schedules"
 	Permissions   Check = "permissions"
+	Tables        Check = "tables"
+	PolicyTags    Check = "policy tags"
 	Configuration Check = "configuration"
+	Trial         Check = "trial"
 )
 
 // Verdict is how a check came out.
@@ -61,6 +64,7 @@ func (f Result) Failed() bool { return f.Verdict == Problem || f.Verdict == Unkn
 func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []Result {
 	e := &exam{env: env, cfg: env.Config, admin: admin, name: name, accounts: map[string]string{}, policies: map[string]policyResult{}}
 	e.data(ctx)
+	tables := e.tables(ctx)
 	if admin == nil {
 		for _, skip := range []Result{
 			{Check: Buckets, Subject: "access and lifecycle rules"},
@@ -76,6 +80,9 @@ func Examine(ctx context.Context, env *cloud.Env, admin *Admin, name string) []R
 	}
 	e.functions(ctx)
 	e.permissions(ctx)
+	for _, table := range tables {
+		e.policyTags(ctx, table)
+	}
 	return e.results
 }
 
@@ -143,6 +150,8 @@ func (s *subject) read(err error, what, fixIfAbsent string) bool {
 		s.add(Problem, what+" does not exist", fixIfAbsent)
 	case code == http.StatusForbidden && serviceIsDisabled(err):
 		s.add(Problem, "its API is not enabled: "+message, apply)
+	case code == http.StatusForbidden && s.check == PolicyTags:
+		s.add(Unknown, "you may not read "+what+": "+message, "ask the taxonomy's owner for roles/iam.securityReviewer on it, or to run this command")
 	case code == http.StatusForbidden || status.Code(err) == codes.PermissionDenied:
 		s.add(Unknown, "you may not read "+what+": "+message, "add yourself to the module's operators, and "+apply)
 	default:

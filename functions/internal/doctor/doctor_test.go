@@ -18,6 +18,7 @@ import (
 	"google.golang.org/api/cloudfunctions/v2"
 	iam "google.golang.org/api/cloudresourcemanager/v1"
 	"google.golang.org/api/cloudscheduler/v1"
+	"google.golang.org/api/datacatalog/v1"
 	"google.golang.org/api/eventarc/v1"
 	"google.golang.org/api/pubsub/v1"
 	"google.golang.org/api/storage/v1"
@@ -348,6 +349,69 @@ func TestOtherSoundDeployments(t *testing.T) {
 		results := examine(t, change)
 		if i := slices.IndexFunc(results, doctor.Result.Failed); i >= 0 {
 			t.Errorf("%s: %+v", name, results[i])
+		}
+	}
+}
+
+const (
+	taxonomy = "projects/rules/locations/us/taxonomies/1"
+	tag      = taxonomy + "/policyTags/3"
+	tagAbove = taxonomy + "/policyTags/2"
+)
+
+// tagged gives a table a policy tag that nobody may read.
+func (g *google) tagged(dataset, name string) {
+	g.resources[datasets+dataset+"/tables/"+name] = &bq.Table{
+		Type: "TABLE", Location: "US", TableReference: &bq.TableReference{ProjectId: "acme", DatasetId: dataset, TableId: name},
+		Schema: &bq.TableSchema{Fields: []*bq.TableFieldSchema{{Name: "id", Type: "INTEGER", PolicyTags: &bq.TableFieldSchemaPolicyTags{Names: []string{tag}}}}},
+	}
+	g.resources["/v1/"+tag], g.resources["/v1/"+tagAbove] = &datacatalog.GoogleCloudDatacatalogV1PolicyTag{ParentPolicyTag: tagAbove}, &datacatalog.GoogleCloudDatacatalogV1PolicyTag{}
+	for _, resource := range []string{taxonomy, tag, tagAbove} {
+		g.resources["/v1/"+resource+":getIamPolicy"] = &iam.Policy{}
+	}
+}
+
+func TestPolicyTags(t *testing.T) {
+	const (
+		reader    = "roles/datacatalog.categoryFineGrainedReader"
+		notCopied = "tables lake.clicks: it has policy tags on id, so BigQuery does not copy it to EU for the backup copy"
+		lacks     = "policy tags lake.clicks: freshet-merge lacks "
+	)
+	merge := "serviceAccount:" + address("merge")
+	for name, c := range map[string]struct {
+		spoil func(*google)
+		want  []string
+	}{
+		"a lake table": {func(g *google) { g.tagged("lake", "clicks") }, []string{
+			notCopied, lacks + reader + " on tag " + tag, lacks + "roles/datacatalog.viewer on taxonomy " + taxonomy,
+			lacks + "tagSetter on dataset acme.lake,", lacks + "tagSetter on dataset acme.lake_work,",
+		}},
+		"a lake table with its grants": {func(g *google) {
+			g.tagged("lake", "clicks")
+			g.bind("/v1/"+tagAbove+":getIamPolicy", merge, reader, "")
+			g.bind("/v1/"+taxonomy+":getIamPolicy", merge, "roles/datacatalog.viewer", "")
+			g.bind(projectIAM, merge, "projects/acme/roles/freshet_tagSetter", "")
+		}, []string{notCopied}},
+		"a declared table is only read": {func(g *google) { g.tagged("reference", "names") }, []string{"policy tags reference.names: freshet-merge lacks " + reader}},
+		"a reader of the taxonomy": {func(g *google) {
+			g.tagged("reference", "names")
+			g.bind("/v1/"+taxonomy+":getIamPolicy", merge, reader, "")
+		}, nil},
+		"a policy that is hidden": {func(g *google) {
+			g.tagged("reference", "names")
+			g.refusals["/v1/"+tag+":getIamPolicy"] = http.StatusForbidden
+		}, []string{"policy tags reference.names: you may not read the policy of tag"}},
+		"someone else's table in a backup's dataset": {func(g *google) {
+			g.tagged("lake", "theirs")
+			g.resources[datasets+"lake/tables"] = &bq.TableList{Tables: []*bq.TableListTables{{TableReference: &bq.TableReference{TableId: "theirs"}}}}
+			g.resources[datasets+"lake/tables/theirs/rowAccessPolicies"] = &bq.ListRowAccessPoliciesResponse{RowAccessPolicies: []*bq.RowAccessPolicy{{}}}
+		}, []string{"tables lake.theirs: it has policy tags on id", "tables lake.theirs: it has row access policies, so BigQuery does not copy it to EU"}},
+	} {
+		failed := slices.DeleteFunc(examine(t, c.spoil), func(f doctor.Result) bool { return !f.Failed() })
+		if !slices.EqualFunc(failed, c.want, func(f doctor.Result, want string) bool {
+			return strings.HasPrefix(fmt.Sprintf("%s %s: %s", f.Check, f.Subject, f.Detail), want)
+		}) {
+			t.Errorf("%s: got %+v, want %q", name, failed, c.want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	bq "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/cloudresourcemanager/v1"
+	"google.golang.org/api/datacatalog/v1"
 
 	"github.com/freshet-data/freshet/infra"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -44,6 +45,7 @@ var wider = map[string][]string{
 	"roles/bigquery.dataViewer":     {"roles/bigquery.dataEditor", "roles/bigquery.dataOwner"},
 	"roles/bigquery.dataEditor":     {"roles/bigquery.dataOwner"},
 	"roles/bigquery.jobUser":        {"roles/bigquery.user"},
+	"roles/datacatalog.viewer":      {"roles/datacatalog.categoryAdmin", "roles/datacatalog.admin"},
 }
 
 var tooWide = []string{"roles/owner", "roles/editor", "roles/bigquery.admin"}
@@ -82,6 +84,10 @@ func (a *Admin) policyOf(ctx context.Context, r infra.Resource) (policy, error) 
 		return asPolicy(a.storage.Buckets.GetIamPolicy(r.ID).OptionsRequestedPolicyVersion(withConditions).Context(ctx).Do())
 	case infra.Topic:
 		return asPolicy(a.pubSub.Projects.Topics.GetIamPolicy("projects/" + r.Project + "/topics/" + r.ID).Context(ctx).Do())
+	case infra.Tag:
+		return asPolicy(a.catalog.Projects.Locations.Taxonomies.PolicyTags.GetIamPolicy(r.ID, &datacatalog.GetIamPolicyRequest{}).Context(ctx).Do())
+	case infra.Taxonomy:
+		return asPolicy(a.catalog.Projects.Locations.Taxonomies.GetIamPolicy(r.ID, &datacatalog.GetIamPolicyRequest{}).Context(ctx).Do())
 	case infra.Table:
 		dataset, table, _ := strings.Cut(r.ID, ".")
 		name := fmt.Sprintf("projects/%s/datasets/%s/tables/%s", r.Project, dataset, table)
@@ -123,11 +129,16 @@ func (e *exam) permissions(ctx context.Context) {
 	}
 }
 
-func (e *exam) account(ctx context.Context, holder string, grants []infra.Grant) {
-	address, named := strings.CutPrefix(holder, "serviceAccount:")
-	if !named {
-		address = cmp.Or(e.accounts[holder], fmt.Sprintf("%s-%s@%s.iam.gserviceaccount.com", e.name, holder, e.cfg.Project))
+// addressOf takes the holder of a grant.
+func (e *exam) addressOf(holder string) string {
+	if address, named := strings.CutPrefix(holder, "serviceAccount:"); named {
+		return address
 	}
+	return cmp.Or(e.accounts[holder], fmt.Sprintf("%s-%s@%s.iam.gserviceaccount.com", e.name, holder, e.cfg.Project))
+}
+
+func (e *exam) account(ctx context.Context, holder string, grants []infra.Grant) {
+	address := e.addressOf(holder)
 	member := "serviceAccount:" + address
 	s := e.about(Permissions, strings.Split(address, "@")[0])
 	for _, grant := range grants {

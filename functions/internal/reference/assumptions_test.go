@@ -2,7 +2,6 @@ package reference
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,28 +9,23 @@ import (
 
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
-	"cloud.google.com/go/storage"
 
-	"github.com/freshet-data/freshet/shared/cloud"
-	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-// assumptions are what Freshet or its sandbox takes to be so, by their names in docs/deploy-reference.md.
+// assumptions are what Freshet or its sandbox takes to be so, by their names in docs/deploy-reference.md. The trial has the others.
 var assumptions = map[string]func(*stage){
-	"precondition-status": preconditionStatus,
-	"merge-input":         mergeInput,
 	"merge-pruning":       mergePruning,
 	"source-uris":         sourceURIs,
 	"source-descriptions": sourceDescriptions,
-	"rebuild-swap":        rebuildSwap,
+	"policy-tags":         policyTags,
 	"topic-files":         topicFiles,
 	"manual-copies":       manualCopies,
 	"copy-leftovers":      copyLeftovers,
 }
 
 // cloudOnlyAssumptions are about what the sandbox does not have. The live test has their checks.
-var cloudOnlyAssumptions = []string{"conflict-text", "deployment", "heartbeat-metric"}
+var cloudOnlyAssumptions = []string{"deployment", "heartbeat-metric"}
 
 const daily = `
 sources:
@@ -44,40 +38,6 @@ sources:
 
 func sale(day string, id int, note string) string {
 	return fmt.Sprintf(`{"day":"2026-10-%s","id":%d,"note":%q}`, day, id, note)
-}
-
-func preconditionStatus(s *stage) {
-	s.deploy(daily)
-	object := s.env().Storage.Bucket(s.env().Config.WorkBucket).Object("probe")
-	s.must(s.write(object, "first"))
-	attrs, err := object.Attrs(s.Context())
-	s.must(err)
-	stale := object.If(storage.Conditions{GenerationMatch: attrs.Generation + 1})
-	for what, err := range map[string]error{
-		"creating what exists":       s.write(object.If(storage.Conditions{DoesNotExist: true}), "second"),
-		"replacing a changed object": s.write(stale, "second"),
-		"deleting a changed object":  stale.Delete(s.Context()),
-	} {
-		equal(s, "the status of "+what, cloud.StatusCode(err), http.StatusPreconditionFailed)
-	}
-}
-
-func mergeInput(s *stage) {
-	s.deploy(daily)
-	cfg := s.env().Config
-	s.query("CREATE TABLE lake.probe AS SELECT 1 AS id")
-	s.must(s.write(s.env().Storage.Bucket(cfg.WorkBucket).Object("probe.ndjson"), "{\"id\":1}\n{\"id\":2}\n{\"id\":3}\n"))
-	job := warehouse.Job{
-		ID: "freshet_test_" + s.id, Task: "test",
-		SQL: s.qualify("MERGE lake.probe AS stored USING " + warehouse.InputTable + " AS incoming ON stored.id = incoming.id " +
-			"WHEN MATCHED THEN UPDATE SET id = incoming.id WHEN NOT MATCHED THEN INSERT (id) VALUES (incoming.id)"),
-		Input: &warehouse.Input{URIs: []string{"gs://" + cfg.WorkBucket + "/probe.ndjson"}, Columns: schema.Schema{{Name: "id", Type: schema.Int64}}},
-	}
-	for _, attempt := range []string{"the job", "the job, joined by its id"} {
-		result, err := warehouse.New(s.env()).Run(s.Context(), job)
-		s.must(err)
-		equal(s, attempt, fmt.Sprintln(result.Error, result.Inserted, result.Updated), "<nil> 2 1\n")
-	}
 }
 
 func mergePruning(s *stage) {
@@ -120,15 +80,24 @@ func sourceDescriptions(s *stage) {
 	equal(s, "the table's ETag after a sweep that found nothing", s.table("source", "sales").ETag, before.ETag)
 }
 
-func rebuildSwap(s *stage) {
-	s.deploy(daily + "    cluster_by: [id]\n")
+func policyTags(s *stage) {
+	tag := s.platform.variables()["POLICY_TAG"]
+	if tag == "" {
+		s.Skip("FRESHET_LIVE_POLICY_TAG names no tag that you may set and read")
+	}
+	s.deploy(daily)
 	s.put("sales/dt=2026-10-10/a.ndjson", sale("10", 1, "old"))
+	columns := s.table("lake", "sales").Schema
+	columns[2].PolicyTags = &bigquery.PolicyTagList{Names: []string{tag}}
+	_, err := warehouse.New(s.env()).Update(s.Context(), s.env().Config.Sources["sales"].LakeID, bigquery.TableMetadataToUpdate{Schema: columns}, "")
+	s.must(err)
+	s.deploy(daily + "    history: true\n")
 	s.must(s.merger("sales").Rebuild(s.Context(), false))
 	s.put("sales/dt=2026-10-11/b.ndjson", sale("10", 1, "new"))
-	table := s.table("lake", "sales")
-	equal(s, "the rebuilt table", fmt.Sprintln(warehouse.Managed(table), warehouse.PartitioningOf(table), warehouse.ClusterColumns(table), table.Schema[0].Description),
-		"true day by day [id] Day sold\n")
 	s.expect("SELECT note FROM lake.sales", "new")
+	for _, name := range []string{"sales", "sales_changes", "sales_history"} {
+		equal(s, "the tagged columns of "+name, warehouse.TaggedColumns(s.table("lake", name)), []string{"note"})
+	}
 }
 
 func topicFiles(s *stage) {

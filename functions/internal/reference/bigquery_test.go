@@ -136,6 +136,15 @@ func martRefill(s *stage) {
 	s.expect("SELECT sales, COUNT(*) FROM mart.days GROUP BY sales", fmt.Sprint(builds, " 1100"))
 }
 
+// floatKey has a MERGE join on a FLOAT64 alone, in which NULL, NaN and zero are three keys.
+func floatKey(s *stage) {
+	s.writeFile("levels.sql", `SELECT SAFE_CAST(note AS FLOAT64) AS level, MAX(id) AS id FROM ${ref("sales")} GROUP BY 1`)
+	s.deploy(daily + "marts: {levels: {kind: incremental, sql: levels.sql, key: [level]}}\n")
+	s.put("sales/dt=2026-10-11/a.ndjson", sale("11", 1, "none"), sale("11", 2, "nan"), sale("11", 3, "0.5"))
+	s.put("sales/dt=2026-10-11/b.ndjson", sale("11", 4, "none"), sale("11", 5, "nan"), sale("11", 6, "0"))
+	s.expect("SELECT level, id FROM mart.levels ORDER BY id", "0.5 3", "NULL 4", "NaN 5", "0 6")
+}
+
 // sourceValues has each Source table show the lake's value, or else the file's own text, and never a third one.
 func sourceValues(s *stage) {
 	s.deploy(`
@@ -165,14 +174,19 @@ func parquetSourceValues(s *stage) {
 		Level float32 `parquet:"level"`
 		Local int64   `parquet:"local,timestamp(microsecond:local)"`
 		Count int64   `parquet:"count"`
+		Doc   string  `parquet:"doc"`
+		Took  string  `parquet:"took"`
 	}
 	var file strings.Builder
-	s.must(parquet.Write(&file, []reading{{0.1, 9 * 3600e6, 86400000}}))
+	s.must(parquet.Write(&file, []reading{{0.1, 9 * 3600e6, 86400000, `{"a": 1}`, "P1D"}}))
 	s.deploy(`sources: {readings: {layout: flat, format: parquet, timestamp_zone: Asia/Tokyo,
-  columns: [{name: level, type: FLOAT64}, {name: local, type: TIMESTAMP}, {name: count, type: DATE, unit: ms}]}}`)
+  columns: [{name: level, type: FLOAT64}, {name: local, type: TIMESTAMP}, {name: count, type: DATE, unit: ms},
+    {name: doc, type: JSON}, {name: took, type: INTERVAL}]}}`)
 	s.must(s.write(s.bucket().Object("a.parquet"), file.String()))
 	s.platform.settle(s)
 	const values = "SELECT level, CAST(local AS STRING), count FROM "
 	s.expect(values+"lake.readings", "0.10000000149011612 1970-01-01 00:00:00+00 1970-01-02")
 	s.expect(values+"source.readings", "0.10000000149011612 1970-01-01 09:00:00 86400000")
+	s.expect("SELECT TO_JSON_STRING(doc), CAST(took AS STRING) FROM lake.readings", `{"a":1} 0-0 1 0:0:0`)
+	s.expect("SELECT doc, took FROM source.readings", `{"a": 1} P1D`)
 }

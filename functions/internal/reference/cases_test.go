@@ -41,6 +41,7 @@ var cases = map[string]func(*stage){
 	"replacing a file is pruned":     replacingIsPruned,
 	"a job that runs out of time":    jobTimeout,
 	aboutQuotas:                      martRefill,
+	"a mart keyed by a FLOAT64":      floatKey,
 	"Source table values":            sourceValues,
 	"Source table values of Parquet": parquetSourceValues,
 }

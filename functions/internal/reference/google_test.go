@@ -42,6 +42,7 @@ func (*google) variables() map[string]string {
 		"LOCATION":         cmp.Or(os.Getenv("FRESHET_LIVE_LOCATION"), "us-central1"),
 		"BACKUP_LOCATION":  cmp.Or(os.Getenv("FRESHET_LIVE_BACKUP_LOCATION"), "us-east1"),
 		"TRANSFER_ACCOUNT": os.Getenv("FRESHET_LIVE_TRANSFER_ACCOUNT"),
+		"POLICY_TAG":       os.Getenv("FRESHET_LIVE_POLICY_TAG"),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,11 +17,11 @@ import (
 	transport "google.golang.org/api/transport/http"
 
 	"github.com/freshet-data/freshet/functions/internal/doctor"
+	"github.com/freshet-data/freshet/functions/internal/doctor/trial"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 // TestLive runs the cases and checks the assumptions in Google Cloud. docs/deploy-reference.md has its variables.
@@ -36,36 +35,19 @@ func TestLive(t *testing.T) {
 	for name, check := range assumptions {
 		t.Run("assumption/"+name, func(t *testing.T) { check(newStage(t, newGoogle())) })
 	}
-	checks := map[string]func(*stage){"conflict-text": conflictText, "deployment": deployment, "heartbeat-metric": heartbeatMetric}
+	t.Run("trial", func(t *testing.T) { passesTrial(newStage(t, newGoogle())) })
+	checks := map[string]func(*stage){"deployment": deployment, "heartbeat-metric": heartbeatMetric}
 	for _, name := range cloudOnlyAssumptions {
 		t.Run("assumption/"+name, func(t *testing.T) { checks[name](newStage(t, newGoogle())) })
 	}
 }
 
-func conflictText(s *stage) {
+func passesTrial(s *stage) {
 	s.deploy(daily)
-	s.query("CREATE TABLE lake.counter AS SELECT 0 AS n")
-	sql := s.qualify("BEGIN TRANSACTION; " + strings.Repeat("UPDATE lake.counter SET n = n + 1 WHERE TRUE; ", 4) + "COMMIT TRANSACTION")
-	results, faults := make([]warehouse.Result, 4), make([]error, 4)
-	var group sync.WaitGroup
-	for i := range results {
-		group.Go(func() {
-			results[i], faults[i] = warehouse.New(s.env()).Run(s.Context(), warehouse.Job{SQL: sql, Task: "test"})
-		})
-	}
-	group.Wait()
-	conflicts := 0
-	for i, result := range results {
-		s.must(faults[i])
-		if result.Error != nil {
-			conflicts++
-			if !result.Error.Transient() {
-				s.Errorf("a conflict would not be retried: %s: %s", result.Error.Reason, result.Error.Message)
-			}
+	for _, result := range trial.Run(s.Context(), s.env(), trial.Checks()) {
+		if result.Verdict != doctor.OK {
+			s.Errorf("%+v", result)
 		}
-	}
-	if conflicts == 0 {
-		s.Error("no transaction lost a conflict, so nothing was shown; run this check again")
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/freshet-data/freshet/functions/internal/doctor/trial"
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/internal/target"
 	"github.com/freshet-data/freshet/shared/cloud"
@@ -30,6 +31,7 @@ type local struct {
 func (*local) variables() map[string]string {
 	return map[string]string{
 		"PROJECT": "sandbox", "LOCATION": "asia-northeast1", "BACKUP_LOCATION": "asia-northeast2", "TRANSFER_ACCOUNT": "copier@sandbox.iam.gserviceaccount.com",
+		"POLICY_TAG": "projects/sandbox/locations/asia-northeast1/taxonomies/1/policyTags/2",
 	}
 }
 
@@ -91,7 +93,10 @@ func TestDocsListTheAssumptions(t *testing.T) {
 		listed = append(listed, string(row[1]))
 	}
 	checked := slices.Concat(slices.Collect(maps.Keys(assumptions)), cloudOnlyAssumptions)
+	for _, check := range trial.Checks() {
+		checked = append(checked, check.Name)
+	}
 	if diff := cmp.Diff(slices.Sorted(slices.Values(checked)), slices.Sorted(slices.Values(listed))); diff != "" {
-		t.Errorf("docs/deploy-reference.md must list the assumptions that the live test checks (-checked +listed):\n%s", diff)
+		t.Errorf("docs/deploy-reference.md must list the assumptions that the trial and the live test check (-checked +listed):\n%s", diff)
 	}
 }

@@ -35,7 +35,7 @@ import (
 
 // platform is the sandbox or Google Cloud.
 type platform interface {
-	// variables gives PROJECT, LOCATION, BACKUP_LOCATION and TRANSFER_ACCOUNT.
+	// variables gives PROJECT, LOCATION, BACKUP_LOCATION, TRANSFER_ACCOUNT and POLICY_TAG.
 	variables() map[string]string
 	// provision makes what Terraform would, leaves what exists, and returns the clients.
 	provision(s *stage, cfg *config.Config) *cloud.Env

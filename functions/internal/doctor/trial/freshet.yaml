@@ -1,0 +1,15 @@
+# The pipeline of one check. Its buckets and its work dataset are set in pipeline.go, because no user may share them so.
+project: {{printf "%q" .Config.Project}}
+location: {{printf "%q" .Config.Location}}
+region: unused
+bucket: unused-landing
+work_bucket: unused-work
+datasets: {work: unused_work}
+wake_topic: {{.Name}}
+max_bytes_billed: 200MiB
+sources:
+  {{.Name}}:
+    prefix: {{.Prefix}}
+    table: {{.Config.Datasets.Work}}.{{.Name}}
+    source_table: {{.Config.Datasets.Work}}.{{.Name}}_raw
+    <<: { {{.Settings}} }
