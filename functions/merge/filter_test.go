@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/functions/merge"
+	"github.com/freshet-data/freshet/shared/ledger"
 )
 
 const (
@@ -35,6 +36,15 @@ func TestATableThatRequiresAFilterIsMergedRepairedAndErased(t *testing.T) {
 			p.Expect(filteredLake, want.retracted...)
 		})
 	}
+}
+
+func TestPartialUpdatesAreAppliedAndCountedInATableThatRequiresAFilter(t *testing.T) {
+	p := start(t, "key: [id], partition_by: day, order_by: [dt], partial_updates: true")
+	p.Put("raw/dt=2026-10-09/a", rows("1 2026-01-01 kept"))
+	p.Query(requireFilter)
+	p.Put("raw/dt=2026-10-10/b", `{"id":1,"day":"2026-01-02"}`+"\n"+`{"id":2,"day":null}`)
+	p.Expect(filteredLake, "1 kept", "2 NULL")
+	wantUnstated(t, p, ledger.Unstated{Name: "v", Count: 1})
 }
 
 func TestAJobThatCanHaveNoFilterNamesTheWayOut(t *testing.T) {

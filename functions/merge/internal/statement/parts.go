@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -129,5 +130,9 @@ func Apply(l Lake, s Scope, of *Keys) warehouse.Job {
 
 // CountUnstated gives a ledger.Unstated for each column that has any.
 func CountUnstated(l Lake) warehouse.Job {
-	return warehouse.Job{Task: "count", SQL: render("unstated.sql", table{l.ID.SQL()})}
+	type unstated struct {
+		Table   string
+		Touched *sqltext.PartitionFilter
+	}
+	return warehouse.Job{Task: "count", SQL: render("unstated.sql", unstated{l.ID.SQL(), l.filter(schema.Anywhere())})}
 }
