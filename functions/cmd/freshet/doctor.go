@@ -24,7 +24,7 @@ policy tags and required partition filters. It also asks Merge for the configura
 with, which shows that a message gets through.
 
 --trial then sends a few made-up rows through scratch tables in the work dataset, with the real
-statements, to check what Freshet assumes of BigQuery. It touches no table of yours, costs about
+statements, to check what Freshet assumes of BigQuery. It touches no table of yours, costs under
 a cent, and removes what it made.
 
 Without --cloud, it checks what the sandbox has and lists what it skipped.`,
