@@ -91,6 +91,10 @@ type search struct {
 
 func (s Search) job(file string, data search) warehouse.Job {
 	data.Table, data.Within = s.ID.SQL(), s.Within
+	if partitioning := s.Table.TimePartitioning; s.Within == nil && partitioning != nil && warehouse.RequiresFilter(s.Table) {
+		by, _ := schema.FromBigQuery(s.Table.Schema).Find(partitioning.Field)
+		data.Within = sqltext.EveryPartition(sqltext.Column(by))
+	}
 	for _, rule := range s.usable() {
 		if s.DoubtsKeys && !rule.NamesValues() {
 			data.Doubted = append(data.Doubted, s.hashed(rule))
