@@ -120,7 +120,7 @@ func (x *Erasure) addPassingKeys(ctx context.Context, files []searchedFile, keys
 	if err != nil {
 		return err
 	}
-	passing, err := engine.Query[statement.FileLine](ctx, x.engine, x.facts, statement.Passing(x.facts.BatchOf(copies...)))
+	passing, err := engine.Query[statement.FileLine](ctx, x.engine, statement.Passing(x.facts.BatchOf(copies...)))
 	if _, hasFailed := errors.AsType[*warehouse.JobError](err); hasFailed && !cloud.Transient(err) { // An expr that throws must not stop an erasure.
 		for _, file := range files {
 			x.Unsearched = append(x.Unsearched, file.Name)
