@@ -107,7 +107,7 @@ func (o *outlook) shortenWindow() finding.Finding {
 	}
 	shortest := config.Duration(config.ShortestTimeTravel)
 	freed := o.timeTravel * (1 - float64(days(shortest))/float64(o.dataset.TimeTravelDays))
-	return o.alter(backuplog.ShortenWindow, fmt.Sprintf("max_time_travel_hours = %.0f", shortest.Std().Hours()), "time_travel: "+shortest.String(),
+	return o.alter(backuplog.ShortenWindow, fmt.Sprintf("max_time_travel_hours = %.0f", shortest.Std().Hours()), "time_travel: "+shortest.String(), freed*o.price,
 		fmt.Sprintf("%s %s %s of history (%s a month) for %s of data; %s of time travel instead of %dd frees %s (%s a month)",
 			o.dataset.Dataset, verb, Volume(retained), Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), Dollars(freed*o.price)))
 }
@@ -116,7 +116,7 @@ func (o *outlook) copyLessOften() finding.Finding {
 	now := *o.forecast
 	then := now.with(func(p *Plan) { p.Every = min(2*p.Every, config.Duration(rarestCopy)) })
 	return finding.Finding{
-		Code: backuplog.CopyLessOften, Severity: finding.Warning, Subject: o.backup.Name,
+		Code: backuplog.CopyLessOften, Severity: finding.Warning, Subject: o.backup.Name, SavingUSD: new(tidy(now.TotalUSD - then.TotalUSD)),
 		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of history and saves %s a month; the copy is then up to %[2]s old",
 			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
 		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
@@ -128,15 +128,15 @@ func (o *outlook) switchBilling(to config.Billing, now, then float64) finding.Fi
 	if o.foreseen {
 		verb = "will cost"
 	}
-	return o.alter(backuplog.SwitchBilling, fmt.Sprintf("storage_billing_model = '%s'", strings.ToUpper(string(to))), "billing: "+string(to),
+	return o.alter(backuplog.SwitchBilling, fmt.Sprintf("storage_billing_model = '%s'", strings.ToUpper(string(to))), "billing: "+string(to), now-then,
 		fmt.Sprintf("%s %s %s a month, and %.0f%% less under %s billing (%s); a switch takes 24 hours and cannot be undone for 14 days",
 			o.dataset.Dataset, verb, Dollars(now), 100*(now-then)/now, to, Dollars(then)))
 }
 
 // alter describes a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
-func (o *outlook) alter(code finding.Code, option, setting, message string) finding.Finding {
+func (o *outlook) alter(code finding.Code, option, setting string, saving float64, message string) finding.Finding {
 	found := finding.Finding{
-		Code: code, Severity: finding.Warning, Subject: o.dataset.Dataset, Message: message,
+		Code: code, Severity: finding.Warning, Subject: o.dataset.Dataset, Message: message, SavingUSD: new(tidy(saving)),
 		Next:      "run the statement in location " + o.dataset.Location,
 		Statement: fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s)", schema.Quote(idOf(o.dataset).String()), option),
 	}

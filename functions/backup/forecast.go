@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 const (
@@ -123,13 +123,7 @@ func tidy(usd float64) float64 {
 }
 
 // Dollars formats a sum to the cent, and does not pass off a small one as nothing.
-func Dollars(usd float64) string {
-	if usd > 0 && usd < 0.005 {
-		return "<$0.01"
-	}
-	cents := math.Round(usd * 100)
-	return fmt.Sprintf("$%s.%02.0f", humanize.Commaf(math.Floor(cents/100)), math.Mod(cents, 100))
-}
+func Dollars(usd float64) string { return phrase.Dollars(usd) }
 
 // Volume formats a size in GiB, or in a smaller unit if it is under one.
 func Volume(gib float64) string {

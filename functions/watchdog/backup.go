@@ -96,7 +96,7 @@ func (c *checker) reported(found finding.Finding) finding.Finding {
 	if found.Statement != "" {
 		message += " (" + found.Statement + ")"
 	}
-	return finding.Finding{Code: found.Code, Message: message}
+	return finding.Finding{Code: found.Code, Message: message, Statement: found.Statement, SavingUSD: found.SavingUSD}
 }
 
 // backupSlack allows for one of Backup's calls to start a copy, and the next to verify it.

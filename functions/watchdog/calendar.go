@@ -16,13 +16,17 @@ import (
 
 // Day is one day in a source's calendar.
 type Day struct {
-	Date  civil.Date
-	Kind  DayKind
-	Files int64
-	Rows  int64
+	Date civil.Date
+	Kind DayKind
+	ledger.Tally
 	// Usual is the row count that a low day falls far short of.
 	Usual int64
+	// Waiting says how many of its files are not merged yet, and what they wait for.
+	Waiting []string
 }
+
+// Read counts the good rows of its files, with those that were let go.
+func (d Day) Read() int64 { return d.Rows + d.Expired + d.Erased }
 
 // DayKind is what a day's folder holds.
 type DayKind string
@@ -34,6 +38,8 @@ const (
 	MissingDay   DayKind = "missing"
 	WaitingDay   DayKind = "waiting"   // it has files that are not merged
 	HeldDay      DayKind = "held"      // it has a delivery that is held
+	RetractedDay DayKind = "retracted" // it has no rows, as its files were taken back
+	ExpiredDay   DayKind = "expired"   // it is older than keep
 	UncountedDay DayKind = "uncounted" // its rows were adopted, or it is an old day without any
 	IdleDay      DayKind = "idle"      // no delivery was due
 )
@@ -73,10 +79,7 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 	if err != nil {
 		return nil, err
 	}
-	waiting := map[civil.Date]bool{}
-	for _, file := range slices.Concat(e.waiting(), e.incomplete) {
-		waiting[file.Day] = true
-	}
+	waiting := c.waitsByDay(e)
 	// In a backfill too big to see whole, an old day without a record may just not have had its turn.
 	backlog := e.moreWaiting && len(waiting) > 0
 	overdue := e.Source.FreshWithin > 0 && c.now.After(deadline(c.Config, e.Source, arrivals.At))
@@ -86,15 +89,22 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 		date := first.AddDays(i)
 		tally := tallies[landing.Shard("", date)]
 		shard, lookedInto := shards[landing.Shard("", date)]
-		day := Day{Date: date, Kind: IdleDay, Files: tally.Files, Rows: tally.Rows}
+		if lookedInto {
+			tally = shard.Tally()
+		}
+		day := Day{Date: date, Kind: IdleDay, Tally: tally, Waiting: waiting[date]}
 		switch {
 		case e.held.days[date]:
 			day.Kind = HeldDay
-		case waiting[date]:
+		case len(day.Waiting) > 0:
 			day.Kind = WaitingDay
-		case tally.Files > 0 && horizon.Drops(date):
+		case tally.Files > 0 && e.Source.FileHasExpired(date, horizon):
+			day.Kind = ExpiredDay
+		case tally.Retracted > 0 && day.Read() == 0 && !unread(shard):
+			day.Kind = RetractedDay
+		case tally.Files > 0 && day.Read() == 0 && horizon.Drops(date):
 			day.Kind = UncountedDay
-		case tally.Rows > 0 || lookedInto && !unread(shard):
+		case day.Read() > 0 || lookedInto && !unread(shard):
 			day.Kind = LoadedDay
 			if usual, low := fallsShort(day, days[:i], date == today); low {
 				day.Kind, day.Usual = LowDay, usual
@@ -109,6 +119,32 @@ func (c *checker) calendar(ctx context.Context, e *evidence, arrivals ledger.Arr
 		days[i] = day
 	}
 	return days, nil
+}
+
+// waitsByDay describes the files that have landed and are not merged.
+func (c *checker) waitsByDay(e *evidence) map[civil.Date][]string {
+	awaited := "the next merge"
+	if c.controls.IsPaused(e.Source.Name) {
+		awaited = "the pause to end"
+	} else if e.rebuilding() {
+		awaited = "the rebuild to end"
+	}
+	waits := map[civil.Date][]string{}
+	for day, files := range byDay(e.waiting()) {
+		waits[day] = append(waits[day], e.countWaiting(files)+" waiting for "+awaited)
+	}
+	for day, files := range byDay(e.incomplete) {
+		waits[day] = append(waits[day], e.describeWait(files))
+	}
+	return waits
+}
+
+func byDay(files []ledger.Delivery) map[civil.Date][]ledger.Delivery {
+	days := map[civil.Date][]ledger.Delivery{}
+	for _, file := range files {
+		days[file.Day] = append(days[file.Day], file)
+	}
+	return days
 }
 
 // unread reports whether the shard has files whose rows were never counted.
@@ -126,12 +162,12 @@ func unread(shard ledger.Shard) bool {
 func fallsShort(day Day, earlier []Day, inProgress bool) (usual int64, low bool) {
 	var rows, files, sameWeekday []int64
 	for _, other := range slices.Backward(earlier) {
-		if other.Rows == 0 || other.Kind == WaitingDay || other.Kind == HeldDay || len(rows) == usualDays {
+		if other.Read() == 0 || other.Kind == WaitingDay || other.Kind == HeldDay || len(rows) == usualDays {
 			continue
 		}
-		rows, files = append(rows, other.Rows), append(files, other.Files)
+		rows, files = append(rows, other.Read()), append(files, other.Files)
 		if other.Date.Weekday() == day.Date.Weekday() {
-			sameWeekday = append(sameWeekday, other.Rows)
+			sameWeekday = append(sameWeekday, other.Read())
 		}
 	}
 	if len(rows) < fewestDays || inProgress && day.Files < median(files) {
@@ -141,7 +177,7 @@ func fallsShort(day Day, earlier []Day, inProgress bool) (usual int64, low bool)
 	if len(sameWeekday) >= 2 {
 		usual = min(usual, median(sameWeekday))
 	}
-	return usual, day.Rows*lowShare < usual
+	return usual, day.Read()*lowShare < usual
 }
 
 func median(values []int64) int64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -149,13 +185,13 @@ func median(values []int64) int64 { return slices.Sorted(slices.Values(values))[
 // Delivered reports whether the day has files.
 func (d Day) Delivered() bool { return d.Kind != MissingDay && d.Kind != IdleDay }
 
-// noteDays reports the gaps between deliveries, newest first, and the recent low days.
+// noteDays reports the gaps between deliveries, newest first, and the recent low and retracted days.
 // Each is an incident while it is news. A gap is news from the delivery that follows it.
 func (c *checker) noteDays(row *Row, e *evidence) {
 	row.provisional = e.Source.Dated() && len(row.Days) == 0 // The calendar could not be read.
 	firstNews := c.firstNewsDay(e)
 	var gapIsNews, lowIsNews bool
-	var gaps, low []string
+	var gaps, low, retracted []string
 	var gapEnd civil.Date
 	var nextDelivery civil.Date
 	missing := 0
@@ -170,7 +206,9 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 			}
 		case day.Kind == LowDay && i >= calendarDays-listedDays:
 			lowIsNews = lowIsNews || !day.Date.Before(firstNews) && !e.Source.Delivers.Irregular()
-			low = append(low, fmt.Sprintf("dt=%s has %s (usually %s)", day.Date, phrase.Counted(day.Rows, "row"), humanize.Comma(day.Usual)))
+			low = append(low, fmt.Sprintf("dt=%s has %s (usually %s)", day.Date, phrase.Counted(day.Read(), "row"), humanize.Comma(day.Usual)))
+		case day.Kind == RetractedDay && i >= calendarDays-listedDays:
+			retracted = append(retracted, "dt="+day.Date.String())
 		}
 		if day.Delivered() {
 			nextDelivery = day.Date
@@ -182,6 +220,9 @@ func (c *checker) noteDays(row *Row, e *evidence) {
 	}
 	if len(low) > 0 {
 		row.raiseIf(lowIsNews, finding.Finding{Code: LowVolume, Message: phrase.Few(low), Next: c.command("history", e.Source.Name)}, "has a day with few rows")
+	}
+	if len(retracted) > 0 { // Someone meant it, so it is no incident.
+		row.note(finding.Finding{Code: RetractedDays, Message: "a retraction has left no rows of " + phrase.Few(retracted) + "; upload the right files, if there are any"})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -11,6 +12,8 @@ import (
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
+	"github.com/freshet-data/freshet/shared/schema"
 )
 
 // The bounds that keep a run cheap during a backfill.
@@ -45,9 +48,13 @@ type evidence struct {
 	// lacking has the ledger's records of the files that have lacked columns.
 	lacking ledger.Shards
 	held    held
+	// unresolved has the newest files with open error records.
+	unresolved []ledger.Unresolved
 
 	health ledger.Health
 	table  *bigquery.TableMetadata
+	// companions has nil for one that does not exist.
+	companions map[config.Companion]*bigquery.TableMetadata
 	// earlierHead and earlier are from before the table was read.
 	earlierHead ledger.Head
 	earlier     ledger.State
@@ -65,9 +72,13 @@ func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
 	e.earlierHead, e.earlier = head, e.state
 	var healthErr, tableErr error
 	e.health, healthErr = within(ctx, e.Book.Health)
-	e.table, tableErr = within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
-		return c.tables.Table(ctx, source.LakeID)
-	})
+	e.table, tableErr = c.readTable(ctx, source.LakeID)
+	e.companions = map[config.Companion]*bigquery.TableMetadata{}
+	for _, companion := range source.Companions() {
+		if tableErr == nil {
+			e.companions[companion], tableErr = c.readTable(ctx, companion.Of(source.LakeID))
+		}
+	}
 	e.lakeErr = cmp.Or(tableErr, healthErr, c.controlsErr)
 
 	ctx, cancel := context.WithTimeout(ctx, 3*callTime) // A flat source is listed whole.
@@ -76,11 +87,20 @@ func (c *checker) gather(ctx context.Context, source *config.Source) *evidence {
 	return e
 }
 
+func (c *checker) readTable(ctx context.Context, id schema.TableID) (*bigquery.TableMetadata, error) {
+	return within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) { return c.tables.Table(ctx, id) })
+}
+
 func (e *evidence) setHead(head ledger.Head) { e.head, e.state = head, ledger.StateOf(head).Lake() }
 
 // atRest reports whether no batch was open while the table was read.
 func (e *evidence) atRest() bool {
 	return e.earlierHead.Open == nil && e.earlierHead.Number == e.head.Number
+}
+
+// mayHaveSwapped reports whether a rebuild may have been replacing the tables while they were read.
+func (e *evidence) mayHaveSwapped() bool {
+	return e.earlier.Epoch != e.state.Epoch || e.head.Open != nil && e.head.Open.Kind == ledger.SwapBatch
 }
 
 // gatherFiles reads in the order in which a file moves (bucket, marker, ledger, log), so that one
@@ -128,6 +148,9 @@ func (c *checker) gatherFiles(ctx context.Context, e *evidence) error {
 	}
 	e.setHead(head)
 	if err := c.readHeld(ctx, e); err != nil {
+		return err
+	}
+	if e.unresolved, err = e.Book.Unresolved(ctx, e.state); err != nil {
 		return err
 	}
 	return c.readLacking(ctx, e)
@@ -204,6 +227,15 @@ func (e *evidence) waiting() []ledger.Delivery {
 	files := slices.Concat(e.marked, e.unread)
 	slices.SortFunc(files, func(a, b ledger.Delivery) int { return cmp.Or(e.due(a).Compare(e.due(b)), a.Compare(b.Object)) })
 	return files
+}
+
+// describeWait says what some files of incomplete folders wait for.
+func (e *evidence) describeWait(files []ledger.Delivery) string {
+	var awaited []string
+	for _, file := range files {
+		awaited = append(awaited, strconv.Quote(e.completion.Awaited(file.Name)))
+	}
+	return phrase.Counted(len(files), "file") + " waiting for " + phrase.Few(slices.Compact(slices.Sorted(slices.Values(awaited))))
 }
 
 // arrivals adds the screened files and any others to what the committed batches have established.

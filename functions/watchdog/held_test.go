@@ -85,6 +85,7 @@ func TestAHeldSnapshotIsOneIncident(t *testing.T) {
 			w.Advance(day)
 			w.Put(w.today("data.ndjson"), content)
 			w.expectStates("lake feed: snapshot_held")
+			w.expectShown(`dt=2026-10-12 (1 file held|its delivery is held; 1 file refused)`, `feed merge`+counted(`\d 0 0 0 \d`)+`‖ held "feed/dt=2026-10-12/\S*" \(`+kind)
 			for _, alert := range w.expectAlerts("opened lake feed snapshot_held") {
 				w.expectText(alert.Kind, kind)
 				w.expectText(alert.Next, w.today("data.ndjson"))

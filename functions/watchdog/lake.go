@@ -33,7 +33,7 @@ func (c *checker) judgeLake(e *evidence) Row {
 		return row
 	}
 	// The first fault explains those after it.
-	for _, check := range []func(*evidence) *finding.Finding{c.wrongTable, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
+	for _, check := range []func(*evidence) *finding.Finding{c.wrongTable, c.missingCompanion, c.failingMerge, c.stuckBatch, c.waitingFiles, c.emptyTable, c.overdueSweep} {
 		if fault := check(e); fault != nil {
 			row.setFault(*fault)
 			return row
@@ -53,6 +53,9 @@ func (c *checker) judgeLake(e *evidence) Row {
 	}
 	if waiting := e.waiting(); len(waiting) > 0 {
 		reason += "; " + e.countWaiting(waiting) + " waiting"
+	}
+	if len(e.incomplete) > 0 {
+		reason += "; " + e.describeWait(e.incomplete)
 	}
 	if row.Paused {
 		reason = "paused; " + reason
@@ -84,6 +87,21 @@ func (c *checker) wrongTable(e *evidence) *finding.Finding {
 	}
 	if detail, ok := errors.AsType[finding.Error](refusal(e.head)); ok && refusal(e.earlierHead) != nil {
 		return c.stopped(e, LakeStopped, "", detail, e.health.FaultSince)
+	}
+	return nil
+}
+
+// missingCompanion notices a dropped history table or table of changes before Merge does. A swap drops them for a moment.
+func (c *checker) missingCompanion(e *evidence) *finding.Finding {
+	if e.mayHaveSwapped() {
+		return nil
+	}
+	for _, companion := range e.Source.Companions() {
+		table := e.companions[companion]
+		detail, isGone := errors.AsType[finding.Error](e.state.CheckKept(e.Source, companion, table))
+		if isGone && e.earlier.CheckKept(e.Source, companion, table) != nil {
+			return c.stopped(e, LakeStopped, "", detail, e.health.FaultSince)
+		}
 	}
 	return nil
 }
@@ -212,19 +230,7 @@ func (c *checker) noteLake(row *Row, e *evidence) {
 	if e.rebuilding() {
 		row.note(finding.Finding{Code: Rebuilding, Message: "a rebuild is under way; the table stays as it is until that ends", Next: c.command("rebuild", name)})
 	}
-	heldRows, heldRefusals := e.heldErrors()
-	if last := state.LastRefusal; state.OpenRefusals > 0 {
-		row.raiseUnlessHeld(state.OpenRefusals <= heldRefusals, finding.Finding{
-			Code: RefusedFiles, Since: last.At, Next: c.trace(last.File),
-			Message: fmt.Sprintf("%s, last %q: %s", phrase.Counted(state.OpenRefusals, "refused file"), last.File, last.Reason),
-		}, "has refused files")
-	}
-	if last, rows := state.LastError, state.OpenErrors-state.OpenRefusals; rows > 0 {
-		row.raiseUnlessHeld(rows <= heldRows, finding.Finding{
-			Code: RejectedRows, Since: last.At, Next: c.command("replay", name),
-			Message: fmt.Sprintf("%s in %s, last from %q: %s", phrase.Counted(rows, "unresolved row"), e.Source.ErrorsID(), last.File, last.Reason),
-		}, "has rejected rows")
-	}
+	c.noteUnresolved(row, e)
 	if ignored := e.Source.Undeclared(state.Unknown); len(ignored) > 0 {
 		row.note(finding.Finding{Code: UnknownFields, Message: "fields that are not declared were ignored: " + phrase.Few(ignored)})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -70,28 +71,43 @@ func (c *checker) feedFault(e *evidence, arrivals ledger.Arrivals) (finding.Find
 	return fault, true
 }
 
-// latestUncounted finds the newest upload since the last arrival, and why it left the feed stale.
-func (e *evidence) latestUncounted(arrivals ledger.Arrivals) ledger.Problem {
-	latest := arrivals.Discounted
-	for _, file := range e.recent.All().Files {
-		if !file.Uploaded.After(arrivals.At) || !file.Uploaded.After(latest.At) || file.Verdict == landing.Foreign {
+// deliveryTime is how long after a file another in its folder may still be part of the same delivery.
+const deliveryTime = 10 * time.Minute
+
+// latestUncounted finds the newest upload since the last delivery, and why it left the feed stale.
+// A marker is named only if no file came with it, since it never counts.
+func (e *evidence) latestUncounted(arrivals ledger.Arrivals) (latest ledger.Problem) {
+	listing, lastFolder := e.recent.All(), landing.Place(e.Landing.Config, e.Source, arrivals.File).Folder
+	admitted := listing.With(landing.Admitted)
+	isLater := func(name string, uploaded time.Time) bool {
+		cameWithIt := uploaded.Sub(arrivals.At) < deliveryTime && landing.Place(e.Landing.Config, e.Source, name).Folder == lastFolder
+		return uploaded.After(arrivals.At) && uploaded.After(latest.At) && !cameWithIt
+	}
+	if isLater(arrivals.Discounted.File, arrivals.Discounted.At) {
+		latest = arrivals.Discounted
+	}
+	for _, file := range listing.Files {
+		isBeside := func(other landing.File) bool { return strings.HasPrefix(other.Name, file.Folder) }
+		if file.Verdict == landing.Foreign || !isLater(file.Name, file.Uploaded) || file.Verdict == landing.SystemFile && slices.ContainsFunc(admitted, isBeside) {
 			continue
 		}
-		latest = ledger.Problem{File: file.Name, At: file.Uploaded}
-		switch {
-		case file.Verdict == landing.SystemFile:
-			latest.Reason = "it is a marker"
-		case file.Verdict == landing.Misplaced:
-			latest.Reason = "it is misplaced"
-		case slices.ContainsFunc(e.incomplete, func(f ledger.Delivery) bool { return f.Name == file.Name }):
-			latest.Reason = "its folder is not complete"
-		case file.Name == e.state.LastRefusal.File:
-			latest.Reason = "it was refused"
-		default:
-			latest.Reason = "it has no new rows"
-		}
+		latest = ledger.Problem{File: file.Name, At: file.Uploaded, Reason: e.whyUncounted(file)}
 	}
 	return latest
+}
+
+func (e *evidence) whyUncounted(file landing.File) string {
+	switch refusal := e.state.LastRefusal; {
+	case file.Verdict == landing.SystemFile:
+		return "it is a marker, and its folder has no file"
+	case file.Verdict == landing.Misplaced:
+		return "it is misplaced"
+	case slices.ContainsFunc(e.incomplete, func(f ledger.Delivery) bool { return f.Name == file.Name }):
+		return fmt.Sprintf("its folder is not complete without %q", e.completion.Awaited(file.Name))
+	case file.Name == refusal.File && !refusal.At.Before(file.Uploaded):
+		return "it was refused"
+	}
+	return "it has no new rows"
 }
 
 // deadline is the arrival plus fresh_within. When that falls in the run of days without a delivery

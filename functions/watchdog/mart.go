@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"cloud.google.com/go/bigquery"
-
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/mart"
@@ -38,9 +36,7 @@ func (c *checker) withMarts(ctx context.Context, sources []Row) []Row {
 		if err != nil || node.Mart.Kind == config.ScriptMart { // A script need not leave a table.
 			return lookup{err: err}
 		}
-		table, err := within(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
-			return c.tables.Table(ctx, node.Table)
-		})
+		table, err := c.readTable(ctx, node.Table)
 		return lookup{table == nil, err}
 	})
 	for i, node := range marts {

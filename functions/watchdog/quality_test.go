@@ -16,7 +16,7 @@ import (
 
 func (w *watched) expectHeadline(want string) {
 	w.t.Helper()
-	w.expectText(page.Page{Report: w.expectStates()}.Headline(), want)
+	w.expectText(page.Page{Report: w.expectStates()}.Verdict().Headline, want)
 }
 
 func (w *watched) merger() *merge.Merger { return merge.New(w.Env(), w.Env().Config.Sources["feed"]) }

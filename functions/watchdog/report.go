@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/ledger"
 )
 
 // Layer is a stage of the pipeline.
@@ -68,6 +69,9 @@ type Row struct {
 	Inputs []ID `json:"-"`
 	// Days is a landing layer's calendar, oldest first.
 	Days []Day `json:"-"`
+	// Unresolved has a lake layer's newest files with open error records, and OpenErrors counts the records of all.
+	Unresolved []ledger.Unresolved `json:"-"`
+	OpenErrors int64               `json:"-"`
 
 	// fault is what is wrong with the layer itself, whatever lies upstream.
 	fault  *fault
@@ -127,6 +131,7 @@ const (
 const (
 	MissingDays       finding.Code = "missing_days"
 	LowVolume         finding.Code = "low_volume"
+	RetractedDays     finding.Code = "retracted_days"
 	MisplacedObjects  finding.Code = "misplaced_objects"
 	FolderIncomplete  finding.Code = "folder_incomplete"
 	MissedFiles       finding.Code = "missed_files"
@@ -202,9 +207,9 @@ func (r *Row) raiseIf(isNews bool, found finding.Finding, title string) {
 	}
 }
 
-// raiseUnlessHeld only notes a finding that the incident of a hold tells of.
-func (r *Row) raiseUnlessHeld(isHeld bool, found finding.Finding, title string) {
-	if isHeld {
+// raiseUnless only notes a finding that needs no incident of its own.
+func (r *Row) raiseUnless(needsNone bool, found finding.Finding, title string) {
+	if needsNone {
 		r.note(found)
 	} else {
 		r.raise(found, title)

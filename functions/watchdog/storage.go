@@ -25,7 +25,7 @@ func (c *checker) noteStorage(ctx context.Context, rows []Row) {
 			if row := report.Row(id); row != nil {
 				found := c.reported(advice)
 				found.Next = c.command("audit")
-				row.raise(found, storageAlarm)
+				row.raiseUnless(advice.SavingUSD != nil && *advice.SavingUSD < leastSaving, found, storageAlarm)
 				break
 			}
 		}
@@ -39,4 +39,8 @@ func (c *checker) noteStorage(ctx context.Context, rows []Row) {
 	}
 }
 
-const storageAlarm = "could cost less to store"
+const (
+	storageAlarm = "could cost less to store"
+	// leastSaving, in dollars a month, is what makes advice worth an incident.
+	leastSaving = 1
+)

@@ -42,6 +42,8 @@ type Finding struct {
 	Remedy Remedy `json:"remedy,omitzero"`
 	// Statement is the SQL that does it, where there is one.
 	Statement string `json:"statement,omitempty"`
+	// SavingUSD is what following a piece of storage advice saves in a month. It is nil if that is not known.
+	SavingUSD *float64 `json:"saving_usd_month,omitempty"`
 }
 
 // AnyFailure reports whether any of the findings is a failure.

@@ -95,7 +95,7 @@ type State struct {
 	// OpenErrors counts unresolved error records, and OpenRefusals those of them that stand for a whole file.
 	OpenErrors   int64 `json:"open_errors,omitempty"`
 	OpenRefusals int64 `json:"open_refusals,omitempty"`
-	// LastError describes the newest rejected row, and LastRefusal the newest refused file.
+	// LastError describes the newest rejected row, and LastRefusal the newest refused file. Either may be resolved by now.
 	LastError   Problem `json:"last_error,omitzero"`
 	LastRefusal Problem `json:"last_refusal,omitzero"`
 	// Withheld is what all error records leave out. Those of files uploaded before WithheldSince had to be cleared of it.

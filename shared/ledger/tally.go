@@ -21,8 +21,62 @@ type Tally struct {
 	Digest uint64 `json:"digest"`
 	Files  int64  `json:"files"`
 	Rows   int64  `json:"rows"`
-	// OpenErrors may be zero in a shard of format version 1, though it has some.
-	OpenErrors int64 `json:"open_errors,omitempty"`
+
+	// A listing shows the rest as zero for a shard of format version 1.
+
+	// OpenErrors counts the unresolved error records, and OpenRefusals those of them that stand for a whole file.
+	OpenErrors   int64 `json:"open_errors,omitempty"`
+	OpenRefusals int64 `json:"open_refusals,omitempty"`
+	// Expired and Erased count the rows that were read and let go. They are not among Rows.
+	Expired int64 `json:"expired,omitempty"`
+	Erased  int64 `json:"erased,omitempty"`
+	// Unloaded counts the files of which no generation stands.
+	Unloaded int64 `json:"unloaded,omitempty"`
+	// Held, Refused and Retracted count the files whose newest generation is so.
+	Held      int64 `json:"held,omitempty"`
+	Refused   int64 `json:"refused,omitempty"`
+	Retracted int64 `json:"retracted,omitempty"`
+}
+
+func (t Tally) plus(other Tally) Tally {
+	return Tally{
+		t.Digest + other.Digest, t.Files + other.Files, t.Rows + other.Rows, t.OpenErrors + other.OpenErrors, t.OpenRefusals + other.OpenRefusals,
+		t.Expired + other.Expired, t.Erased + other.Erased, t.Unloaded + other.Unloaded, t.Held + other.Held, t.Refused + other.Refused, t.Retracted + other.Retracted,
+	}
+}
+
+// tally has no digest.
+func (r Record) tally() Tally {
+	if r.Deleted || len(r.Versions) == 0 {
+		return Tally{}
+	}
+	current, stands := r.Current()
+	t := Tally{Files: 1, Rows: current.Rows, Expired: current.Counts.Expired, Erased: current.Counts.Erased}
+	if !stands {
+		t.Unloaded = 1
+	}
+	switch r.Newest().Status {
+	case Held:
+		t.Held = 1
+	case Refused:
+		t.Refused = 1
+	case Retracted:
+		t.Retracted = 1
+	}
+	for _, version := range r.Versions {
+		if t.OpenErrors += version.OpenErrors; version.Status == Refused {
+			t.OpenRefusals += version.OpenErrors
+		}
+	}
+	return t
+}
+
+// Tally counts the records themselves, so it is whole in any format version. It has no digest.
+func (s Shard) Tally() (sum Tally) {
+	for _, record := range s.Records {
+		sum = sum.plus(record.tally())
+	}
+	return sum
 }
 
 func digest(name string, generation int64) uint64 {
@@ -50,7 +104,7 @@ func summaryOf(entry store.Entry) (summary shardSummary) {
 }
 
 func (s shardSummary) plus(other shardSummary) shardSummary {
-	s.Tally = Tally{s.Digest + other.Digest, s.Files + other.Files, s.Rows + other.Rows, s.OpenErrors + other.OpenErrors}
+	s.Tally = s.Tally.plus(other.Tally)
 	s.Misread, s.ManyMisread = append(s.Misread, other.Misread...), s.ManyMisread || other.ManyMisread
 	if s.Branches == nil {
 		s.Branches = map[uint32]uint64{}
@@ -101,18 +155,13 @@ func (s segment) Summary() string {
 		if record.Deleted || len(record.Versions) == 0 {
 			continue
 		}
-		current, _ := record.Current()
 		newest := digest(name, record.Newest().Generation)
 		summary.addMisread(newest, record.Newest().Misreading())
 		if record.Newest().Status == Held { // No listing then matches, so the shard is read.
 			newest++
 		}
+		summary.Tally = summary.Tally.plus(record.tally())
 		summary.Digest += newest
-		summary.Files++
-		summary.Rows += current.Rows
-		for _, version := range record.Versions {
-			summary.OpenErrors += version.OpenErrors
-		}
 		if record.Branch != "" {
 			summary.Branches[branchKey(record.Branch)] += newest
 		}

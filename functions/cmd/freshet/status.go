@@ -40,15 +40,9 @@ func (a *app) watchdogOptions() watchdog.Options {
 
 func (a *app) gatherPage(ctx context.Context, env *cloud.Env, report watchdog.Report) page.Page {
 	shown := page.Gather(ctx, env, report)
-	if a.cloud {
-		shown.Flags = []string{"--cloud"}
-	}
-	if path := a.watchdogOptions().ConfigPath; path != "" {
-		shown.Flags = append(shown.Flags, "--config", path)
-	}
-	shown.BackupCosts = map[string]page.BackupCost{}
-	for _, forecast := range backup.Forecasts(env.Config, shown.Storage.Audit) {
-		shown.BackupCosts[forecast.Backup] = page.BackupCost{TotalUSD: forecast.TotalUSD, TransferUSD: forecast.TransferUSD}
+	shown.Flags, shown.BackupCosts = a.flags(), map[string]*page.BackupCost{}
+	for _, f := range backup.Forecasts(env.Config, shown.Storage.Audit) {
+		shown.BackupCosts[f.Backup] = &page.BackupCost{TotalUSD: f.TotalUSD, LiveUSD: f.LiveUSD, RetainedUSD: f.RetainedUSD, TransferUSD: f.TransferUSD}
 	}
 	return shown
 }
@@ -82,6 +76,14 @@ func (a *app) status(ctx context.Context, s *session, pagePath string) error {
 
 // reasonWidth keeps the table compact. What it cuts off is printed below.
 const reasonWidth = 68
+
+// brief is the first clause of a long reason.
+func brief(reason string) string {
+	if text.StringWidth(reason) > reasonWidth {
+		reason, _, _ = strings.Cut(reason, "; ")
+	}
+	return reason
+}
 
 // listedHealthy is how many sources, marts and backups without a problem get rows of their own.
 const listedHealthy = 5
@@ -120,11 +122,7 @@ func (a *app) printStatus(s *session, report watchdog.Report) {
 		if row.Since != nil {
 			since = row.Since.In(zone).Format(minutes)
 		}
-		brief, _, _ := strings.Cut(row.Reason, "; ")
-		if text.StringWidth(row.Reason) <= reasonWidth {
-			brief = row.Reason
-		}
-		cells = append(cells, []string{string(row.Layer), row.Name, state, since, text.Snip(brief, reasonWidth, "…")})
+		cells = append(cells, []string{string(row.Layer), row.Name, state, since, text.Snip(brief(row.Reason), reasonWidth, "…")})
 	}
 	if len(cells) > 0 || len(healthy) == 0 {
 		a.printTable(headings("LAYER", "NAME", "STATE", "SINCE", "REASON"), cells)
@@ -144,6 +142,11 @@ func (a *app) printStatus(s *session, report watchdog.Report) {
 	for _, row := range report.Layers {
 		if row.Code != "" {
 			note(row.Next, "%s is %s [%s]: %s", row.ID, row.State, row.Code, row.Reason)
+		}
+	}
+	for _, row := range shown {
+		if row.Code == "" && brief(row.Reason) != row.Reason {
+			note("", "%s: %s", row.ID, row.Reason)
 		}
 	}
 	mentioned := map[string]bool{}

@@ -157,6 +157,9 @@ func traceAdmitted(ctx context.Context, env *cloud.Env, source *config.Source, f
 		if v.Rows > 0 && source.FileHasExpired(file.Day, source.Horizon(env.Now())) {
 			step.Reasons = append(step.Reasons, "its day is older than keep, so the table has none of its rows")
 		}
+		if v.Status == ledger.Merged && v.Rows > 0 && state.ErasedIn > max(v.Batch, v.Reread) {
+			step.Reasons = append(step.Reasons, "an erasure has run since, so the table may lack some of these rows")
+		}
 		if record.Deleted {
 			step.Reasons = append(step.Reasons, "its rows left the mirror when it was deleted")
 		}

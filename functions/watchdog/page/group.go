@@ -19,6 +19,9 @@ type group struct {
 	Rows       []watchdog.Row
 	Calendar   *calendar
 	Rejections *rejections
+	Removals   removals
+	// Cost is a backup's, once an audit has measured its source.
+	Cost *BackupCost
 }
 
 // concerns describes what needs a person in a layer, whatever its state.
@@ -78,7 +81,9 @@ func (p Page) Groups() []group {
 		}
 		groups[i].Rows = append(groups[i].Rows, row)
 		if row.Layer == watchdog.Lake {
-			groups[i].Rejections = p.Activity.Open[row.Name]
+			groups[i].Rejections, groups[i].Removals = rejectionsOf(p.Config, row), p.Activity.Removals[row.Name]
+		} else if row.Layer == watchdog.Backup {
+			groups[i].Cost = p.BackupCosts[row.Name]
 		} else if len(row.Days) > 0 {
 			groups[i].Calendar = &p.Calendars[slices.IndexFunc(p.Calendars, func(c calendar) bool { return c.Name == row.Name })]
 		}

@@ -6,11 +6,9 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,9 +32,9 @@ type Page struct {
 	// Refresh, if set, has the page fetch itself again at that interval.
 	Refresh time.Duration
 	// BackupCosts are each backup's monthly costs, by name.
-	BackupCosts map[string]BackupCost
-	// Flags complete the commands that the page suggests, as in "--cloud".
-	Flags []string
+	BackupCosts map[string]*BackupCost
+	// Flags complete the commands that the page suggests.
+	Flags finding.Flags
 
 	Config    *config.Config
 	Report    watchdog.Report
@@ -49,9 +47,9 @@ type Page struct {
 }
 
 // BackupCost is what a backup is forecast to cost in a month, once its copies have filled the time-travel window.
-type BackupCost struct{ TotalUSD, TransferUSD float64 }
+type BackupCost struct{ TotalUSD, LiveUSD, RetainedUSD, TransferUSD float64 }
 
-// Gather adds recent merges and the last storage audit to a report. A part that cannot be read says so.
+// Gather adds the recent batches and the last storage audit to a report. A part that cannot be read says so.
 func Gather(ctx context.Context, env *cloud.Env, report watchdog.Report) Page {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -74,9 +72,10 @@ func (p Page) Render(w io.Writer) error {
 	page, err := template.New("page.html").Funcs(template.FuncMap{
 		"formatTime": formatTime, "count": humanize.Comma, "glyph": glyph, "anchor": anchor, "prose": prose, "concerns": concerns, "state": stateOf,
 		"size":    func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
-		"words":   func(state watchdog.State) string { return strings.ReplaceAll(string(state), "_", " ") },
-		"counted": phrase.Counted[int64], "few": phrase.Counted[int],
-		"command": func(words ...string) string { return finding.NewCommand(slices.Concat(words, p.Flags)...).String() },
+		"words":   inWords,
+		"counted": phrase.Counted[int64], "few": phrase.Counted[int], "dollars": phrase.Dollars,
+		"statementIn": statementIn, "withoutStatement": withoutStatement,
+		"command": func(words ...string) string { return p.Flags.Complete(finding.NewCommand(words...)) },
 		// The page's age goes by the real clock, whatever the sandbox's says.
 		"madeAt":     func() int64 { return time.Now().UnixMilli() },
 		"script":     func() template.JS { return template.JS(script) }, //nolint:gosec // It is the page's own.
@@ -88,60 +87,32 @@ func (p Page) Render(w io.Writer) error {
 	return page.Execute(w, p)
 }
 
-// Causes are the layers that are stale, or could not be checked.
-func (p Page) Causes() []watchdog.Row {
-	return slices.Concat(p.Report.In(watchdog.Stale), p.Report.In(watchdog.Unknown))
-}
-
-// Concerns describes what needs a person though it makes no layer stale.
-func (p Page) Concerns() []string {
-	var all []string
-	for _, row := range p.Report.Layers {
-		for _, concern := range concerns(row) {
-			all = append(all, row.String()+" "+concern)
-		}
-	}
-	return all
-}
-
-// State is the worst of the layers'. It is fresh only if nothing needs a person.
-func (p Page) State() watchdog.State {
-	switch causes := p.Causes(); {
-	case len(causes) > 0:
-		return causes[0].State
-	case len(p.Concerns())+len(p.Report.Warnings) > 0 || p.Activity.Err != nil:
-		return attention
-	}
-	return watchdog.Fresh
-}
-
-// Headline is the verdict in a few words.
-func (p Page) Headline() string {
-	stale, unknown, concerns := p.Report.In(watchdog.Stale), p.Report.In(watchdog.Unknown), p.Concerns()
-	switch {
-	case len(stale) == 1:
-		return stale[0].String() + " is stale"
-	case len(stale) > 1:
-		return fmt.Sprintf("%d layers are stale", len(stale))
-	case len(unknown) == 1:
-		return unknown[0].String() + " could not be checked"
-	case len(unknown) > 1:
-		return fmt.Sprintf("%d layers could not be checked", len(unknown))
-	case len(concerns) == 1:
-		return concerns[0]
-	case len(concerns) > 1:
-		return fmt.Sprintf("%d things need attention", len(concerns))
-	case p.State() == attention:
-		return "No layer is stale, but there is a warning"
-	}
-	return "Every layer is fresh"
-}
-
-var inBackticks = regexp.MustCompile("`([^`]+)`")
+// inBackticks also matches a quoted name, whose backticks are its own.
+var inBackticks = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + "`([^`]+)`")
 
 // prose escapes a message, and sets what it has in backticks as code.
 func prose(message string) template.HTML {
-	return template.HTML(inBackticks.ReplaceAllString(template.HTMLEscapeString(message), "<code>$1</code>")) //nolint:gosec // It has just been escaped.
+	var html strings.Builder
+	done := 0
+	for _, at := range inBackticks.FindAllStringSubmatchIndex(message, -1) {
+		if at[2] >= 0 {
+			html.WriteString(template.HTMLEscapeString(message[done:at[0]]) + "<code>" + template.HTMLEscapeString(message[at[2]:at[3]]) + "</code>")
+			done = at[1]
+		}
+	}
+	return template.HTML(html.String() + template.HTMLEscapeString(message[done:])) //nolint:gosec // It has just been escaped.
+}
+
+// statementIn returns the SQL with which a finding's message ends, if any. It is set apart, so that it can be copied whole.
+func statementIn(found finding.Finding) string {
+	if strings.HasSuffix(found.Message, " ("+found.Statement+")") {
+		return found.Statement
+	}
+	return ""
+}
+
+func withoutStatement(found finding.Finding) string {
+	return strings.TrimSuffix(found.Message, " ("+found.Statement+")")
 }
 
 // glyph gives each state a shape, so that none rests on colour.

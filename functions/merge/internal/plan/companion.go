@@ -18,11 +18,6 @@ import (
 // This file keeps the tables beside a lake table. The table of changes has the best row of each
 // version of a key: of the deletes only, or of all if the source KeepsVersions. The history is computed from it.
 
-// LacksCompanions reports whether the state has yet to record one that the source needs.
-func LacksCompanions(source *config.Source, state ledger.State) bool {
-	return source.KeepHistory && state.History == nil || len(source.Companions()) > 0 && !state.CompanionsFilled
-}
-
 // CheckCompanion refuses someone else's table under a companion's name. The table may be nil.
 func CheckCompanion(source *config.Source, c config.Companion, id schema.TableID, table *bigquery.TableMetadata) error {
 	columns := source.CompanionColumns(c, schema.Provenance)
@@ -44,7 +39,7 @@ func prepareCompanions(f *Facts) Step {
 	}
 	batch, source := f.NewBatch(ledger.SchemaBatch), f.Source
 	switch history := batch.Before.History; {
-	case LacksCompanions(source, batch.Before):
+	case batch.Before.LacksCompanions(source):
 		return f.fillCompanions(batch)
 	case history != nil && !source.KeepHistory:
 		batch.After.History, batch.After.RecordedDays, batch.Notes = nil, nil, []string{"stop keeping its history; that table stays as it is"}
@@ -64,13 +59,12 @@ func (f *Facts) prepareCompanion(companion config.Companion) Step {
 		return step
 	} else if err := CheckCompanion(f.Source, companion, id, f.Tables[id]); err != nil {
 		return Stop{err}
+	} else if err := state.CheckKept(f.Source, companion, f.Tables[id]); err != nil {
+		return Stop{err}
 	}
 	adopt, rebuild := finding.NewCommand("adopt", name), finding.NewCommand("rebuild", name)
 	t := Table{ID: id, Stored: f.Tables[id], Declared: f.Source.CompanionColumns(companion, schema.FromBigQuery(lake.Schema))}
 	switch {
-	case t.Stored == nil && isKept && !LacksCompanions(f.Source, state):
-		return Stop{finding.Error{Code: ledger.TableMissing, Cause: fmt.Sprintf("table %s is missing", id),
-			Remedy: finding.Remedy{Text: "restore it and run {other}, or fill it again from the landed files with {next}", Next: rebuild, Other: adopt}}}
 	case t.Stored == nil:
 		table := Definition(f.Source, t.Declared, lake)
 		if f.Source.RecordsSnapshots() && companion == config.ChangesTable { // A batch then reads only its own days and the last.

@@ -58,7 +58,19 @@ func (d *Draft) edit(at ledger.Place, after ledger.Record) {
 	count(before, -1)
 	count(after, +1)
 	state.Misread = state.Misread.Replace(before, after)
-	d.Batch.Edits.Set(at, after)
+	d.Batch.Edits.Set(at, withoutLostReasons(before, after))
+}
+
+// withoutLostReasons drops the reasons of a generation that has lost error records without being read again.
+// They are those of its first records, which may be the ones that went.
+func withoutLostReasons(before, after ledger.Record) ledger.Record {
+	after.Versions = slices.Clone(after.Versions)
+	for i, version := range after.Versions {
+		if earlier, _ := before.Version(version.Generation); version.Batch == earlier.Batch && version.Counts.Rejected < earlier.Counts.Rejected {
+			after.Versions[i].Reasons = nil
+		}
+	}
+	return after
 }
 
 // versionOf is what the ledger will say of a file. Its counts are added when the batch has run.

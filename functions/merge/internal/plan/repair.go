@@ -269,7 +269,7 @@ func (f *Facts) CheckReady() error {
 	}
 	unready := finding.Error{Code: NotReady, Remedy: finding.Remedy{Text: "run {next} first", Next: finding.NewCommand("sync", f.Source.Name)}}
 	switch left := f.State().Unfinished; {
-	case f.Target().Stored == nil || LacksCompanions(f.Source, f.State()):
+	case f.Target().Stored == nil || f.State().LacksCompanions(f.Source):
 		unready.Cause = "Merge has yet to make its tables"
 	case left != nil:
 		unready.Cause = "Merge has yet to finish a " + string(left.Kind)

@@ -149,7 +149,7 @@ func fill(ctx context.Context, e *engine.Engine) (*plan.Facts, error) {
 		// Files that wait for their folder go into the new table when that is complete.
 		completion, err := e.Landing.Completion(ctx, e.Source, landing.Names(difference.New)...)
 		lacking = slices.DeleteFunc(difference.New, func(file landing.File) bool { return completion.Awaited(file.Name) != "" })
-		if err != nil || len(lacking) == 0 && !state.Rebuild.NeedsStaging && !plan.LacksCompanions(e.Source, state) {
+		if err != nil || len(lacking) == 0 && !state.Rebuild.NeedsStaging && !state.LacksCompanions(e.Source) {
 			return f, err
 		}
 		if lacking, err = load(ctx, e, epoch, lacking); err != nil {
