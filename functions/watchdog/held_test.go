@@ -92,6 +92,7 @@ func TestAHeldSnapshotIsOneIncident(t *testing.T) {
 			}
 			w.deliver()
 			w.expectAlerts("recovered lake feed snapshot_held")
+			w.expectShown(`Result feed merge` + counted(`\d 1 0 1 0`) + `[^‖]`)
 		})
 	}
 }

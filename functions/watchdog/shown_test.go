@@ -91,7 +91,9 @@ func TestOnlyAFileThatIsStillUnresolvedIsNamed(t *testing.T) {
 	w.Put(w.today("erased"), w.rows(1)+`{"id":701,"seen":"never"}`)
 	w.erase("701")
 	expectNamed("an erasure", open)
-	w.expectText(w.expectAlerts("opened lake feed rejected_rows")[0].Reason, open)
+	for _, alert := range w.expectAlerts("opened lake feed rejected_rows") {
+		w.expectText(alert.Reason, open)
+	}
 
 	const cutOff = "\x1f\x8b\x08 cut off"
 	w.Put(w.today("refused"), cutOff)
@@ -176,7 +178,9 @@ func TestADroppedCompanionIsStaleBeforeASweep(t *testing.T) {
 		w.Query("DROP TABLE " + table)
 		w.expectText(w.expectStates("lake feed: lake_stopped").Row(lake).Reason, "table "+table+" is missing")
 	}
-	w.expectText(w.expectAlerts("opened lake feed lake_stopped")[0].Next, "freshet rebuild feed")
+	for _, alert := range w.expectAlerts("opened lake feed lake_stopped") {
+		w.expectText(alert.Next, "freshet rebuild feed")
+	}
 	w.Must(w.merger().Rebuild(t.Context(), false))
 	w.expectAlerts("recovered lake feed lake_stopped")
 }

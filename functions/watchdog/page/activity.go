@@ -73,9 +73,13 @@ func readSource(ctx context.Context, book ledger.Book, source string) (batches [
 	if err != nil {
 		return nil, removed, err
 	}
-	outcomes, err := book.Log.Outcomes(ctx, head.Number-shown+1, head.Number)
-	for _, outcome := range slices.Backward(outcomes) {
-		if b := (batch{Outcome: outcome, Source: source}); b.isWorthShowing() {
+	outcomes, err := book.Log.Outcomes(ctx, head.Number-shown, head.Number)
+	for i, outcome := range slices.Backward(outcomes) {
+		b := batch{Outcome: outcome, Source: source}
+		if i > 0 {
+			b.heldBefore = outcomes[i-1].State.Holds.List
+		}
+		if (i > 0 || outcome.Number == 1) && b.isWorthShowing() { // The oldest is read only for its holds.
 			batches = append(batches, b)
 		}
 	}

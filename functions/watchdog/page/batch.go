@@ -12,7 +12,8 @@ import (
 // batch is one entry of a source's log that has ended.
 type batch struct {
 	ledger.Outcome
-	Source string
+	Source     string
+	heldBefore []ledger.Hold
 	// retracted counts its files that have been taken back since.
 	retracted int
 }
@@ -22,12 +23,13 @@ func (b batch) isWorthShowing() bool {
 	return b.Kind != ledger.SchemaBatch && b.Files+len(b.Jobs)+len(b.Notes)+len(b.NewHolds()) > 0
 }
 
-// NewHolds are those that the batch has raised. The hold of a snapshot or of a mirror's change may have no file in it.
+// NewHolds are those that the batch has raised. That of a snapshot or of a mirror's change may have no file in it.
 func (b batch) NewHolds() []ledger.Hold {
 	holds := slices.Clone(b.Holds)
 	for _, hold := range b.State.Holds.List {
-		isListed := slices.ContainsFunc(holds, func(other ledger.Hold) bool { return other.Kind == hold.Kind })
-		if b.Kind == ledger.MergeBatch && hold.Since.Equal(b.Time) && !isListed {
+		isSame := func(other ledger.Hold) bool { return other.Kind == hold.Kind && other.Name == hold.Name }
+		isOfFiles := hold.Delivery == "" && hold.Kind != ledger.UnfitSnapshot
+		if !isOfFiles && !slices.ContainsFunc(slices.Concat(b.heldBefore, holds), isSame) {
 			holds = append(holds, hold)
 		}
 	}

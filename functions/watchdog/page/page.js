@@ -36,7 +36,7 @@ const tappedDays = new Map();
 
 function showTappedDays(page) {
   for (const [id, date] of tappedDays) {
-    const calendar = page.getElementById(id), day = calendar?.querySelector(`.day[data-key="${date}"]`);
+    const calendar = page.getElementById(id), day = calendar?.querySelector(".day[data-key='" + date + "']");
     if (!day) continue;
     calendar.querySelector("[aria-current]")?.removeAttribute("aria-current");
     day.setAttribute("aria-current", "date");
