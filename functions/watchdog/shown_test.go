@@ -11,9 +11,11 @@ import (
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/internal/target"
+	"github.com/freshet-data/freshet/functions/internal/tracing"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/functions/watchdog/page"
+	"github.com/freshet-data/freshet/shared/finding"
 	landed "github.com/freshet-data/freshet/shared/landing"
 )
 
@@ -141,6 +143,13 @@ func TestErasedAndExpiredRowsAreCountedAndNoValueIsShown(t *testing.T) {
 		`1 open error record feed/dt=2026-10-11/a 1 open`)
 	if strings.Contains(words, person) || strings.Contains(words, "line 4") {
 		t.Errorf("the page has the erased value, or the line of its error record: %s", words)
+	}
+	for name, isAffected := range map[string]bool{"feed/dt=2026-10-11/a": true, w.today("b"): false} {
+		trace, err := tracing.Object(t.Context(), w.Env(), name, finding.Flags{})
+		w.Must(err)
+		if reasons := strings.Join(trace.Steps[0].Reasons, "; "); strings.Contains(reasons, "an erasure has run since") != isAffected {
+			t.Errorf("the trace of %s says %q", name, reasons)
+		}
 	}
 }
 
