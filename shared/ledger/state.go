@@ -78,9 +78,10 @@ type State struct {
 	// Erasures is the same for the orders to erase. ErasedIn is the last batch that carried out one which names values.
 	Erasures int   `json:"erasures,omitempty"`
 	ErasedIn int64 `json:"erased_in,omitempty"`
-	// ErrorsCreated identifies the error table that it searched. Unsearched has the rows that are yet to be searched for computed keys.
-	ErrorsCreated time.Time      `json:"errors_created,omitzero"`
-	Unsearched    *schema.Region `json:"unsearched,omitempty"`
+	// ErrorsCreated identifies the error table that it searched.
+	ErrorsCreated time.Time `json:"errors_created,omitzero"`
+	// Unsearched has the regions whose new rows are yet to be searched for erased keys that are computed.
+	Unsearched []schema.Region `json:"unsearched,omitempty"`
 	// Refill is set while the landed files are read again for a table that may lack some of their rows.
 	Refill *Refill `json:"refill,omitempty"`
 

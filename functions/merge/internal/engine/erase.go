@@ -117,7 +117,7 @@ func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.See
 		}
 		record := reject.Record{Line: r.Line.Int64, Header: r.Header.StringVal, PayloadString: r.PayloadString.StringVal, PayloadBytes: r.PayloadBytes, ErrorMessage: r.ErrorMessage.StringVal}
 		if job.Erasures.Has(job.Erasures.LineHash(file.Name, file.Generation, record.Line)) || erases(record) {
-			erased = append(erased, plan.ErasedRecord{ID: r.ID.StringVal, File: file, Line: record.Line, IsOpen: !r.ResolvedAt.Valid, IsRefusal: !r.Line.Valid})
+			erased = append(erased, plan.ErasedRecord{ID: r.ID.StringVal, File: file, IsOpen: !r.ResolvedAt.Valid, IsRefusal: !r.Line.Valid})
 		}
 	}
 }

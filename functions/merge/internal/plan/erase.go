@@ -8,9 +8,7 @@ import (
 	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
-	"github.com/freshet-data/freshet/shared/screen/reject"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
@@ -38,7 +36,6 @@ type ErasedRows struct {
 type ErasedRecord struct {
 	ID                string
 	File              landing.Object
-	Line              int64
 	IsOpen, IsRefusal bool
 }
 
@@ -95,8 +92,8 @@ func (f *Facts) dueErasures() (erasure.Orders, Step) {
 		}
 	}
 	due := orders.Due(state.Erasures)
-	if state.Unsearched != nil && !due.NameValues() {
-		due.List = slices.Concat(due.List, orders.OfComputed(f.Source.ComputedColumns(), *state.Unsearched).List)
+	for _, region := range state.Unsearched {
+		due.List = slices.Concat(due.List, orders.OfComputed(f.Source.ComputedColumns(), region).List)
 	}
 	return due, nil
 }
@@ -104,7 +101,7 @@ func (f *Facts) dueErasures() (erasure.Orders, Step) {
 // noteUnsearched has the rows of a batch searched afterwards, if some erased keys are computed. The screen knows only the inputs that have given them so far.
 func (d *Draft) noteUnsearched() {
 	if len(d.Rows.Loaded) > 0 && d.Pending.Erasures.OfComputed(d.Source.ComputedColumns(), d.Rows.Region).Revision() > 0 {
-		d.Batch.After.Unsearched = &d.Rows.Region
+		d.Batch.After.Unsearched = append(slices.Clip(d.State().Unsearched), d.Rows.Region)
 	}
 }
 
@@ -209,16 +206,8 @@ func (d *Draft) eraseRecords(records []ErasedRecord) Step {
 		at := ledger.PlaceOf(d.Place(record.File))
 		if v, _ := d.record(at).Version(record.File.Generation); record.IsOpen && !record.IsRefusal && v.OpenErrors > 0 {
 			v.OpenErrors, v.LetGo, v.Counts = v.OpenErrors-1, v.LetGo+1, v.Counts.Plus(ledger.Counts{Rejected: -1, Erased: 1})
-			v.Reasons = private.Strings(reject.WithoutLine(plainTexts(v.Reasons), record.Line, v.OpenErrors))
 			d.edit(at, d.record(at).With(v))
 		}
 	}
 	return nil
-}
-
-func plainTexts(reasons []string) (texts []private.Text) {
-	for _, reason := range reasons {
-		texts = append(texts, private.Plain(reason))
-	}
-	return texts
 }

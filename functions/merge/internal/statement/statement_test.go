@@ -199,6 +199,7 @@ func TestTemplates(t *testing.T) {
 		{"filled.sql", "a column, and a field in an array", Filled(trips.Lake, trips.Columns, []string{"during", "legs.took"}, some)},
 		{"filled.sql", "the keys that are stored twice", FilledRepeats(stock.Lake, stock.Columns, []string{"note"}, some)},
 		{"filtered.sql", "a where", Filtered(orders)},
+		{"passing.sql", "a where", Passing(orders)},
 		{"fits_float.sql", "an INT64", FitsFloat(orders.ID, "id")},
 		{"history.sql", "the keys of a batch", History(customers.Lake, month, customers.ChangedKeys(month.Touched))},
 		{"history.sql", "every key, as one of several jobs", History(customers.Lake, Scope{Changed: october(1)}, nil)},
