@@ -160,7 +160,7 @@ func (s *Server) patchDataset(r *http.Request) (*bq.Dataset, error) {
 
 func (s *Server) deleteDataset(r *http.Request) (*noContent, error) {
 	return nil, s.write(r.Context(), func(tx *session) error {
-		return tx.dropDataset(requestedDataset(r), r.URL.Query().Get("deleteContents") == "true")
+		return tx.dropDataset(requestedDataset(r), isSet(r, "deleteContents"))
 	})
 }
 
@@ -171,7 +171,7 @@ func (s *Server) listDatasets(r *http.Request) (*bq.DatasetList, error) {
 	head, project := s.head.Load(), r.PathValue("projectId")
 	var names []string
 	for id := range head.datasets {
-		if hidden := id.dataset[0] == '_'; id.project == project && (!hidden || r.URL.Query().Get("all") == "true") {
+		if hidden := id.dataset[0] == '_'; id.project == project && (!hidden || isSet(r, "all")) {
 			names = append(names, id.dataset)
 		}
 	}

@@ -43,7 +43,7 @@ func (s *statementRun) runDDL() (err error) {
 	if err != nil {
 		return err
 	}
-	s.out.statistics.DdlTargetTable = id.reference()
+	s.out.statistics.DdlTargetTable, s.out.target = id.reference(), id.reference()
 	*performed, err = s.tableDDL(id, s.tx.next.tables[id])
 	return err
 }

@@ -67,6 +67,7 @@ func (s *statementRun) runDML() error {
 		return err
 	}
 	id := seen.id()
+	s.out.target = id.reference()
 	latest := s.tx.next.tables[id]
 	if latest == nil || latest.Storage != seen.Storage {
 		return s.lose(id, errStale)

@@ -73,7 +73,7 @@ func (s *Server) inferSchema(config *bq.ExternalDataConfiguration, location stri
 	case config.SourceFormat != formatParquet:
 		return nil, fault.Invalid.Errorf("An external table over CSV or JSON needs a schema.")
 	case config.ReferenceFileSchemaUri != "":
-		config = &bq.ExternalDataConfiguration{SourceUris: []string{config.ReferenceFileSchemaUri}, ParquetOptions: config.ParquetOptions}
+		config = &bq.ExternalDataConfiguration{SourceUris: []string{config.ReferenceFileSchemaUri}, ParquetOptions: config.ParquetOptions, DecimalTargetTypes: config.DecimalTargetTypes}
 	}
 	files, err := s.listFiles(config, location)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *Server) inferSchema(config *bq.ExternalDataConfiguration, location stri
 		return nil, fault.Invalid.Errorf("Error while reading table: the URIs matched no files to take the schema from.")
 	}
 	last := slices.MaxFunc(files, func(a, b externalFile) int { return cmp.Compare(a.uri, b.uri) })
-	return parquetfile.Schema(last.uri, last.Path, config.ParquetOptions)
+	return parquetfile.Schema(last.uri, last.Path, config, nil)
 }
 
 // evolveExternal applies the rules of tables.patch to an external table.

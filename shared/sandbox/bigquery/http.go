@@ -226,6 +226,11 @@ func intParameter(r *http.Request, name string, fallback int64) (int64, error) {
 	return n, nil
 }
 
+// isSet reads a boolean query parameter. Google takes any case, and its Python client sends True.
+func isSet(r *http.Request, name string) bool {
+	return strings.EqualFold(r.URL.Query().Get(name), "true")
+}
+
 // pageOfNames cuts one page from sorted names. The token is the last name given out.
 func pageOfNames(r *http.Request, names []string) (page []string, token string, err error) {
 	size, err := intParameter(r, "maxResults", 0)

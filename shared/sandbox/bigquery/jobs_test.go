@@ -164,8 +164,10 @@ func TestPartitionLimits(t *testing.T) {
 	s.must(insert(1, 4000))
 	s.must(insert(4001, 8000))
 	s.wantError(insert(8001, 10001), "exceeding limit 10000")
-	s.must(insert(8001, 10000))
-	s.wantRows("SELECT count(*) FROM lake.t", "[10000]")
+	s.must(insert(8001, 9999))
+	s.must(insert(-20000, -15001)) // All days before 1960 share one partition.
+	s.wantError(insert(10000, 10000), "exceeding limit 10000")
+	s.wantRows("SELECT count(*) FROM lake.t", "[14999]")
 }
 
 func TestScripts(t *testing.T) {

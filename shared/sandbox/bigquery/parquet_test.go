@@ -78,3 +78,41 @@ func TestParquetThatDuckDBWrote(t *testing.T) {
 		}
 	}
 }
+
+// The types follow the examples in Google's reference of decimalTargetTypes. Spark's own decimal is (38, 18).
+func TestDecimalTargetTypes(t *testing.T) {
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	s, path := start(t, bigquery.Options{}), filepath.Join(t.TempDir(), "file")
+	written := func(value string) string {
+		_, err := db.Exec(fmt.Sprintf("COPY (SELECT 1 AS id, %s AS v) TO '%s' (FORMAT parquet)", value, path))
+		s.must(err)
+		file, err := os.ReadFile(path)
+		s.must(err)
+		return string(file)
+	}
+	config := client.ExternalDataConfig{
+		SourceFormat: client.Parquet, Options: &client.ParquetOptions{EnableListInference: true},
+		DecimalTargetTypes: []client.DecimalTargetType{client.StringTargetType, client.BigNumericTargetType, client.NumericTargetType},
+	}
+	for value, want := range map[string]string{
+		"'1.5'::DECIMAL(38, 9)":   `NUMERIC "1.5"`,
+		"'1.5'::DECIMAL(38, 10)":  `BIGNUMERIC "1.5"`,
+		"'100'::DECIMAL(30, 0)":   `BIGNUMERIC "100"`,
+		"'100'::DECIMAL(38, 18)":  `BIGNUMERIC "100"`,
+		"'-0.5'::DECIMAL(38, 38)": `BIGNUMERIC "-0.5"`,
+		"'0'::DECIMAL(38, 38)":    `BIGNUMERIC "0"`,
+		"'-99999999999999999999.000000000000000001'::DECIMAL(38, 18)": `BIGNUMERIC "-99999999999999999999.000000000000000001"`,
+	} {
+		s.wantRead("SELECT FORMAT('%T', v) FROM f", written(value), config, "["+want+"]")
+	}
+	s.wantRead("SELECT v = 1.5, CAST(v AS STRING) FROM f", written("'1.5'::DECIMAL(38, 18)"), config, "[true 1.5]")
+	s.wantRead("SELECT CAST(v.a[0] AS STRING) FROM f", written("{a: ['2.50'::DECIMAL(38, 18)]}"), config, "[2.5]")
+
+	// A column that the table leaves out may have any type.
+	config.Schema = client.Schema{{Name: "id", Type: client.IntegerFieldType}}
+	s.wantRead("SELECT * FROM f", written("MAP {1: 2}"), config, "[1]")
+}

@@ -101,7 +101,7 @@ type rowPage struct {
 
 func requestedPage(r *http.Request) (rowPage, error) {
 	query := r.URL.Query()
-	page := rowPage{int64Timestamps: query.Get("formatOptions.useInt64Timestamp") == "true" || query.Get("formatOptions.timestampOutputFormat") == "INT64"}
+	page := rowPage{int64Timestamps: isSet(r, "formatOptions.useInt64Timestamp") || query.Get("formatOptions.timestampOutputFormat") == "INT64"}
 	if format := query.Get("formatOptions.timestampOutputFormat"); format == "ISO8601_STRING" {
 		return page, fault.Unsupported("the timestamp format %s", format)
 	}

@@ -41,7 +41,7 @@ func (s *Server) deleteRowPolicy(r *http.Request) (*noContent, error) {
 		switch {
 		case at < 0:
 			return fault.NotFound.Errorf("Not found: Row access policy %s", r.PathValue("policyId"))
-		case len(t.RowPolicies) == 1 && r.URL.Query().Get("force") != "true":
+		case len(t.RowPolicies) == 1 && !isSet(r, "force"):
 			return fault.Invalid.Errorf("Deleting the last row access policy would open the table to all its readers; set force")
 		}
 		t.RowPolicies = slices.Delete(t.RowPolicies, at, at+1)

@@ -52,7 +52,9 @@ type outcome struct {
 	source     googlesql.Source
 	statistics bq.JobStatistics2
 	result     result
-	child      *jobRecord
+	// target is the permanent table that it wrote to, if any.
+	target *bq.TableReference
+	child  *jobRecord
 }
 
 // execute runs the job to its end, and returns its last record, which is then in the job log.
@@ -320,6 +322,8 @@ func (r *jobRun) record(failure *fault.Error) *jobRecord {
 	record.Job.Statistics.NumChildJobs = children
 	if failure != nil {
 		record.Job.Status.ErrorResult, record.Job.Status.Errors = errorProto(failure), []*bq.ErrorProto{errorProto(failure)}
+	} else if !r.isScript {
+		record.setDestination(r.destination(r.finished[0]))
 	}
 	return record
 }
@@ -334,6 +338,7 @@ func (r *jobRun) childRecord(out *outcome) *jobRecord {
 	}
 	record := child.done(out.statistics, out.result)
 	record.Job.Statistics.ParentJobId = r.ref.JobId
+	record.setDestination(child.destination(out))
 	return record
 }
 

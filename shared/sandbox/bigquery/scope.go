@@ -51,6 +51,12 @@ func (sc *scope) Table(path googlesql.Path) (*googlesql.Table, error) {
 	if config, defined := sc.definitions[path.String()]; defined {
 		return sc.definedTable(path.String(), config)
 	}
+	if len(path) > 1 && path[len(path)-2] == anonymousDataset {
+		return nil, fault.Unsupported("a query of another job's anonymous table; list its rows instead")
+	}
+	if len(path) > 1 && path[len(path)-1] == "__TABLES__" {
+		return nil, fault.Unsupported("%s; list the dataset's tables instead", path)
+	}
 	t := sc.temporaryTable(path)
 	if t == nil {
 		id, err := sc.tableID(path)

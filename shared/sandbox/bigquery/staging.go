@@ -111,7 +111,7 @@ func (tx *session) stageParquet(read *tableRead) (int64, error) {
 		return 0, err
 	}
 	for _, file := range read.files {
-		detected, err := parquetfile.Schema(file.uri, file.Path, staged.Meta.ExternalDataConfiguration.ParquetOptions)
+		detected, err := parquetfile.Schema(file.uri, file.Path, staged.Meta.ExternalDataConfiguration, inFiles)
 		if err == nil {
 			err = parquetfile.Check(file.uri, detected, inFiles)
 		}

@@ -17,8 +17,11 @@ func requestedTable(r *http.Request) tableID {
 }
 
 func (s *Server) getTable(r *http.Request) (*bq.Table, error) {
-	head := s.head.Load()
-	t, err := head.table(requestedTable(r))
+	head, id := s.head.Load(), requestedTable(r)
+	if id.isAnonymous() {
+		return s.getAnonymous(r.Context(), id)
+	}
+	t, err := head.table(id)
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +182,14 @@ type tableData struct {
 	PageToken string    `json:"pageToken,omitempty"`
 }
 
+func newTableData(page rowPage, rows []wireRow, total int64) *tableData {
+	data := &tableData{Kind: "bigquery#tableDataList", TotalRows: total, Rows: rows}
+	if next := page.start + int64(len(rows)); next < total {
+		data.PageToken = strconv.FormatInt(next, 10)
+	}
+	return data
+}
+
 func (s *Server) listTableData(r *http.Request) (*tableData, error) {
 	if r.URL.Query().Get("selectedFields") != "" {
 		return nil, fault.Unsupported("selectedFields in tabledata.list")
@@ -187,29 +198,31 @@ func (s *Server) listTableData(r *http.Request) (*tableData, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := &tableData{Kind: "bigquery#tableDataList"}
+	id := requestedTable(r)
+	if id.isAnonymous() {
+		return s.listAnonymous(r.Context(), id, page)
+	}
+	var (
+		rows  []wireRow
+		total int64
+	)
 	err = s.read(r.Context(), func(tx *session) error {
-		t, err := tx.snapshot.table(requestedTable(r))
+		t, err := tx.snapshot.table(id)
 		if err != nil {
 			return err
 		}
 		if t.Meta.Type != typeTable {
 			return fault.Invalid.Errorf("Cannot list a table of type %s.", t.Meta.Type)
 		}
-		data.TotalRows = t.rows()
-		if data.TotalRows == 0 {
+		if total = t.rows(); total == 0 {
 			return nil
 		}
 		query := fmt.Sprintf("SELECT * FROM %s ORDER BY rowid LIMIT %d OFFSET %d", t.Storage, page.size, page.start)
-		rows, err := tx.readRows(query, t.fields())
-		if err != nil {
-			return err
-		}
-		data.Rows, err = page.format(rows.from(0), t.fields())
-		if page.start+int64(len(data.Rows)) < data.TotalRows {
-			data.PageToken = strconv.FormatInt(page.start+int64(len(data.Rows)), 10)
+		found, err := tx.readRows(query, t.fields())
+		if err == nil {
+			rows, err = page.format(found.from(0), t.fields())
 		}
 		return err
 	})
-	return data, err
+	return newTableData(page, rows, total), err
 }

@@ -194,6 +194,9 @@ func (r *renderer) reduce(a aggregation) value {
 func (r *renderer) arithmetic(a aggregation, x value) value {
 	switch {
 	case x.typ == nil:
+	case x.typ.kind == kindBigNumeric && (a.name == "sum" || a.name == "avg"):
+		a.order = nil
+		return r.callGo("$"+a.name+"_exact", a.typ, r.collect(a, true))
 	case x.typ.kind.heldAsText():
 		panic(unsupported("%s on %s", functionLabel(a.name), x.typ.kind))
 	case a.name == "avg" && x.typ.kind == kindNumeric:

@@ -32,6 +32,8 @@ func (r *renderer) statement(parsed gsql.ASTNode, src Source) *Statement {
 		return r.declare(n, src)
 	case *gsql.ASTSingleAssignment:
 		return r.assign(n, src)
+	case *gsql.ASTAssignmentFromStruct:
+		return r.assignFields(n, src)
 	}
 	if !get(parsed.IsSqlStatement()) {
 		panic(unsupported("%s", describe(get(parsed.GetNodeKindString()))))

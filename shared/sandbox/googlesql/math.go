@@ -43,7 +43,12 @@ var mathFunctions = map[string]goFunction{
 	"$multiply":               func(c call) any { return new(big.Rat).Mul(c.exact(0), c.exact(1)) },
 	"$divide":                 func(c call) any { return quotient(c) },
 	"$unary_minus:BIGNUMERIC": func(c call) any { return new(big.Rat).Neg(c.exact(0)) },
-	"abs:BIGNUMERIC":          func(c call) any { return new(big.Rat).Abs(c.exact(0)) },
+	"$sum_exact":              func(c call) any { return sumExact(c.args[0].([]any)) },
+	"$avg_exact": func(c call) any {
+		numbers := c.args[0].([]any)
+		return new(big.Rat).Quo(sumExact(numbers), big.NewRat(int64(len(numbers)), 1))
+	},
+	"abs:BIGNUMERIC": func(c call) any { return new(big.Rat).Abs(c.exact(0)) },
 	"div:INT64": func(c call) any {
 		if c.int(1) == 0 || c.int(1) == -1 {
 			return quotient(c)
@@ -220,4 +225,12 @@ func appendGenerated(elements []any, element any) []any {
 		panic(unsupported("a generated array of more than %d elements", maxGenerated))
 	}
 	return append(elements, element)
+}
+
+func sumExact(numbers []any) *big.Rat {
+	sum := new(big.Rat)
+	for _, n := range numbers {
+		sum.Add(sum, exact(n))
+	}
+	return sum
 }

@@ -85,6 +85,9 @@ func (s *session) outline(src Source) *Statement {
 	case *gsql.ASTSingleAssignment:
 		s.assignment(n, src)
 		return &Statement{Kind: Set}
+	case *gsql.ASTAssignmentFromStruct:
+		s.structAssignment(n, src)
+		return &Statement{Kind: Set}
 	}
 	if !get(parsed.IsSqlStatement()) {
 		panic(unsupported("procedural statements"))

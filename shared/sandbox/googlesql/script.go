@@ -67,12 +67,27 @@ func (s *session) declaration(n *gsql.ASTVariableDeclaration, src Source) (names
 }
 
 func (s *session) assignment(n *gsql.ASTSingleAssignment, src Source) (string, gsql.ResolvedExprNode) {
-	name := get(get(n.Variable()).GetAsString())
+	v := s.assigned(get(n.Variable()), src)
+	return v.name, s.coerced(sourceOf(get(n.Expression()), src), v.typ)
+}
+
+// structAssignment resolves SET (a, b) = expression, whose fields go to the variables by position.
+func (s *session) structAssignment(n *gsql.ASTAssignmentFromStruct, src Source) (names []string, expr gsql.ResolvedExprNode) {
+	typ := &sqlType{kind: kindStruct}
+	for _, node := range children(get(n.Variables())) {
+		v := s.assigned(node.(*gsql.ASTIdentifier), src)
+		names, typ.fields = append(names, v.name), append(typ.fields, structField{v.name, v.typ})
+	}
+	return names, s.coerced(sourceOf(get(n.StructExpression()), src), typ)
+}
+
+func (s *session) assigned(identifier *gsql.ASTIdentifier, src Source) *variable {
+	name := get(identifier.GetAsString())
 	v := s.env.Variables.find(name)
 	if v == nil {
-		panic(invalidAt(sourceOf(get(n.Variable()), src), "Undeclared variable: "+name))
+		panic(invalidAt(sourceOf(identifier, src), "Undeclared variable: "+name))
 	}
-	return name, s.coerced(sourceOf(get(n.Expression()), src), v.typ)
+	return v
 }
 
 // coerced resolves an expression as a value of the given type. A struct constructor applies
@@ -107,6 +122,16 @@ func (r *renderer) assign(n *gsql.ASTSingleAssignment, src Source) *Statement {
 	name, expr := r.assignment(n, src)
 	variables := r.env.Variables
 	return r.evaluating(Set, r.expr(expr), func(result value) { variables.find(name).value = result })
+}
+
+func (r *renderer) assignFields(n *gsql.ASTAssignmentFromStruct, src Source) *Statement {
+	names, expr := r.structAssignment(n, src)
+	variables := r.env.Variables
+	return r.evaluating(Set, r.expr(expr), func(result value) {
+		for i, name := range names {
+			variables.find(name).value = result.field(i)
+		}
+	})
 }
 
 func (r *renderer) assert(n *gsql.ResolvedAssertStmt) *Statement {

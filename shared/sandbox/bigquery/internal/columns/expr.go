@@ -169,8 +169,9 @@ func Convert(value string, from, to *Field) string {
 	case from.Type == "NUMERIC" && to.Type == "FLOAT":
 		// Through text, because DuckDB's direct cast does not round to the nearest.
 		return value + "::VARCHAR::DOUBLE"
-	case from.Type != "BIGNUMERIC" && to.Type == "BIGNUMERIC":
-		return fmt.Sprintf(`regexp_replace(%s::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1')`, value)
+	case to.Type == "BIGNUMERIC":
+		// DuckDB pads a decimal with zeros, and may leave out the one before the point.
+		return fmt.Sprintf(`regexp_replace(regexp_replace(%s::VARCHAR, '^(-?)\.', '\10.'), '(\.\d*[1-9])0+$|\.0+$', '\1')`, value)
 	}
 	return value
 }

@@ -15,7 +15,8 @@ import (
 )
 
 // Schema is the schema that BigQuery detects in the file at path. Errors name it by uri.
-func Schema(uri, path string, options *bq.ParquetOptions) ([]*columns.Field, error) {
+// Given a table's columns it looks at no others, whose types then do not matter.
+func Schema(uri, path string, config *bq.ExternalDataConfiguration, declared []*columns.Field) ([]*columns.Field, error) {
 	stored, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fault.NotFound.Errorf("Not found: Files %s", uri)
@@ -31,13 +32,23 @@ func Schema(uri, path string, options *bq.ParquetOptions) ([]*columns.Field, err
 	if err != nil {
 		return nil, fault.Invalid.Errorf("Input file is not in Parquet format: %v. File: %s", err, uri)
 	}
-	return record(file.Root(), options != nil && options.EnableListInference)
+	found := slices.DeleteFunc(slices.Clone(file.Root().Columns()), func(column *parquet.Column) bool {
+		return declared != nil && columns.Find(declared, column.Name()) == nil
+	})
+	d := detector{config.ParquetOptions != nil && config.ParquetOptions.EnableListInference, config.DecimalTargetTypes}
+	return d.record(found)
 }
 
-func record(group *parquet.Column, inferLists bool) ([]*columns.Field, error) {
+// detector has the options of a table that bear on the types.
+type detector struct {
+	inferLists     bool
+	decimalTargets []string
+}
+
+func (d detector) record(members []*parquet.Column) ([]*columns.Field, error) {
 	var fields []*columns.Field
-	for _, column := range group.Columns() {
-		f, err := field(column, inferLists)
+	for _, column := range members {
+		f, err := d.field(column)
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +57,7 @@ func record(group *parquet.Column, inferLists bool) ([]*columns.Field, error) {
 	return fields, nil
 }
 
-func field(column *parquet.Column, inferLists bool) (*columns.Field, error) {
+func (d detector) field(column *parquet.Column) (*columns.Field, error) {
 	f := &columns.Field{Name: column.Name(), Mode: "NULLABLE"}
 	if column.Repeated() {
 		f.Mode = columns.Repeated
@@ -54,8 +65,8 @@ func field(column *parquet.Column, inferLists bool) (*columns.Field, error) {
 	var err error
 	switch kind := column.Type().String(); {
 	case column.Leaf():
-		f.Type, err = leafType(column)
-	case kind == "MAP", kind == "LIST" && !inferLists:
+		f.Type, err = d.leafType(column)
+	case kind == "MAP", kind == "LIST" && !d.inferLists:
 		err = fault.Unsupported("the Parquet %s column %s; only lists can be read, with enableListInference", kind, f.Name)
 	case kind == "LIST":
 		item := column.Columns()[0]
@@ -65,13 +76,13 @@ func field(column *parquet.Column, inferLists bool) (*columns.Field, error) {
 				return nil, fault.Unsupported("the Parquet column %s, a list of lists", f.Name)
 			}
 		}
-		f, err = field(item, inferLists)
+		f, err = d.field(item)
 		if err == nil {
 			f.Name, f.Mode = column.Name(), columns.Repeated
 		}
 	default:
 		f.Type = "RECORD"
-		f.Fields, err = record(column, inferLists)
+		f.Fields, err = d.record(column.Columns())
 	}
 	return f, err
 }
@@ -81,7 +92,7 @@ var physicalTypes = map[parquet.Kind]string{
 	parquet.Float: "FLOAT", parquet.Double: "FLOAT", parquet.ByteArray: "BYTES", parquet.FixedLenByteArray: "BYTES",
 }
 
-func leafType(column *parquet.Column) (string, error) {
+func (d detector) leafType(column *parquet.Column) (string, error) {
 	var annotation format.LogicalTypeValue
 	if logical := column.Type().LogicalType(); logical != nil {
 		annotation = logical.Value
@@ -108,11 +119,45 @@ func leafType(column *parquet.Column) (string, error) {
 			return "TIMESTAMP", nil
 		}
 	case *format.DecimalType:
-		if logical.Precision <= 38 && logical.Scale <= 9 {
-			return "NUMERIC", nil
+		if target := decimalTarget(d.decimalTargets, logical); isReadExactly(logical, target) {
+			return target, nil
 		}
 	}
 	return "", fault.Unsupported("the Parquet type %s of column %s", column.Type(), column.Name())
+}
+
+// The most digits that each type has before and after the point.
+const (
+	numericWhole, numericScale       = 29, 9
+	bigNumericWhole, bigNumericScale = 38, 38
+)
+
+// decimalTarget applies decimalTargetTypes: the narrowest listed type that has room, or else the widest listed.
+func decimalTarget(listed []string, decimal *format.DecimalType) string {
+	whole, target := decimal.Precision-decimal.Scale, "NUMERIC"
+	for _, candidate := range []struct {
+		name    string
+		hasRoom bool
+	}{
+		{"NUMERIC", whole <= numericWhole && decimal.Scale <= numericScale},
+		{"BIGNUMERIC", whole <= bigNumericWhole && decimal.Scale <= bigNumericScale},
+		{"STRING", true},
+	} {
+		if slices.Contains(listed, candidate.name) {
+			if target = candidate.name; candidate.hasRoom {
+				break
+			}
+		}
+	}
+	return target
+}
+
+// maxEngineDigits is the precision past which DuckDB reads a decimal as a float.
+const maxEngineDigits = 38
+
+// isReadExactly rules out that too, and what Google leaves open: how digits are rounded off, and written as text.
+func isReadExactly(decimal *format.DecimalType, target string) bool {
+	return decimal.Precision <= maxEngineDigits && (target == "BIGNUMERIC" || target == "NUMERIC" && decimal.Scale <= numericScale)
 }
 
 // readableAs lists the declared types, other than its own, that a detected type may be read as.
