@@ -77,6 +77,11 @@ func (e *JobError) Transient() bool {
 // OverByteLimit reports whether max_bytes_billed stopped the job. Google documents only the text of this error.
 func (e *JobError) OverByteLimit() bool { return strings.Contains(e.Message, "bytes billed") }
 
+// OverPartitionLimit reports whether the table has no room for more partitions, which only the text tells.
+func (e *JobError) OverPartitionLimit() bool {
+	return strings.Contains(e.Message, "partitions when the job finishes")
+}
+
 // TimedOut reports whether the job may have run out of time. BigQuery enforces a job's timeout by
 // cancelling it, so the reason is "stopped", as for a job that someone cancelled.
 func (e *JobError) TimedOut() bool { return e.Reason == "timeout" || e.Reason == "stopped" }

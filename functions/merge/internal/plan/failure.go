@@ -133,6 +133,8 @@ func (s Setup) remedy(batch ledger.Batch, job warehouse.Job, fault *warehouse.Jo
 		return finding.Remedy{Text: "raise max_bytes_billed, or put the partition column in the key so that less is scanned"}
 	case fault.TimedOut():
 		return finding.Remedy{Text: "raise timeouts.query if the job ran out of time"}
+	case fault.OverPartitionLimit():
+		return finding.Remedy{Text: "set a longer partition_grain, such as month, then run {next}", Next: rebuild}
 	case job.Task == string(ledger.SchemaBatch):
 		return finding.Remedy{Text: "undo the change of type, or run {next}", Next: rebuild}
 	case batch.Kind == ledger.SwapBatch:
