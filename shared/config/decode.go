@@ -200,9 +200,12 @@ func (l *loader) decodeScalar(node *yaml.Node, target reflect.Value, at string) 
 
 var variable = regexp.MustCompile(`\$?\$\{(\w+)(:-[^}]*)?\}`)
 
+// verbatim matches the keys whose values have no variables: descriptions, which a mart's columns are, and included files.
+var verbatim = regexp.MustCompile(`\.description$|^marts\.[^.]+\.columns\.|^include\[`)
+
 // expand replaces ${NAME} and ${NAME:-default}. It reports false when the value should be left at its default.
 func (l *loader) expand(text, at string) (string, bool) {
-	if strings.HasSuffix(at, ".description") || strings.HasPrefix(at, "include[") {
+	if verbatim.MatchString(at) {
 		return text, true
 	}
 	complete := true

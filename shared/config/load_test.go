@@ -2,6 +2,8 @@ package config
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +124,20 @@ sources:
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("for Google Cloud, got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAMartsColumnDescriptionHasNoVariables(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "m.sql"), []byte("SELECT 1 AS id"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const text = `marts: {m: {sql: "${FILE:-m}.sql", columns: {id: "in ${CURRENCY}"}}}`
+	cfg, err := Parse(filepath.Join(dir, "freshet.yaml"), []byte(text), Options{Getenv: func(string) string { return "" }, Sandbox: true})
+	if err != nil {
+		t.Fatal(err)
+	} else if got := cfg.Marts["m"].Columns["id"]; got != "in ${CURRENCY}" {
+		t.Errorf("the description is %q", got)
 	}
 }
 
