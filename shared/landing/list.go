@@ -90,7 +90,20 @@ func (b Bucket) each(ctx context.Context, source *config.Source, span Span, page
 	return b.query(ctx, source, storage.Query{Prefix: source.Prefix, StartOffset: span.From, EndOffset: span.Before}, pageSize, visit)
 }
 
+// All returns the objects whose names start with the prefix, whatever their source.
+func (b Bucket) All(ctx context.Context, prefix string) (objects []Object, err error) {
+	err = b.visitObjects(ctx, storage.Query{Prefix: prefix}, 0, func(object Object) bool {
+		objects = append(objects, object)
+		return true
+	})
+	return objects, err
+}
+
 func (b Bucket) query(ctx context.Context, source *config.Source, query storage.Query, pageSize int, visit func(File) bool) error {
+	return b.visitObjects(ctx, query, pageSize, func(object Object) bool { return visit(File{object, Place(b.Config, source, object.Name)}) })
+}
+
+func (b Bucket) visitObjects(ctx context.Context, query storage.Query, pageSize int, visit func(Object) bool) error {
 	if err := query.SetAttrSelection([]string{"Name", "Generation", "Size", "Created", "CRC32C"}); err != nil {
 		return err
 	}
@@ -102,8 +115,8 @@ func (b Bucket) query(ctx context.Context, source *config.Source, query storage.
 		case errors.Is(err, iterator.Done):
 			return nil
 		case err != nil:
-			return fmt.Errorf("list gs://%s/%s: %w", b.Config.Bucket, source.Prefix, err)
-		case !visit(File{FromAttrs(attrs), Place(b.Config, source, attrs.Name)}):
+			return fmt.Errorf("list gs://%s/%s: %w", b.Config.Bucket, query.Prefix, err)
+		case !visit(FromAttrs(attrs)):
 			return nil
 		}
 	}

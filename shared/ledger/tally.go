@@ -34,6 +34,8 @@ func digest(name string, generation int64) uint64 {
 // shardSummary is what a listing shows of a segment, or of all those of a shard.
 type shardSummary struct {
 	Tally
+	// Clean is the part of the digest that comes from files which are merged, and have no open error.
+	Clean uint64 `json:"clean,omitempty"`
 	// Stamp and Uploads are those of one segment.
 	Stamp   string `json:"stamp,omitempty"`
 	Uploads period `json:"uploads,omitzero"`
@@ -51,6 +53,7 @@ func summaryOf(entry store.Entry) (summary shardSummary) {
 
 func (s shardSummary) plus(other shardSummary) shardSummary {
 	s.Tally = Tally{s.Digest + other.Digest, s.Files + other.Files, s.Rows + other.Rows, s.OpenErrors + other.OpenErrors}
+	s.Clean += other.Clean
 	s.Misread, s.ManyMisread = append(s.Misread, other.Misread...), s.ManyMisread || other.ManyMisread
 	if s.Branches == nil {
 		s.Branches = map[uint32]uint64{}
@@ -104,6 +107,9 @@ func (s segment) Summary() string {
 		current, _ := record.Current()
 		newest := digest(name, record.Newest().Generation)
 		summary.addMisread(newest, record.Newest().Misreading())
+		if record.Newest().Status == Merged && record.Newest().OpenErrors == 0 {
+			summary.Clean += newest
+		}
 		if record.Newest().Status == Held { // No listing then matches, so the shard is read.
 			newest++
 		}
