@@ -28,6 +28,9 @@ type app struct {
 	cloud, json, verbose bool
 	// started is set once the command line has been accepted.
 	started bool
+	// abort ends the command, which a lifeline does when it breaks.
+	abort       context.CancelCauseFunc
+	hasLifeline bool
 }
 
 // session is a connection to the sandbox or to Google Cloud.
@@ -126,6 +129,9 @@ func (a *app) open(ctx context.Context, cfg *config.Config) (*session, error) {
 	endpoints := cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)}
 	if endpoints.Sandboxed() {
 		a.notef("target: project %s at %s, from %s", cfg.Project, endpoints.REST, cloud.RESTVariable)
+		if err := a.holdLifeline(ctx, endpoints.REST); err != nil {
+			return nil, err
+		}
 	} else {
 		a.notef("target: Google Cloud project %s", cfg.Project)
 	}

@@ -26,7 +26,6 @@ monthly cost under both billing models, and what would lower it. No dataset is c
 --forecast shows where each backup's cost will settle. With --size it prices a copy that you
 describe instead, and needs no configuration. Exit 1 if storage is unknown or a backup is over budget.`,
 		Example: "  freshet audit\n  freshet audit --forecast\n  freshet audit --forecast --size 100GiB --every 24h --time-travel 7d",
-		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, args []string) error {
 			switch given := whatIf.given(command); {
 			case given != "" && !forecast:

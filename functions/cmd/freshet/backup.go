@@ -29,7 +29,6 @@ table that is missing, damaged or behind.
 Copying is blocked while a table lacks rows that nobody asked Freshet to remove. If that loss
 is meant, --allow-data-loss overwrites the copy. A later loss blocks it again.`,
 		Example:           "  freshet backup\n  freshet backup lake_copy --json\n  freshet backup lake_copy --allow-data-loss",
-		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeFrom(backupNames),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, names []string) error {
 			if request.AllowLoss && len(names) == 0 {

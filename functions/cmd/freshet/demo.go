@@ -28,7 +28,6 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:     "demo [DIR]",
 		Short:   "Write an example pipeline, run it in the sandbox and show what happened",
 		Example: "  freshet demo\n  freshet demo /tmp/weather",
-		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if a.cloud || a.json || a.now != "" {
 				return usagef("the demo tells its story in the sandbox, on a clock of its own; drop --cloud, --json and --now")

@@ -10,7 +10,6 @@ func (a *app) devCommand() *cobra.Command {
 		Long: `Keep the sandbox, the functions and the status page running on loopback, and print their addresses.
 Other commands attach to it, scheduled calls are made, and edits to the configuration take effect at once.`,
 		Example: "  freshet dev\n  freshet dev --port 9400",
-		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if a.cloud {
 				return usagef("dev runs the sandbox, and cannot be used with --cloud")

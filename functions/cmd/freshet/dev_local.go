@@ -49,6 +49,7 @@ func (a *app) dev(ctx context.Context, port int) (err error) {
 	}
 	defer func() { err = errors.Join(err, l.stop()) }()
 	l.Mux.HandleFunc("GET /{$}", a.statusPage(l))
+	l.Mux.HandleFunc("GET "+lifelinePath, serveLifeline(ctx))
 	if err := a.advertise(l, state, cfg); err != nil {
 		return err
 	}

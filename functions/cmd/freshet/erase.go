@@ -35,7 +35,7 @@ func (a *app) eraseCommand() *cobra.Command {
 records, its pending and held files, and the marts. No later file, repair or restore brings them back.
 It reads every landed file, and prints a receipt of what remains where. It cannot be undone.`,
 		Example:           "  freshet erase orders --where email=ann@example.com --dry-run\n  freshet erase orders --where customer_id=7 --where customer_id=19\n  freshet erase orders --where-file email=requests.txt --json",
-		Args:              cobra.ExactArgs(1),
+		Args:              a.startsWithSource,
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, args []string) error {
 			return a.erase(ctx, s, args[0], options)

@@ -17,7 +17,6 @@ func (a *app) exportCommand() *cobra.Command {
 		Short:     "Print the lake tables and marts as dbt sources or Dataform declarations",
 		Example:   "  freshet export dbt > models/freshet.yml\n  freshet export dataform > definitions/freshet.js",
 		ValidArgs: []string{"dbt", "dataform"},
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if a.json {
 				return usagef("export prints the tool's own format; drop --json")

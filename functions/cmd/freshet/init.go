@@ -37,7 +37,6 @@ With --from-table they are read from an existing table. Either adds to a configu
   freshet init --from ./exports
   freshet init --cloud --from gs://my-landing/
   freshet init --cloud --from-table my-project.raw.weather --from-table my-project.dwh.weather`,
-		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.init(command.Context(), options) },
 	}
 	flags := command.Flags()

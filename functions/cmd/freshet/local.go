@@ -144,6 +144,9 @@ func (a *app) openSandbox(ctx context.Context, cfg *config.Config, now time.Time
 
 func (a *app) attach(ctx context.Context, cfg *config.Config, now time.Time, running *control) (*session, error) {
 	a.notef("target: sandbox of `freshet dev` at %s", running.endpoints.REST)
+	if err := a.holdLifeline(ctx, running.endpoints.REST); err != nil {
+		return nil, err
+	}
 	env, attached, err := running.connect(ctx, a, cfg, now, io.Discard)
 	if err != nil {
 		return nil, err

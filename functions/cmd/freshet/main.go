@@ -53,7 +53,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			stopPulse = a.startPulse(command.Name())
 		}
 	}
-	command, err := root.ExecuteContextC(ctx)
+	command, err := a.executeWhileAttached(ctx, root)
 	stopPulse()
 	usage, isUsage := errors.AsType[usageError](err)
 	switch {
@@ -91,6 +91,7 @@ unless --cloud is given. Exit 0: fine. 1: something failed, was refused or is st
 		SilenceUsage:  true,
 	}
 	root.Version = thisVersion().Release
+	root.SetFlagErrorFunc(withoutStrayValue)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	flags := root.PersistentFlags()
@@ -106,13 +107,14 @@ unless --cloud is given. Exit 0: fine. 1: something failed, was refused or is st
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
 			command.GroupID = title
+			checkArguments(command)
 			root.AddCommand(command)
 		}
 	}
 	group("Start:", a.demoCommand(), a.initCommand(), a.validateCommand(), a.testCommand(), a.planCommand(), a.devCommand())
 	group("Load:", a.putCommand(), a.rmCommand(), a.syncCommand(), a.replayCommand(), a.retractCommand(), a.reloadCommand(),
 		a.acceptCommand(), a.eraseCommand(), a.rebuildCommand(), a.adoptCommand(), a.buildCommand())
-	group("Look:", a.statusCommand(), a.queryCommand(), a.historyCommand(), a.traceCommand(), a.verifyCommand(),
+	group("Look:", a.statusCommand(), a.queryCommand(), a.lsCommand(), a.historyCommand(), a.traceCommand(), a.verifyCommand(),
 		a.auditCommand(), a.exportCommand(), a.versionCommand())
 	group("Operate:", a.backupCommand(), a.pauseCommand(), a.resumeCommand(), a.muteCommand(), a.doctorCommand())
 	return root

@@ -79,7 +79,6 @@ func (a *app) muteCommand() *cobra.Command {
 		Example: `  freshet mute actual_daily --until 2026-10-13T09:00:00+09:00
   freshet mute actual_daily --until 8h
   freshet mute actual_daily --until 0s    # end the silence`,
-		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeFrom(alertNames),
 		RunE:              a.inSession(reads, func(ctx context.Context, s *session, args []string) error { return a.mute(ctx, s, args[0], until) }),
 	}

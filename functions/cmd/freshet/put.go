@@ -35,7 +35,6 @@ Each object fires its event, and the command returns when the pipeline is idle.`
 		Example: `  freshet put today.ndjson raw/actual_daily/dt=2026-10-11/
   freshet put sales.tsv sales_2026-10.tsv
   freshet put ./history raw/actual_daily/ --no-event`,
-		Args: cobra.ExactArgs(2),
 		PreRunE: func(*cobra.Command, []string) error {
 			if a.cloud && options != (putOptions{}) {
 				return usagef("only the sandbox can lose or repeat an event; drop --no-event and --repeat-event, or --cloud")

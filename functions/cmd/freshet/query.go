@@ -26,7 +26,6 @@ csv has a header row and exact values, with NULL empty; only a terminal gets con
 spreadsheet is CSV that is safe to open: it puts an apostrophe before any text that would run as a formula.`,
 		Example: `  freshet query "SELECT * FROM lake.actual_daily ORDER BY date DESC LIMIT 5"
   freshet query --format csv - < report.sql`,
-		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(*cobra.Command, []string) error {
 			if a.json {

@@ -55,7 +55,6 @@ func (a *app) reloadCommand() *cobra.Command {
 		Long: `Give the files of some days the rows that a rebuild would, and change no other row. That fills a newly
 declared column, and repairs rows that were changed or deleted by hand. Newer versions of a row still win.`,
 		Example:           "  freshet reload actual_daily --from 2026-10-01 --to 2026-10-11",
-		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		PreRunE:           func(*cobra.Command, []string) error { return days.parse(false) },
 		RunE: a.merging(func(ctx context.Context, m *merge.Merger) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/landing"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/phrase"
 )
 
@@ -24,10 +26,9 @@ func (a *app) retractCommand() *cobra.Command {
 		Short: "Take files back, as if they had never landed",
 		Long: `Leave the lake, the history, the error records and the marts as if the files had never landed.
 The objects stay in the bucket, and a new upload under the same name loads as usual.
-OBJECT is its newest generation, and OBJECT#GENERATION an earlier one.
+OBJECT is its newest generation, and OBJECT#GENERATION an earlier one, unless an object has that very name.
 FOLDER/ is all the files that are held in it.`,
 		Example: "  freshet retract raw/orders/dt=2026-10-11/a.csv --dry-run\n  freshet retract raw/orders/dt=2026-10-11/a.csv --undo",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, args []string) error {
 			files, err := a.filesBySource(ctx, s, args)
 			if err != nil {
@@ -67,11 +68,9 @@ func (a *app) filesBySource(ctx context.Context, s *session, args []string) (map
 		if err != nil {
 			return nil, err
 		}
-		object := landing.Object{Name: name}
-		if i := strings.LastIndexByte(name, '#'); i >= 0 {
-			if generation, err := strconv.ParseInt(name[i+1:], 10, 64); err == nil {
-				object = landing.Object{Name: name[:i], Generation: generation}
-			}
+		object, err := s.objectNamed(ctx, name)
+		if err != nil {
+			return nil, err
 		}
 		taken := false
 		for _, source := range s.Config.SourceList() {
@@ -88,6 +87,34 @@ func (a *app) filesBySource(ctx context.Context, s *session, args []string) (map
 		}
 	}
 	return files, nil
+}
+
+var withGeneration = regexp.MustCompile(`(?s)^(.+)#([1-9]\d*)$`)
+
+// objectNamed reads NAME#GENERATION, unless the bucket or a ledger knows an object of that very name.
+func (s *session) objectNamed(ctx context.Context, name string) (landing.Object, error) {
+	whole, parts := landing.Object{Name: name}, withGeneration.FindStringSubmatch(name)
+	if parts == nil {
+		return whole, nil
+	}
+	if _, exists, err := landing.Open(s.Config, s.Storage).Stat(ctx, name, 0); exists || err != nil {
+		return whole, err
+	}
+	for _, source := range s.Config.SourceList() {
+		book := ledger.Open(s.Env, source.Name)
+		state, err := book.State(ctx)
+		if err != nil {
+			return whole, err
+		}
+		record, err := book.Ledger(state.Epoch).Record(ctx, name, landing.Place(s.Config, source, name).Day)
+		if len(record.Versions) > 0 || err != nil {
+			return whole, err
+		}
+	}
+	if generation, err := strconv.ParseInt(parts[2], 10, 64); err == nil {
+		return landing.Object{Name: parts[1], Generation: generation}, nil
+	}
+	return whole, nil
 }
 
 func (a *app) previewRetraction(ctx context.Context, mergers []*merge.Merger, request func(*merge.Merger) merge.Retraction) error {

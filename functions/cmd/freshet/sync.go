@@ -68,17 +68,6 @@ func (a *app) withProgress(ctx context.Context, m *merge.Merger, work func(conte
 	return work(ctx, m)
 }
 
-// someOrAll lets a command take several sources, or --all. Its work then gets no name.
-func someOrAll(command *cobra.Command) {
-	all := command.Flags().Bool("all", false, command.Name()+" every source")
-	command.Args = func(_ *cobra.Command, names []string) error {
-		if *all == (len(names) > 0) {
-			return errors.New("name one or more sources, or else give --all")
-		}
-		return nil
-	}
-}
-
 // allowLossFlag is the one flag of every command that passes the loss check.
 func allowLossFlag(command *cobra.Command, allow *bool) {
 	command.Flags().BoolVar(allow, "allow-data-loss", false, "go ahead even if a stored row or value would go that no landed file gives back")
@@ -133,7 +122,6 @@ func (a *app) acceptCommand() *cobra.Command {
 		Long: `Merge all that the source holds, or only the named objects or folders. Later deliveries are
 measured against these, so one accept ends a lasting change. To give a delivery up, retract it.`,
 		Example:           "  freshet accept prices\n  freshet accept orders raw/orders/dt=2026-10-11/a.csv",
-		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, args []string) (err error) {
 			objects := make([]string, len(args)-1)
@@ -182,7 +170,6 @@ func (a *app) adoptCommand() *cobra.Command {
 		Long: `Take over a lake table that Freshet did not create, or one restored from a backup,
 and merge the files that it lacks. An existing external table is taken over too.`,
 		Example:           "  freshet adopt actual_daily\n  freshet adopt events --merged-through 2026-10-10",
-		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeFrom(sourceNames),
 		PreRunE: func(*cobra.Command, []string) (err error) {
 			day, err = parseDay("--merged-through", through)

@@ -18,7 +18,6 @@ func (a *app) traceCommand() *cobra.Command {
 		Short:   "Say what happened to a file",
 		Long:    "Say what happened to each generation of a file: ignored, refused and why, pending, or merged by which job.",
 		Example: "  freshet trace raw/actual_daily/dt=2026-10-11/part-0.ndjson",
-		Args:    cobra.ExactArgs(1),
 		RunE:    a.inSession(reads, a.trace),
 	}
 }

@@ -24,7 +24,6 @@ func (a *app) validateCommand() *cobra.Command {
 With --cloud, the project, the locations and the buckets must be set too.
 With --against, also say what deploying it over the old one does, and exit 1 if that stops a source or mart.`,
 		Example: "  freshet validate\n  freshet validate --cloud --json\n  freshet validate --against ../main/freshet.yaml",
-		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.validate(against) },
 	}
 	command.Flags().StringVar(&against, "against", "", "the deployed configuration `file`, with its SQL and schema files beside it")

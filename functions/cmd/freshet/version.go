@@ -93,7 +93,6 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the release, the commit and the stored formats",
-		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			v, remark := thisVersion(), ""
 			if v.Commit == unknownCommit {
