@@ -88,6 +88,8 @@ func digest(name string, generation int64) uint64 {
 // shardSummary is what a listing shows of a segment, or of all those of a shard.
 type shardSummary struct {
 	Tally
+	// Clean is the part of the digest that comes from files which are merged, and have no open error.
+	Clean uint64 `json:"clean,omitempty"`
 	// Stamp and Uploads are those of one segment.
 	Stamp   string `json:"stamp,omitempty"`
 	Uploads period `json:"uploads,omitzero"`
@@ -104,7 +106,7 @@ func summaryOf(entry store.Entry) (summary shardSummary) {
 }
 
 func (s shardSummary) plus(other shardSummary) shardSummary {
-	s.Tally = s.Tally.plus(other.Tally)
+	s.Tally, s.Clean = s.Tally.plus(other.Tally), s.Clean+other.Clean
 	s.Misread, s.ManyMisread = append(s.Misread, other.Misread...), s.ManyMisread || other.ManyMisread
 	if s.Branches == nil {
 		s.Branches = map[uint32]uint64{}
@@ -157,6 +159,9 @@ func (s segment) Summary() string {
 		}
 		newest := digest(name, record.Newest().Generation)
 		summary.addMisread(newest, record.Newest().Misreading())
+		if record.Newest().Status == Merged && record.Newest().OpenErrors == 0 {
+			summary.Clean += newest
+		}
 		if record.Newest().Status == Held { // No listing then matches, so the shard is read.
 			newest++
 		}
