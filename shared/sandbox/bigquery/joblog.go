@@ -54,7 +54,9 @@ type jobRegistry struct {
 	mu       sync.Mutex
 	inMemory map[string]*job
 	recent   []string
-	sequence atomic.Int64
+	// submitted has the key of each job since the server started.
+	submitted map[string]bool
+	sequence  atomic.Int64
 }
 
 // nextSequence follows the real clock, so that it needs nothing from earlier runs.
@@ -65,6 +67,15 @@ func (r *jobRegistry) nextSequence() int64 {
 			return next
 		}
 	}
+}
+
+// isTaken reports whether a job has the key. Only a log on disk can have one from before this server. The caller holds s.jobs.mu.
+func (s *Server) isTaken(ctx context.Context, key string) (bool, error) {
+	if s.opts.Dir == "" {
+		return s.jobs.submitted[key], nil
+	}
+	existing, err := s.findJob(ctx, key)
+	return existing != nil, err
 }
 
 // findJob returns nil if there is no such job. The caller holds s.jobs.mu.

@@ -79,7 +79,7 @@ func (s *Server) submit(ctx context.Context, project string, request *bq.Job) (*
 
 	s.jobs.mu.Lock()
 	defer s.jobs.mu.Unlock()
-	if existing, err := s.findJob(ctx, jobKey(ref)); err != nil || existing != nil {
+	if isTaken, err := s.isTaken(ctx, jobKey(ref)); err != nil || isTaken {
 		return nil, nil, cmp.Or(err, fault.Duplicate.Errorf("Already Exists: Job %s", jobKey(ref)))
 	}
 	jobCtx, leave, err := s.enter(context.Background())
@@ -90,9 +90,9 @@ func (s *Server) submit(ctx context.Context, project string, request *bq.Job) (*
 	j.record.Store(accepted)
 	jobCtx, j.cancel = context.WithCancelCause(jobCtx)
 	if s.jobs.inMemory == nil {
-		s.jobs.inMemory = map[string]*job{}
+		s.jobs.inMemory, s.jobs.submitted = map[string]*job{}, map[string]bool{}
 	}
-	s.jobs.inMemory[jobKey(ref)] = j
+	s.jobs.inMemory[jobKey(ref)], s.jobs.submitted[jobKey(ref)] = j, true
 	go func() {
 		defer leave()
 		s.jobs.finish(j, run.execute(jobCtx))

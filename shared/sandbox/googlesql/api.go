@@ -224,7 +224,7 @@ func (s *Statement) Exec(ctx context.Context, conn Conn) (*Changes, error) {
 	return changes, RuntimeError(err)
 }
 
-// TimestampFormat is how ReadRows formats a TIMESTAMP.
+// TimestampFormat is how VisitRows formats a TIMESTAMP.
 type TimestampFormat int
 
 // The REST API's two formats, chosen by formatOptions.useInt64Timestamp.
@@ -325,18 +325,7 @@ func QuoteString(text string) string {
 	return quoted
 }
 
-// ReadRows runs a DuckDB query whose columns match schema, by position, and returns its
-// rows in the REST API's form, ready for encoding/json.
-func ReadRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat) ([]*bq.TableRow, error) {
-	var rows []*bq.TableRow
-	err := VisitRows(ctx, conn, query, schema, timestamps, func(row *bq.TableRow) error {
-		rows = append(rows, row)
-		return nil
-	})
-	return rows, err
-}
-
-// VisitRows is ReadRows for a result that is too large to hold.
+// VisitRows runs a DuckDB query whose columns match schema, by position, and hands over each row in the REST API's form.
 func VisitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat, visit func(*bq.TableRow) error) error {
 	return RuntimeError(visitRows(ctx, conn, query, schema, timestamps, visit))
 }

@@ -96,7 +96,7 @@ func partitionValue(sql string, typ *sqlType) string {
 func (p changePlan) run(ctx context.Context, conn Conn, partitioned bool) *Changes {
 	get(conn.ExecContext(ctx, p.stage))
 	changes := &Changes{}
-	seen := map[any]bool{}
+	seen, removes := map[any]bool{}, false
 	touch := func(partition any) {
 		if partitioned && !seen[partition] {
 			seen[partition] = true
@@ -104,6 +104,7 @@ func (p changePlan) run(ctx context.Context, conn Conn, partitioned bool) *Chang
 		}
 	}
 	eachRow(ctx, conn, p.summary, func(row []any) {
+		removes = removes || row[0] != "I"
 		switch count := row[1].(int64); row[0] {
 		case "I":
 			changes.Inserted += count
@@ -116,7 +117,7 @@ func (p changePlan) run(ctx context.Context, conn Conn, partitioned bool) *Chang
 			touch(row[2])
 		}
 	})
-	if len(seen) > 0 || !partitioned {
+	if removes {
 		if p.duplicates != "" {
 			eachRow(ctx, conn, p.duplicates, func([]any) {
 				panic(invalid("UPDATE/MERGE must match at most one source row for each target row"))
@@ -124,6 +125,8 @@ func (p changePlan) run(ctx context.Context, conn Conn, partitioned bool) *Chang
 		}
 		// An update is a delete and an insert. Several source rows may delete the same row.
 		changes.Deleted = get(get(conn.ExecContext(ctx, p.remove)).RowsAffected()) - changes.Updated
+	}
+	if changes.Inserted+changes.Updated > 0 {
 		get(conn.ExecContext(ctx, p.add))
 	}
 	get(conn.ExecContext(ctx, "DROP TABLE "+changesTable))

@@ -23,7 +23,11 @@ func open(path string) (*sql.DB, error) {
 	if strings.Contains(path, "?") {
 		return nil, fmt.Errorf("open %s: DuckDB cannot open a path with a question mark; move the folder", path)
 	}
-	connector, err := duckdb.NewConnector(path+"?autoinstall_known_extensions=false&autoload_known_extensions=false"+blockSize, func(conn driver.ExecerContext) error {
+	settings := "?autoinstall_known_extensions=false&autoload_known_extensions=false" + blockSize
+	if path == "" { // One in memory has few rows, on which more threads cost more than they save.
+		settings += "&threads=1"
+	}
+	connector, err := duckdb.NewConnector(path+settings, func(conn driver.ExecerContext) error {
 		_, err := conn.ExecContext(context.Background(), "SET TimeZone = 'UTC'", nil)
 		return err
 	})

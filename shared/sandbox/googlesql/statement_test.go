@@ -177,7 +177,7 @@ func TestWireForm(t *testing.T) {
 		googlesql.Int64Micros:  `[{"f":[{"v":"253402300799999999"},{"v":"-500000"},` + rest,
 		googlesql.FloatSeconds: `[{"f":[{"v":"253402300799.999999"},{"v":"-0.500000"},` + rest,
 	} {
-		if got := string(must(json.Marshal(must(googlesql.ReadRows(t.Context(), w.db, s.SQL, s.Schema, format))))); got != want {
+		if got := string(must(json.Marshal(must(readRows(t.Context(), w.db, s.SQL, s.Schema, format))))); got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package googlesql_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ func (w *warehouse) execute(s *googlesql.Statement) (outcome, error) {
 	switch s.Kind {
 	case googlesql.Select:
 		var rows []*bq.TableRow
-		rows, err = googlesql.ReadRows(w.Context(), tx, s.SQL, s.Schema, googlesql.Int64Micros)
+		rows, err = readRows(w.Context(), tx, s.SQL, s.Schema, googlesql.Int64Micros)
 		var lines []string
 		for _, row := range rows {
 			lines = append(lines, showCells(row.F))
@@ -150,4 +151,13 @@ func (w *warehouse) expect(script, want string) {
 	} else if err != nil || out.rows != want {
 		w.Errorf("%s\n got %q, error %v\nwant %q", script, out.rows, err, want)
 	}
+}
+
+func readRows(ctx context.Context, conn googlesql.Conn, query string, schema []*bq.TableFieldSchema, timestamps googlesql.TimestampFormat) ([]*bq.TableRow, error) {
+	var rows []*bq.TableRow
+	err := googlesql.VisitRows(ctx, conn, query, schema, timestamps, func(row *bq.TableRow) error {
+		rows = append(rows, row)
+		return nil
+	})
+	return rows, err
 }
