@@ -30,7 +30,7 @@ func (a *app) printCosts(title string, lines []costs.Line) {
 		}
 	}
 	a.printf("%s $%.4f, or $%.2f in 30 days:", title, usd, 30*usd)
-	a.printTable(headings("TABLE OR CHECK", "#RUNS", "#BILLED", "#USD", "GROWS WITH HISTORY", "EACH RUN READS"), rows)
+	a.printTable(headings("TABLE OR CHECK", "#RUNS", "#BILLED", "#USD", "GROWS WITH TABLE", "EACH RUN READS"), rows)
 }
 
 // folded sums up in one line the tables without checks that cost the same, where they are many.

@@ -29,7 +29,6 @@ a cent, and removes what it made.
 
 Without --cloud, it checks what the sandbox has and lists what it skipped.`,
 		Example: "  freshet doctor --cloud --trial\n  freshet doctor --cloud --name sales-feed --json",
-		Args:    cobra.NoArgs,
 		RunE: a.inSession(reads, func(ctx context.Context, s *session, _ []string) error {
 			return a.doctor(ctx, s, name, tries)
 		}),

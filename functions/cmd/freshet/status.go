@@ -26,7 +26,6 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Judge each layer by its data, as the Watchdog does, and exit 1 unless all are fresh.
 It scans no table, changes nothing and sends no alert.`,
 		Example: "  freshet status\n  freshet status --cloud --html status.html",
-		Args:    cobra.NoArgs,
 		RunE:    a.inSession(reads, func(ctx context.Context, s *session, _ []string) error { return a.status(ctx, s, pagePath) }),
 	}
 	command.Flags().StringVar(&pagePath, "html", "", "also write the status page to this `file`")
