@@ -240,7 +240,9 @@ func TestASourceStopsRatherThanLoadErasedRowsUnderAnotherColumnsName(t *testing.
 	p.Put("raw/dt=2026-10-09/a", rows("1 2026-10-09 "+ann, "2 2026-10-09 bob"))
 	erase(t, p, "v", ann)
 	p.Configure(pipeline(renamed + "]"))
-	wantError(t, merger(p).Rebuild(t.Context(), true), "declare it again")
+	if wantError(t, merger(p).Rebuild(t.Context(), true), "declare it again"); stateOfS(t, p).Rebuild != nil {
+		t.Error("the rebuild has begun, though it cannot end")
+	}
 	p.Configure(pipeline(renamed + ", {name: v, type: BYTES}]"))
 	wantError(t, merger(p).Rebuild(t.Context(), true), "no longer read from the files as STRING")
 	p.Configure(pipeline(renamed + ", {name: v, type: STRING}]"))

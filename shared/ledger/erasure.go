@@ -3,9 +3,7 @@ package ledger
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -55,12 +53,7 @@ const inputPrefix = "erasure-"
 // WriteInput stores the orders as a job reads them, among the copies, and returns that copy's name. A sweep deletes it a day later.
 func (b Book) WriteInput(ctx context.Context, orders erasure.Orders) (string, error) {
 	name := inputPrefix + rand.Text()[:10] + ".ndjson"
-	upload := b.Copies.Object(name).NewWriter(ctx)
-	upload.ChunkSize = 0
-	if err := errors.Join(json.NewEncoder(upload).Encode(orders.Input()), upload.Close()); err != nil {
-		return "", fmt.Errorf("write %s: %w", b.Copies.URI(name), err)
-	}
-	return name, nil
+	return name, store.WriteRows(ctx, b.Copies, name, orders.Input())
 }
 
 // HoldsRows reports whether a copy of that name is of a file.

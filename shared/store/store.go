@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -119,6 +120,19 @@ func Update[T any](ctx context.Context, f Folder, name string, change func(*T) b
 			return document, err
 		}
 	}
+}
+
+// WriteRows stores an object with a line of JSON for each row, for a job to read.
+func WriteRows[Row any](ctx context.Context, f Folder, name string, rows ...Row) (err error) {
+	upload := f.Object(name).NewWriter(ctx)
+	upload.ChunkSize = 0 // One request, without a buffer of 16 MiB.
+	for i, encoder := 0, json.NewEncoder(upload); i < len(rows) && err == nil; i++ {
+		err = encoder.Encode(rows[i])
+	}
+	if err = errors.Join(err, upload.Close()); err != nil {
+		return fmt.Errorf("write %s: %w", f.URI(name), err)
+	}
+	return nil
 }
 
 // Delete removes an object if it has the generation, or in any case if that is zero.

@@ -9,7 +9,6 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -167,24 +166,18 @@ func rowsName(number int64) string { return fmt.Sprintf("%012d", number) }
 func (w *writer) jobFor(ctx context.Context, id schema.TableID, number int64, rows []row) (*warehouse.Job, error) {
 	nonce := rand.Text()
 	name := rowsName(number) + "-" + nonce
-	object := w.rows.Object(name).NewWriter(ctx)
-	object.ChunkSize = 0 // One request, without a buffer of 16 MiB.
 	data := struct {
 		Table, Rows string
 		Columns     []string
 		First, Last time.Time
 	}{id.SQL(), warehouse.InputTable, columns.Names(), rows[0].LandedAt, rows[0].LandedAt}
-	encoder := json.NewEncoder(object)
 	for _, r := range rows {
-		if err := encoder.Encode(r); err != nil {
-			return nil, errors.Join(err, object.Close())
-		}
 		data.First, data.Last = slices.MinFunc([]time.Time{data.First, r.LandedAt}, time.Time.Compare), slices.MaxFunc([]time.Time{data.Last, r.LandedAt}, time.Time.Compare)
 	}
 	return &warehouse.Job{
 		ID: "freshet_loads_" + nonce, Task: "loads", SQL: sqltext.Render(templates, "loads.sql", data),
 		Input: &warehouse.Input{URIs: []string{w.rows.URI(name)}, Columns: columns},
-	}, object.Close()
+	}, store.WriteRows(ctx, w.rows, name, rows...)
 }
 
 func (w *writer) Finish(ctx context.Context, h head) (_ bool, err error) {

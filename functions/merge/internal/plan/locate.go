@@ -19,8 +19,11 @@ import (
 func (d *Draft) Locate() (schema.Region, Step) {
 	batch := d.Incoming()
 	incoming, isRanged := d.incomingKeys(batch)
-	if !isRanged {
+	lookUp := func() (schema.Region, Step) {
 		return d.lookedUp(LookUp{statement.Partitions(batch.Lake, batch.Tables(), batch.Keys())})
+	}
+	if !isRanged {
+		return lookUp()
 	} else if d.KeyIndex == nil {
 		return schema.Anywhere(), ReadKeyIndex{}
 	}
@@ -35,7 +38,7 @@ func (d *Draft) Locate() (schema.Region, Step) {
 	if met := schema.Within(index.Meeting(incoming)); !met.Union(d.Rows.Region).Exceeds(len(incoming.Ranges) + d.sparePartitions(index)) {
 		return met, nil
 	}
-	return d.lookedUp(LookUp{statement.Partitions(batch.Lake, batch.Tables(), batch.Keys())})
+	return lookUp()
 }
 
 // incomingKeys reports false unless the screen has seen the key and the partition of each row.

@@ -29,6 +29,9 @@ func BeginRebuild(ctx context.Context, e *engine.Engine, allowLoss bool) error {
 	if err == nil {
 		err = e.Learn(ctx, checked)
 	}
+	if err == nil {
+		err = checked.Pending.Erasures.Check(e.Source.FileColumns(checked.Pending.Added))
+	}
 	if err != nil {
 		return err
 	}
