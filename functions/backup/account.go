@@ -52,6 +52,9 @@ func (a *account) built(kind config.MartKind, build mart.Build, origin string, c
 		return
 	}
 	rows := *build.Rows
+	if build.LastErasures() > a.Erasures {
+		a.Erased, a.Erasures = a.Erased+max(0, a.Rows-rows), build.LastErasures()
+	}
 	if kind.Accumulates() && origin == a.Origin {
 		// The last build wrote the same rows, so any that this one adds had been deleted.
 		a.setMissing(a.Missing - max(0, rows-a.Rows))
@@ -76,7 +79,9 @@ func (a *account) built(kind config.MartKind, build mart.Build, origin string, c
 }
 
 // erased records rows that a mart has lost to an erasure. Nothing says of which days they were.
-func (a *account) erased(rows int64) { a.Rows, a.Earlier = a.Rows-rows, max(0, a.Earlier-rows) }
+func (a *account) erased(rows int64) {
+	a.Rows, a.Earlier, a.Erased = a.Rows-rows, max(0, a.Earlier-rows), a.Erased+rows
+}
 
 // shrunk reports whether a mart has fewer rows than its copy, leaving aside the days that a snapshot has added.
 func (a *account) shrunk(copied int64) bool { return a.Rows < copied || a.Short > 0 }
@@ -97,7 +102,7 @@ func (a *account) settle() {
 		t.Spare = [2]backuplog.Spare{t.Spare[1], {Rows: unused, At: t.ArrivedAt, FirstBatch: t.FirstBatch, LastBatch: a.Through}}
 	}
 	a.forgive()
-	a.Turnover.Spare = t.Spare
+	a.Turnover.Spare, a.Erased = t.Spare, 0
 }
 
 // cut records how many fewer rows some files have than those that they replaced. A negative number makes up for earlier cuts.

@@ -194,26 +194,27 @@ func (g *guard) checkOtherTables(ctx context.Context) error {
 	marts := g.config.MartList()
 	for name, kept := range g.copies {
 		id := sourceOf(g.config, g.backup).table(name)
-		script := slices.IndexFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
-		scripted := script >= 0
-		if scripted {
-			isAsked, err := g.hasErasureSince(ctx, marts[script], kept.Modified)
-			if scripted = !isAsked; err != nil {
-				return err
-			}
-		}
+		scripted := slices.ContainsFunc(marts, func(m *config.Mart) bool { return m.ID == id && m.Kind == config.ScriptMart })
 		// A script may rightly empty a small table, and its account shows what was deleted by hand.
-		if (g.accounts[name] == nil || scripted && kept.Rows >= leastToHalve) && kept.Rows > 0 && !isStaging(g.config, name) {
+		if (g.accounts[name] == nil || scripted && g.unerased(id) >= leastToHalve) && kept.Rows > 0 && !isStaging(g.config, name) {
 			ids = append(ids, id)
 		}
 	}
 	tables, err := g.readEach(ctx, ids)
 	for id, table := range tables {
-		if kept := g.copyOf(id); isOrdinary(table) && collapsed(int64(table.NumRows), kept.rows) {
+		if kept := g.copyOf(id); isOrdinary(table) && collapsed(int64(table.NumRows), g.unerased(id)) {
 			g.doubts = append(g.doubts, g.loss(id, fmt.Sprintf("has %s where its copy has %d", rows(table.NumRows), kept.rows), restoreIt))
 		}
 	}
 	return err
+}
+
+// unerased counts the rows of a table's copy, less those that erasures have taken since.
+func (g *guard) unerased(id schema.TableID) int64 {
+	if a := g.accounts[id.Table]; a != nil {
+		return g.copyOf(id).rows - a.Erased
+	}
+	return g.copyOf(id).rows
 }
 
 // readEach returns the tables' metadata, with nil for one that is missing.

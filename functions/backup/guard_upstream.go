@@ -5,11 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/finding"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -102,18 +100,4 @@ func (g *guard) lookAt(ctx context.Context, source *config.Source) (*guard, erro
 		g.feeders[id] = feeder{account: a, sound: !inDoubt && look.unsettled.cause == ""}
 	}
 	return look, nil
-}
-
-// hasErasureSince reports whether someone has asked since then to erase rows of a source that feeds the mart.
-func (g *guard) hasErasureSince(ctx context.Context, m *config.Mart, then time.Time) (bool, error) {
-	for _, node := range mart.NewGraph(g.config).Feeders(m.Name) {
-		if node.Kind != mart.SourceNode {
-			continue
-		}
-		orders, err := g.book(node.Source.Name).Erasures(ctx)
-		if err != nil || slices.ContainsFunc(orders.List, func(o erasure.Order) bool { return o.NamesValues() && o.At.After(then) }) {
-			return err == nil, err
-		}
-	}
-	return false, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +72,19 @@ func build(marts ...string) step {
 		builder := mart.NewBuilder(f.Env(), mart.OnDemand)
 		builder.Wanted = marts
 		f.Must(builder.Run(f.t.Context()))
+	}
+}
+
+func erase(first, last int) step {
+	return func(f *fixture) {
+		var values []string
+		for id := first; id <= last; id++ {
+			values = append(values, strconv.Itoa(id))
+		}
+		surveyed, err := f.merger().SurveyErasure(f.t.Context(), "id", values)
+		f.Must(err)
+		f.Must(f.merger().Erase(f.t.Context(), surveyed))
+		f.Sweep()
 	}
 }
 
@@ -328,6 +342,10 @@ func TestWhichLossesOfAMartStopACopy(t *testing.T) {
 			wait(day), sweep, copies("m", 20), deleteMost, build("m"), keeps("m", 20, "has lost 9 rows"),
 		}},
 		"a table that is built again": {"kind: table", query, []step{deleteMost, lostNine, put(firstFile, ids(1, 2)), copies("m", 2)}},
+		"a script's table after erasures": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS SELECT id + 0 AS n FROM ${ref(\"s\")} WHERE id <= 60", []step{
+			put(firstFile, ids(1, 60)), copies("m", 60), erase(1, 35), copies("m", 25),
+			erase(99, 99), put(firstFile, ids(61, 90)), keeps("m", 25, "has 0 rows"),
+		}},
 		"a script's table": {"kind: script", "CREATE OR REPLACE TABLE ${self()} AS " + query + " WHERE id <= 30", []step{
 			sql("TRUNCATE TABLE lake.m"), keeps("m", 10, "has lost 10 rows"), allow,
 			put(firstFile, ids(1, 8)), copies("m", 8), put(firstFile, ids(31, 32)), copies("m", 0),

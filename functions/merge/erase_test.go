@@ -288,6 +288,14 @@ func TestADeliveryIsNotHeldForLackingErasedRows(t *testing.T) {
 	}
 }
 
+func TestAnErasureExcusesNoOtherShrinking(t *testing.T) {
+	p := start(t, "mode: latest, allow: [no_marker], key: [id]")
+	p.Put("raw/dt=2026-10-09/a", strings.Repeat(rows("1 2026-10-09 a", "2 2026-10-09 b", "3 2026-10-09 c")+"\n", 10))
+	erase(t, p, "v", ann)
+	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-10 a"))
+	p.Expect("SELECT COUNT(*) FROM lake.s", "3")
+}
+
 func TestAMartThatKeepsItsRowsLosesThemWhateverHoldsItsBuilds(t *testing.T) {
 	t.Parallel()
 	p := pipelinetest.New(t, pipeline("key: [id], checks: [{name: few, condition: id < 9}]")+`
@@ -322,21 +330,32 @@ func TestMartsAndErrorRecordsLoseOnlyThePersonAndAgainAfterARestore(t *testing.T
 	p := pipelinetest.New(t, pipeline("key: [id]")+`
 marts:
   daily: {kind: snapshot, sql: other_id.sql}
+  upserted: {kind: incremental, key: [id], sql: all.sql}
+  whole: {sql: all.sql}
   by_day: {kind: partitioned, partition_by: extract_date, sql: by_day.sql}
 `, pipelinetest.Options{Files: map[string]string{
-		"other_id.sql": `SELECT id - 1 AS id, v FROM ${ref("s")}`, "by_day.sql": `SELECT extract_date, v FROM ${ref("daily")} WHERE ${changed("extract_date")}`,
+		"all.sql": `SELECT id, v FROM ${ref("s")}`, "other_id.sql": `SELECT id - 1 AS id, v FROM ${ref("s")}`, "by_day.sql": `SELECT extract_date, v FROM ${ref("daily")} WHERE ${changed("extract_date")}`,
 	}})
-	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-10 "+ann, "2 2026-10-10 bob", "bad 2026-10-10 "+ann))
-	p.Query("CREATE TABLE lake.daily COPY mart.daily; CREATE TABLE lake.errors COPY lake.s_error_records")
+	p.Put("raw/dt=2026-10-10/a", rows("1 2026-10-10 "+ann, "2 2026-10-10 bob", "bad 2026-10-10 "+ann, "bad 2026-10-10 bob"))
+	restored := []string{"mart.daily", "mart.upserted", "mart.whole", "lake.s_error_records"}
+	for i, table := range restored {
+		p.Query(fmt.Sprintf("CREATE TABLE lake.copy%d COPY %s", i, table))
+	}
 	p.Advance(aDay)
-	p.Sweep()
+	p.Put("raw/dt=2026-10-11/a", rows("1 2026-10-11 new"))
 	p.Advance(aDay)
 	erase(t, p, "v", ann)
 	p.Expect("SELECT v, COUNT(*) FROM mart.by_day GROUP BY v", "bob 3")
+	p.Expect("SELECT v FROM mart.upserted", "bob")
 
-	p.Query("CREATE OR REPLACE TABLE mart.daily COPY lake.daily; CREATE OR REPLACE TABLE lake.s_error_records COPY lake.errors; DROP TABLE lake.daily; DROP TABLE lake.errors")
+	p.Put("raw/dt=2026-10-12/a", rows("5 2026-10-12 cy")) // Some marts now have as many rows as their copies.
+	for i, table := range restored {
+		p.Query(fmt.Sprintf("CREATE OR REPLACE TABLE %s COPY lake.copy%d; DROP TABLE lake.copy%[2]d", table, i))
+	}
 	p.Sweep()
-	expectAnnIsGone(t, p)
+	if expectAnnIsGone(t, p); stateOfS(t, p).OpenErrors != 1 {
+		t.Errorf("the ledger has %d open error records", stateOfS(t, p).OpenErrors)
+	}
 	jobs := p.Jobs()
 	if p.Sweep(); p.Jobs() != jobs {
 		t.Errorf("the next sweep ran %d jobs", p.Jobs()-jobs)
@@ -349,10 +368,10 @@ func TestAnErasureFollowsAChangeOfKey(t *testing.T) {
 		return fmt.Sprintf(`{"action":%q,"lsn":"0/%d","timestamp":"2026-10-10 00:00:0%[2]d+00","schema":"public","table":"t","identity":[{"name":"id","value":%d}],`+
 			`"columns":[{"name":"id","value":%d},{"name":"v","value":%q}]}`+"\n", action, lsn, old, id, v)
 	}
-	p.Put("raw/dt=2026-10-10/a", event(1, "I", 1, 1, ann)+event(2, "U", 1, 2, "a")+event(3, "U", 2, 3, "b")+event(4, "U", 3, 4, "c")+event(5, "I", 9, 9, "bob"))
-	erase(t, p, "id", "3")
-	p.Put("raw/dt=2026-10-11/a", event(6, "U", 4, 5, "d"))
-	p.Expect("SELECT DISTINCT id FROM lake.s_history UNION ALL SELECT id FROM lake.s", "9", "9")
+	p.Put("raw/dt=2026-10-10/a", event(1, "I", 1, 1, ann)+event(2, "U", 1, 2, "a")+event(3, "U", 2, 3, "b")+event(4, "I", 7, 7, "bob")+event(5, "I", 9, 9, "cy"))
+	erase(t, p, "id", "2")
+	p.Put("raw/dt=2026-10-11/a", event(6, "U", 7, 1, "bob")) // He takes a key that was hers, and keeps the rows of his own.
+	p.Expect("SELECT DISTINCT id FROM lake.s_history ORDER BY id", "7", "9")
 	expectAnnIsGone(t, p)
 	expectAgreement(t, p)
 }

@@ -56,12 +56,12 @@ type Builder struct {
 	announce  event.Announcer
 	name      string
 
-	// opened and declared are as in progress; missing names the marts whose tables were then gone.
+	// opened and declared are as in progress; missing names the marts whose tables were then gone, or must be filled anew.
 	opened   int64
 	declared map[string]version
 	missing  map[string]bool
-	// sizes has the number of rows that the marts' tables then had.
-	sizes map[string]*int64
+	// stamps are those that the marts' tables then had.
+	stamps map[string]stamp
 	// leased is the number of a step that others may count on this call to finish.
 	leased int64
 	// rounds counts the passes over the graph, done the steps offered in this one, and retries those after a transient error.

@@ -109,7 +109,7 @@ func (b *Builder) recordBuild(ctx context.Context, open step, record *record) er
 		b.logger.Warn("the mart is built, but its table could not be read or described", "table", open.Node, "error", err.Error())
 	}
 	earlier := record.Built
-	record.Built, record.Failure = &Build{Attempt: open.Attempt, Follows: open.follows(earlier)}, nil
+	record.Built, record.Failure = &Build{Attempt: open.Attempt, Follows: open.follows(earlier), Left: stampOf(table)}, nil
 	if earlier != nil {
 		record.Built.Purge = earlier.Purge
 	}

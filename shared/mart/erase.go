@@ -1,9 +1,9 @@
 package mart
 
 import (
-	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -40,10 +40,36 @@ func (p Purge) mark() string {
 // IsPurged reports whether rows have been deleted for an erasure since the build.
 func (b Build) IsPurged() bool { return b.Purge.Step > b.Step }
 
-// differsFrom reports whether the table has a size that no step has left it with. It may then have been restored, with erased rows.
-func (b Build) differsFrom(rows *int64) bool {
-	left := cmp.Or(b.Searched, b.Rows)
-	return rows != nil && left != nil && *rows != *left
+// LastErasures rises with each erasure that the build's inputs have followed.
+func (b Build) LastErasures() (sum int64) {
+	for _, batch := range b.Erasures {
+		sum += batch
+	}
+	return sum
+}
+
+// stamp tells a table from a restored copy of it, which may have erased rows. It is zero for a missing one.
+type stamp struct {
+	Created int64 `json:"created"`
+	Rows    int64 `json:"rows"`
+}
+
+func stampOf(table *bigquery.TableMetadata) stamp {
+	if table == nil || table.Type != bigquery.RegularTable {
+		return stamp{}
+	}
+	return stamp{table.CreationTime.UnixMilli(), int64(table.NumRows)}
+}
+
+// differsFrom reports whether the table is not as the last step has left it.
+func (b Build) differsFrom(found stamp) bool {
+	return found != stamp{} && b.Left != stamp{} && found != b.Left
+}
+
+// isRestored reports whether the call has found the table of a mart so, and that matters.
+func (b *Builder) isRestored(s *progress, node *Node) bool {
+	built := s.state[node.Name].Built
+	return built != nil && built.Step <= b.opened && built.differsFrom(b.stamps[node.Name]) && len(s.latest(node)) > 0
 }
 
 // keepsRows reports whether a build may leave rows that the mart's inputs no longer give.
@@ -120,7 +146,7 @@ func (s step) follows(earlier *Build) erasures {
 	if !s.KeepsRows {
 		return s.Erasures
 	}
-	if earlier == nil || earlier.differsFrom(s.RowsBefore) {
+	if earlier == nil || earlier.differsFrom(s.Found) {
 		return nil
 	}
 	var both erasures
@@ -132,15 +158,14 @@ func (s step) follows(earlier *Build) erasures {
 
 // planErasure returns the step that has the mart follow one source's erasures, if that is due. Only a later sweep repeats one that failed.
 func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*step, error) {
-	built, failed, due := s.state[node.Name].Built, s.state[node.Name].Unerased, s.unfollowed(node)
-	isRestored := built != nil && built.Step <= b.opened && built.differsFrom(b.sizes[node.Name])
-	if isRestored {
+	failed, due := s.state[node.Name].Unerased, s.unfollowed(node)
+	if b.isRestored(s, node) {
 		due = slices.Sorted(maps.Keys(s.latest(node)))
 	}
 	if !node.keepsRows() || len(due) == 0 || failed != nil && (failed.Step > b.opened || !failed.Transient && b.trigger < Sweep) {
 		return nil, nil
 	}
-	delete(b.sizes, node.Name)
+	delete(b.stamps, node.Name)
 	source := b.config.Sources[due[0]]
 	book := b.sources.book(source.Name)
 	orders, err := book.Erasures(ctx)
@@ -149,10 +174,7 @@ func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*st
 	}
 	next := &step{Node: node.Name, Task: EraseTask, Table: node.Table, Attempt: Attempt{Erasures: erasures{source.Name: s.latest(node)[source.Name]}}}
 	search, err := b.graph.Search(ctx, b.warehouse, node, source, orders)
-	if search.Table != nil {
-		next.RowsBefore = new(int64(search.Table.NumRows))
-	}
-	if err != nil || !search.CanMatch() {
+	if next.Found = stampOf(search.Table); err != nil || !search.CanMatch() {
 		return next, err
 	}
 	input, err := book.WriteInput(ctx, orders)
@@ -162,7 +184,7 @@ func (b *Builder) planErasure(ctx context.Context, s *progress, node *Node) (*st
 }
 
 // Search returns that for a source's erased rows in the table of a mart. It has no rules unless the mart keeps its rows and has a column
-// that an order names. It then goes by the keys that it has beside such a value too, unless it reads other tables, whose keys may be the same.
+// that an order names. It then goes by the keys too, unless it reads other tables, whose keys may be the same.
 func (g *Graph) Search(ctx context.Context, client warehouse.Client, node *Node, source *config.Source, orders erasure.Orders) (search erasure.Search, err error) {
 	search.ID = node.Table
 	if search.Table, err = client.Table(ctx, node.Table); search.Table == nil || search.Table.Type != bigquery.RegularTable || !node.keepsRows() {
@@ -174,9 +196,19 @@ func (g *Graph) Search(ctx context.Context, client warehouse.Client, node *Node,
 		return !erasure.CanFind(columns, rule.Columns...) || readsOthers && !rule.NamesValues()
 	})
 	if slices.ContainsFunc(rules, erasure.Order.NamesValues) {
-		search.Rules, search.DoubtsKeys = rules, true
+		search.Rules, search.DoubtsKeys = rules, !g.sharesKey(node, source)
 	}
 	return search, nil
+}
+
+// sharesKey reports whether the mart is upserted by the source's key, and no SQL on the way gives another column such a name.
+func (g *Graph) sharesKey(node *Node, source *config.Source) bool {
+	renames := func(upstream *Node) bool {
+		return upstream.Query != nil && slices.ContainsFunc(source.Key, func(column string) bool {
+			return regexp.MustCompile("(?i)\\bAS\\s+`?" + regexp.QuoteMeta(column) + `\b`).MatchString(upstream.Query.SQL())
+		})
+	}
+	return len(source.Key) > 0 && slices.Equal(node.Mart.Key, source.Key) && !slices.ContainsFunc(g.Upstream(node.Name), renames)
 }
 
 func (b *Builder) finishErasure(ctx context.Context, open step, record *record) (jobs []warehouse.Result, err error) {
@@ -194,12 +226,13 @@ func (b *Builder) finishErasure(ctx context.Context, open step, record *record) 
 		return jobs, nil
 	}
 	built := *record.Built
-	if built.differsFrom(open.RowsBefore) {
+	if built.differsFrom(open.Found) {
 		built.Follows = nil
 	}
-	if open.RowsBefore != nil {
-		built.Searched = new(*open.RowsBefore - result.Deleted)
+	if built.Left.Created != open.Found.Created && built.Rows != nil {
+		built.Rows = &open.Found.Rows
 	}
+	built.Left = stamp{open.Found.Created, open.Found.Rows - result.Deleted}
 	for source, batch := range open.Erasures {
 		built.Follows = built.Follows.with(source, batch)
 	}

@@ -36,6 +36,9 @@ func (b *Builder) next(ctx context.Context, s *progress) (*step, error) {
 		if next, err := b.planErasure(ctx, s, node); next != nil || err != nil { // Nothing holds that up.
 			return next, err
 		}
+		if !node.keepsRows() && b.isRestored(s, node) {
+			b.missing[node.Name] = true
+		}
 		held[node.Name] = s.blocker(node) != nil || b.trigger != OnDemand && s.paused(node) && node.Kind != DeclarationNode ||
 			slices.ContainsFunc(node.needs(), func(name string) bool { return held[name] })
 		for _, task := range []Task{BuildTask, CheckTask} {
@@ -208,7 +211,7 @@ func (b *Builder) plan(ctx context.Context, s *progress, node *Node, task Task) 
 	// A build without a day to write runs no gate, and so shows nothing new.
 	next.Conclusive = node.stops() && len(p.gates) > 0 && (p.days == nil || s.passedBefore(node, *next.OwnGates))
 	if p.stored != nil {
-		next.RowsBefore = new(int64(p.stored.NumRows))
+		next.RowsBefore, next.Found = new(int64(p.stored.NumRows)), stampOf(p.stored)
 	}
 	if err == nil && p.stored == nil {
 		err = b.warehouse.EnsureDataset(ctx, node.Table)
@@ -244,7 +247,7 @@ func (b *Builder) attempt(ctx context.Context, s *progress, node *Node, task Tas
 // daysOf returns nil if the step must cover the whole table, as it does when someone asks for it.
 func (b *Builder) daysOf(ctx context.Context, s *progress, node *Node, next *step) (*schema.Partitions, error) {
 	switch log := (changes{s, b.sources, b.log}); {
-	case b.wants(node):
+	case b.wants(node), b.missing[node.Name] && !node.keepsRows():
 		return nil, nil
 	case next.Task == CheckTask:
 		return log.toCheck(ctx, node, next.Attempt)
@@ -256,24 +259,22 @@ func (b *Builder) daysOf(ctx context.Context, s *progress, node *Node, next *ste
 // lookAround finds what no merge announces: declared tables that have changed, and marts' tables that are gone or restored.
 func (b *Builder) lookAround(ctx context.Context) error {
 	nodes := b.scope()
-	versions, missing, sizes := make([]version, len(nodes)), make([]bool, len(nodes)), make([]*int64, len(nodes))
+	versions, missing, stamps := make([]version, len(nodes)), make([]bool, len(nodes)), make([]stamp, len(nodes))
 	err := parallel.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
 		if node.Kind == DeclarationNode {
 			versions[i], err = b.declaredVersion(ctx, node)
 		} else if node.Kind == MartNode {
 			table, err := b.warehouse.Table(ctx, node.Table)
-			if missing[i] = table == nil && err == nil && !node.Is(config.ScriptMart); table != nil {
-				sizes[i] = new(int64(table.NumRows))
-			}
+			missing[i], stamps[i] = table == nil && err == nil && !node.Is(config.ScriptMart), stampOf(table)
 			if cloud.Transient(err) {
 				return err
 			}
 		}
 		return err
 	})
-	b.declared, b.sizes = map[string]version{}, map[string]*int64{}
+	b.declared, b.stamps = map[string]version{}, map[string]stamp{}
 	for i, node := range nodes {
-		b.declared[node.Name], b.missing[node.Name], b.sizes[node.Name] = versions[i], missing[i], sizes[i]
+		b.declared[node.Name], b.missing[node.Name], b.stamps[node.Name] = versions[i], missing[i], stamps[i]
 	}
 	return err
 }

@@ -60,10 +60,10 @@ type Build struct {
 	Rows *int64 `json:"rows,omitempty"`
 	// Passed is set if the build's gates showed that the whole table passes its stop checks.
 	Passed *Attempt `json:"passed,omitempty"`
-	// Follows are the erasures that the table has followed. Searched is its size after a step since the build has looked for their rows.
-	Follows  erasures `json:"follows,omitempty"`
-	Searched *int64   `json:"searched,omitempty"`
-	Purge    Purge    `json:"purge,omitzero"`
+	// Follows are the erasures that the table has followed. Left is the table after the build, or after a later step has looked for their rows.
+	Follows erasures `json:"follows,omitempty"`
+	Left    stamp    `json:"left,omitzero"`
+	Purge   Purge    `json:"purge,omitzero"`
 }
 
 // Failure is a run of failed builds, of which Attempt is the last.
@@ -136,6 +136,8 @@ type step struct {
 	Job *warehouse.Job `json:"job,omitempty"`
 	// Days are those that a partial build writes.
 	Days *schema.Partitions `json:"days,omitempty"`
+	// Found is the table as the step found it.
+	Found stamp `json:"found,omitzero"`
 	// KeepsRows says that the table may keep rows from before the build.
 	KeepsRows bool `json:"keeps_rows,omitempty"`
 	// Descriptions are written on the columns afterwards, where the statements have not.

@@ -32,6 +32,10 @@ func (a *app) printReceipt(s *session, r receipt.Receipt) error {
 		switch m.Result {
 		case receipt.LacksColumn:
 			a.printf("  Whatever %s has made of the rows. It keeps its own, and has no column %s.", m.Table, r.Column)
+		case receipt.Erased:
+			if m.MayKeepVersions {
+				a.printf("  Any rows of the same keys in %s, if it never had those keys with the value.", m.Table)
+			}
 		case receipt.ReadsFiles:
 			a.printf("  Whatever %s has made of the rows. It reads the landed files, through the Source table.", m.Table)
 		case receipt.Behind:

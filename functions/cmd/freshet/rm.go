@@ -26,8 +26,8 @@ where they go at the next merge or sweep, unless that holds the deletion for tak
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if recursive && a.cloud {
 				return usagef("-r is for the sandbox, since a rebuild needs the landed files; name one object, or use `gcloud storage rm -r`")
-			} else if args[0] == "" { // A script's unset variable must not stand for the whole bucket.
-				return usagef("OBJECT is empty; give an object's whole name")
+			} else if strings.Trim(args[0], "./") == "" { // A script's unset variable must not stand for the whole bucket.
+				return usagef("OBJECT names nothing in the bucket; give an object's whole name, or with -r a folder's")
 			}
 			return nil
 		},

@@ -25,6 +25,8 @@ type Mart struct {
 	// Rows counts those that are deleted from it, and Reason says why it is behind.
 	Rows   int64  `json:"rows,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// MayKeepVersions says that it keeps the rows of a key if none of them has had the value there.
+	MayKeepVersions bool `json:"may_keep_versions,omitempty"`
 
 	id     schema.TableID
 	billed int64
@@ -63,6 +65,8 @@ func martsOf(ctx context.Context, env *cloud.Env, source *config.Source, orders 
 			m.Result = Built
 		} else if len(search.Rules) == 0 {
 			m.Result = LacksColumn
+		} else if !slices.Equal(source.Key, orders.List[0].Columns) && len(source.Key) > 0 {
+			m.MayKeepVersions = search.DoubtsKeys || !slices.ContainsFunc(search.Rules, func(rule erasure.Order) bool { return !rule.NamesValues() })
 		}
 		if search.Table != nil || node.Is(config.ScriptMart) {
 			marts = append(marts, m)

@@ -103,9 +103,13 @@ func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.See
 	}
 	job := screen.Job{Source: e.Source, Added: f.Pending.Added, Erasures: seek.Orders.Set()}
 	var erases func(reject.Record) bool
+	open := map[string]int64{}
 	for rows := e.Warehouse.Browse(ctx, e.Source.ErrorsID()); ; {
 		var r storedRecord
 		if err := rows.Next(&r); errors.Is(err, iterator.Done) {
+			for i, record := range erased {
+				erased[i].OthersOpen = open[record.File.ID()]
+			}
 			return erased, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("read %s: %w", e.Source.ErrorsID(), err)
@@ -118,6 +122,8 @@ func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.See
 		record := reject.Record{Line: r.Line.Int64, Header: r.Header.StringVal, PayloadString: r.PayloadString.StringVal, PayloadBytes: r.PayloadBytes, ErrorMessage: r.ErrorMessage.StringVal}
 		if job.Erasures.Has(job.Erasures.LineHash(file.Name, file.Generation, record.Line)) || erases(record) {
 			erased = append(erased, plan.ErasedRecord{ID: r.ID.StringVal, File: file, IsOpen: !r.ResolvedAt.Valid, IsRefusal: !r.Line.Valid})
+		} else if !r.ResolvedAt.Valid {
+			open[file.ID()]++
 		}
 	}
 }

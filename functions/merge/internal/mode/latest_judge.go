@@ -130,13 +130,10 @@ func (c *chooser) chooseAmong(days []completeDay) (*plan.Work, plan.Step) {
 		}
 		delivery, snapshot := c.deliveryOf(day, files), day.snapshot()
 		snapshot.Rows, delivery.LackedRows = judge.Passing(files), before.Rejected
-		for _, file := range files {
-			snapshot.Rejected += file.Rejected
-		}
-		if state := c.State(); state.ErasedIn > 0 && state.Rebuild == nil && state.Rows != nil { // The producer may have dropped the erased rows too.
-			before.Rows = min(before.Rows, *state.Rows)
-		}
 		delivery.Size, delivery.Exempt = &hold.Size{Before: before.Rows, After: snapshot.Rows}, c.wasApplied(day)
+		for _, file := range files {
+			snapshot.Rejected, snapshot.Rows = snapshot.Rejected+file.Rejected, snapshot.Rows-file.Erased // The next one may rightly lack those.
+		}
 		if c.holds[day.Snapshot] = judge.Hear(delivery).Holds; c.holds[day.Snapshot] == nil {
 			c.course.take(work, snapshot, files)
 			c.Learn(work.Lessons, delivery)

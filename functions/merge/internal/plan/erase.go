@@ -37,6 +37,8 @@ type ErasedRecord struct {
 	ID                string
 	File              landing.Object
 	IsOpen, IsRefusal bool
+	// OthersOpen counts the file's open records that stay. A restored table has records that the ledger has let go already.
+	OthersOpen int64
 }
 
 // maxErasedRecords keeps the ids of one batch within BigQuery's limit on a request.
@@ -64,6 +66,11 @@ func erase(f *Facts) Step {
 	d := f.newDraft(ledger.EraseBatch, nil)
 	batch, records := d.Batch, f.Erased.Records
 	batch.Queries, batch.Jobs, batch.Extent = f.Call.Queries, f.Erased.Deletions(f.Source, f.State()), f.extentOf(f.Erased.Tables)
+	if lake := f.Erased.Tables; len(batch.After.Snapshots) == 1 && len(lake) > 0 && lake[0].ID == f.State().Target(f.Source) {
+		snapshot := batch.After.Snapshots[0] // The next one may rightly lack those rows.
+		snapshot.Rows = max(0, snapshot.Rows-lake[0].Rows)
+		batch.After.Snapshots = ledger.Snapshots{snapshot}
+	}
 	if len(records) <= maxErasedRecords {
 		batch.After.Erasures, batch.After.Unsearched = orders.Revision(), nil
 		if seek.Orders.NameValues() {
@@ -204,7 +211,7 @@ func (d *Draft) eraseRecords(records []ErasedRecord) Step {
 	d.Batch.Jobs = append(d.Batch.Jobs, statement.EraseErrors(d.Source, files, deleted, cleared))
 	for _, record := range records {
 		at := ledger.PlaceOf(d.Place(record.File))
-		if v, _ := d.record(at).Version(record.File.Generation); record.IsOpen && !record.IsRefusal && v.OpenErrors > 0 {
+		if v, _ := d.record(at).Version(record.File.Generation); record.IsOpen && !record.IsRefusal && v.OpenErrors > record.OthersOpen {
 			v.OpenErrors, v.LetGo, v.Counts = v.OpenErrors-1, v.LetGo+1, v.Counts.Plus(ledger.Counts{Rejected: -1, Erased: 1})
 			d.edit(at, d.record(at).With(v))
 		}

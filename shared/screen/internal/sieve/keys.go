@@ -16,10 +16,10 @@ import (
 // maxKeys bounds those that a summary lists. The rows past it are erased all the same.
 const maxKeys = 100_000
 
-// version is a row of a key.
+// version is a row of a key. It is named if it has an erased value itself.
 type version struct {
-	key      erasure.Hash
-	isErased bool
+	key     erasure.Hash
+	isNamed bool
 }
 
 // NoteKey takes an erased row. IsUnsound tells a column that has a fault.
@@ -40,7 +40,7 @@ func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column 
 		add(summary, key, s.partitionOf(row, isUnsound))
 	}
 	if s.FollowsMoves() {
-		s.follow(summary, row, true)
+		s.follow(summary, row, slices.ContainsFunc(s.Rules, func(rule Rule) bool { return rule.NamesValues() && s.ErasesBy(rule, row) }))
 	}
 	return ""
 }
@@ -51,15 +51,15 @@ func (s *Sieve) FollowsMoves() bool { return s.key != nil && s.operation != nil 
 // NoteKept takes a row that is not erased.
 func (s *Sieve) NoteKept(summary *report.Summary, row Row) { s.follow(summary, row, false) }
 
-// follow adds the other key of a move, if one of its two rows is erased.
-func (s *Sieve) follow(summary *report.Summary, row Row, isErased bool) {
+// follow adds the other key of a move, if one of its two rows is named. An erased key is not enough, as someone else may have had it then.
+func (s *Sieve) follow(summary *report.Summary, row Row, isNamed bool) {
 	old := s.lastDelete
 	s.lastDelete = version{}
 	switch operation := schema.Operation(s.textAt(s.operation.places[0], row)); {
 	case operation == schema.Delete:
-		s.lastDelete = version{s.hash(*s.key, row), isErased}
-	case operation != schema.Move || old.key == "" || old.isErased == isErased:
-	case isErased:
+		s.lastDelete = version{s.hash(*s.key, row), isNamed}
+	case operation != schema.Move || old.key == "" || old.isNamed == isNamed:
+	case isNamed:
 		add(summary, old.key, schema.Anywhere())
 	default:
 		add(summary, s.hash(*s.key, row), schema.Anywhere())
