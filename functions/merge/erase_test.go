@@ -345,14 +345,16 @@ marts:
 	p.Put("raw/dt=2026-10-11/a", rows("1 2026-10-11 new"))
 	p.Advance(aDay)
 	erase(t, p, "v", ann)
-	p.Expect("SELECT v, COUNT(*) FROM mart.by_day GROUP BY v", "bob 3")
+	p.Expect("SELECT v, COUNT(*) FROM mart.by_day WHERE v != 'new' GROUP BY v", "bob 3")
 	p.Expect("SELECT v FROM mart.upserted", "bob")
 
 	p.Put("raw/dt=2026-10-12/a", rows("5 2026-10-12 cy")) // Some marts now have as many rows as their copies.
 	for i, table := range restored {
 		p.Query(fmt.Sprintf("CREATE OR REPLACE TABLE %s COPY lake.copy%d; DROP TABLE lake.copy%[2]d", table, i))
+		if p.Sweep(); strings.HasPrefix(table, "mart.") {
+			p.Expect("SELECT COUNTIF(v LIKE 'ann%') FROM "+table, "0")
+		}
 	}
-	p.Sweep()
 	if expectAnnIsGone(t, p); stateOfS(t, p).OpenErrors != 1 {
 		t.Errorf("the ledger has %d open error records", stateOfS(t, p).OpenErrors)
 	}

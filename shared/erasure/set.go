@@ -13,7 +13,8 @@ import (
 type Set struct {
 	Orders
 	// Rules has one order for each list of columns, without hashes, and with the lengths of all.
-	Rules  []Order
+	Rules []Order
+	// hashes has them all, and says which are of values that a person has named.
 	hashes map[Hash]bool
 }
 
@@ -22,7 +23,7 @@ func (o Orders) Set() Set {
 	s := Set{Orders: o, hashes: map[Hash]bool{}}
 	for _, order := range o.List {
 		for _, hash := range order.Hashes {
-			s.hashes[hash] = true
+			s.hashes[hash] = s.hashes[hash] || order.NamesValues()
 		}
 		i := slices.IndexFunc(s.Rules, func(rule Order) bool {
 			return label(rule.Columns) == label(order.Columns) && rule.NamesValues() == order.NamesValues()
@@ -36,13 +37,16 @@ func (o Orders) Set() Set {
 }
 
 // Has reports whether any order has the hash.
-func (s Set) Has(hash Hash) bool { return s.hashes[hash] }
+func (s Set) Has(hash Hash) bool {
+	_, has := s.hashes[hash]
+	return has
+}
 
 // Names reports whether the text is one of the values of a rule.
 func (s Set) Names(rule Order, text []byte) bool {
 	folded := Fold(text)
 	_, hasLength := slices.BinarySearch(rule.Lengths, len(folded))
-	return hasLength && s.Has(s.Hash(rule.Columns, folded))
+	return hasLength && s.hashes[s.Hash(rule.Columns, folded)]
 }
 
 // Mentions reports whether one of those values stands anywhere in a text, and not as part of a longer word, number or address.

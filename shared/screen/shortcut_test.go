@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/internal/container"
 	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
@@ -36,7 +37,7 @@ func expectSameAsSlowly(t *testing.T, s *config.Source, content string) {
 	if want.Rows < 400 || want.Rejected < 40 {
 		t.Fatalf("the records prove nothing: %d good, %d bad, error %v", want.Rows, want.Rejected, want.err)
 	}
-	if diff := cmp.Diff(want, screenText(t, s, content), cmp.AllowUnexported(screened{})); diff != "" {
+	if diff := cmp.Diff(want, screenText(t, s, content), cmp.AllowUnexported(screened{}, schema.Region{})); diff != "" {
 		t.Errorf("(-general +short cut):\n%.2000s", diff)
 	}
 }

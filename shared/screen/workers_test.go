@@ -7,9 +7,12 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/freshet-data/freshet/shared/erasure"
+	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
@@ -47,6 +50,7 @@ func TestWorkersGiveWhatOnePassGives(t *testing.T) {
 				fmt.Fprintln(content, numbered(c.records[kind], i))
 			}
 			content.WriteString(c.last)
+			erased := erasure.Orders{}.Blank().WithValues("note", schema.String, [][]byte{[]byte("padded")}, time.Time{}).Set()
 			type result struct {
 				Summary              report.Summary
 				Rows, Rejects, Error string
@@ -54,17 +58,17 @@ func TestWorkersGiveWhatOnePassGives(t *testing.T) {
 			run := func(cores int) result {
 				defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 				var rows, rejects strings.Builder
-				summary, err := Job{Source: source(t, columns+c.settings), Day: testDay, Rows: &rows, Rejects: &rejects}.Run(bytes.NewReader(content.Bytes()))
+				summary, err := Job{Source: source(t, columns+c.settings), Day: testDay, Erasures: erased, Rows: &rows, Rejects: &rejects}.Run(bytes.NewReader(content.Bytes()))
 				if err != nil {
 					return result{Summary: summary, Error: err.Error()}
 				}
 				return result{summary, rows.String(), rejects.String(), ""}
 			}
 			want := run(1)
-			if want.Summary.Rows < 50_000 || want.Summary.Rejected < 20 {
+			if want.Summary.Rows < 50_000 || want.Summary.Rejected < 20 || want.Summary.Erased == 0 {
 				t.Fatalf("the file is too plain to prove anything: %+v, %s", want.Summary, want.Error)
 			}
-			if diff := cmp.Diff(want, run(4)); diff != "" {
+			if diff := cmp.Diff(want, run(4), cmp.AllowUnexported(schema.Region{})); diff != "" {
 				t.Errorf("(-one pass +workers):\n%.2000s", diff)
 			}
 		})

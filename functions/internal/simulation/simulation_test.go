@@ -163,10 +163,10 @@ func TestSimulation(t *testing.T) {
 }
 
 func TestTheHarnessHasTeeth(t *testing.T) {
-	for _, without := range []sabotage{withoutLog, withoutGuard, withoutSweep} {
+	for without, likelySeed := range map[sabotage]int{withoutLog: 4, withoutGuard: 1, withoutSweep: 6} {
 		t.Run("without the "+string(without), func(t *testing.T) {
 			t.Parallel()
-			for seed := 1; seed <= 30; seed++ {
+			for seed := likelySeed; seed <= 30; seed++ {
 				if report := simulate(t, seed, without, newTally()); strings.Contains(report, "the lake differs") {
 					t.Logf("seed %d ends with a wrong lake", seed)
 					return

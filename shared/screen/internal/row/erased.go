@@ -23,6 +23,9 @@ func (r *Row) isBroken() bool {
 	return slices.ContainsFunc(r.faults, func(f reject.Fault) bool { return f.Location == "" })
 }
 
+// CanFork reports whether each row can be judged without the one before it.
+func (w *Writer) CanFork() bool { return !w.sieve.FollowsMoves() }
+
 // hasErasedValues judges the row by those of its columns that could be read.
 func (w *Writer) hasErasedValues() bool {
 	r := w.Row

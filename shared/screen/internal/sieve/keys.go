@@ -18,8 +18,9 @@ const maxKeys = 100_000
 
 // version is a row of a key. It is named if it has an erased value itself.
 type version struct {
-	key     erasure.Hash
-	isNamed bool
+	key      erasure.Hash
+	position string
+	isNamed  bool
 }
 
 // NoteKey takes an erased row. IsUnsound tells a column that has a fault.
@@ -46,19 +47,19 @@ func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column 
 }
 
 // FollowsMoves reports whether the source's keys can change, so that NoteKept must see the other rows.
-func (s *Sieve) FollowsMoves() bool { return s.key != nil && s.operation != nil }
+func (s *Sieve) FollowsMoves() bool { return s.key != nil && s.change != nil }
 
 // NoteKept takes a row that is not erased.
 func (s *Sieve) NoteKept(summary *report.Summary, row Row) { s.follow(summary, row, false) }
 
 // follow adds the other key of a move, if one of its two rows is named. An erased key is not enough, as someone else may have had it then.
 func (s *Sieve) follow(summary *report.Summary, row Row, isNamed bool) {
-	old := s.lastDelete
+	old, position := s.lastDelete, string(s.textAt(s.change.places[1], row))
 	s.lastDelete = version{}
-	switch operation := schema.Operation(s.textAt(s.operation.places[0], row)); {
+	switch operation := schema.Operation(s.textAt(s.change.places[0], row)); {
 	case operation == schema.Delete:
-		s.lastDelete = version{s.hash(*s.key, row), isNamed}
-	case operation != schema.Move || old.key == "" || old.isNamed == isNamed:
+		s.lastDelete = version{s.hash(*s.key, row), position, isNamed}
+	case operation != schema.Move || old.key == "" || old.position != position || old.isNamed == isNamed:
 	case isNamed:
 		add(summary, old.key, schema.Anywhere())
 	default:

@@ -24,8 +24,8 @@ type Sieve struct {
 	day     civil.Date
 	// Rules are those whose columns the file gives.
 	Rules []Rule
-	// key is nil without rules or without a key, and operation without an envelope.
-	key, operation *Rule
+	// key is nil without rules or without a key, and change without an envelope. That has a row's operation and position.
+	key, change *Rule
 	// lastDelete is the last row, if that was a delete. A move follows the delete of its old key.
 	lastDelete version
 }
@@ -56,7 +56,8 @@ func New(orders erasure.Set, source *config.Source, columns schema.Schema, day c
 		}
 	}
 	if len(s.Rules) > 0 && len(source.Key) > 0 {
-		s.key, s.operation = s.locate(erasure.Order{Columns: source.Inputs(source.Key)}), s.locate(erasure.Order{Columns: []string{schema.OperationColumn}})
+		s.key = s.locate(erasure.Order{Columns: source.Inputs(source.Key)})
+		s.change = s.locate(erasure.Order{Columns: []string{schema.OperationColumn, schema.PositionColumn}})
 	}
 	return s
 }

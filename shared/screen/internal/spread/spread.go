@@ -25,7 +25,7 @@ type Take func(*lines.Line) error
 // Write writes the records that cut hands over. Each fork decodes them with what decoderFor returns for its row.
 func Write(w *row.Writer, d row.Decoder, decoderFor func(*row.Row) row.Decoder, cut func(Take) error) error {
 	cores := min(runtime.GOMAXPROCS(0), maxWorkers)
-	if cores == 1 {
+	if cores == 1 || !w.CanFork() {
 		return cut(func(record *lines.Line) error { return w.Write(d, record) })
 	}
 	r := &ring{writer: w, decoder: d, decoderFor: decoderFor, chunks: make([]*chunk, cores+1)}
