@@ -106,8 +106,8 @@ func TestARowThatWhereKeepsOutTakesNoKeyWithIt(t *testing.T) {
 
 func TestAComputedKeyStaysOutHoweverItsInputsAreSpelt(t *testing.T) {
 	p := start(t, "key: [k], columns: [{name: code, type: STRING}, {name: v, type: STRING}, {name: k, type: STRING, expr: UPPER(code)}]")
-	p.Put("raw/dt=2026-10-09/a", `{"code":"ab","v":"old"}`+"\n"+`{"code":"cd","v":"bob"}`)
-	p.Put("raw/dt=2026-10-10/a", `{"code":"AB","v":"`+ann+`"}`)
+	p.Put("raw/dt=2026-10-09/a", `{"code":"ab","v":"old"}`+"\n"+`{"code":"cd","v":"bob"}`+"\n"+`{"code":"EF","v":"`+ann+`"}`)
+	p.Put("raw/dt=2026-10-10/a", `{"code":"AB","v":"`+ann+`"}`+"\n"+`{"code":"ef","v":"new"}`)
 	erase(t, p, "v", ann)
 	expectAgreement(t, p)
 	p.Must(merger(p).Rebuild(t.Context(), false))

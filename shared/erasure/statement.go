@@ -2,6 +2,7 @@ package erasure
 
 import (
 	"embed"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -52,21 +53,38 @@ type Search struct {
 
 // hashed is the data of a hash in parts.sql.
 type hashed struct {
-	Label string
-	Texts []string
-	Bytes int
+	Secret, Label string
+	Texts         []string
+	Bytes         int
 }
 
 func (s Search) hashed(rule Order) hashed {
-	h := hashed{Label: strconv.Quote(label(rule.Columns)), Bytes: hashBytes}
+	return hashOf(schema.FromBigQuery(s.Table.Schema), rule, "(SELECT secret FROM "+warehouse.InputTable+")")
+}
+
+func hashOf(table schema.Schema, rule Order, secret string) hashed {
+	h := hashed{Secret: secret, Label: strconv.Quote(label(rule.Columns)), Bytes: hashBytes}
 	for _, column := range rule.Columns {
-		text := columnInSQL(schema.FromBigQuery(s.Table.Schema), column)
+		text := columnInSQL(table, column)
 		if rule.NamesValues() {
 			text = foldInSQL(text)
 		}
 		h.Texts = append(h.Texts, strconv.Quote(separator)+", IFNULL("+text+", "+strconv.Quote(null)+")")
 	}
 	return h
+}
+
+// SecretColumn brings the secret to a job whose input is rows.
+const SecretColumn = "_source_secret"
+
+// WithSecret adds that to a row of a copy.
+func (o Orders) WithSecret(row []byte) []byte {
+	return fmt.Appendf(nil, "{%q:%q,%s", SecretColumn, o.Secret, row[1:])
+}
+
+// KeyHash is the SQL for the hash of the key of such a row, which goes by the name stored.
+func KeyHash(columns schema.Schema, key []string) string {
+	return sqltext.Render(templates, "hash", hashOf(columns, Order{Columns: key}, SecretColumn))
 }
 
 // usable returns the rules whose columns the table has.

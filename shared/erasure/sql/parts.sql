@@ -23,5 +23,5 @@
 
 {{- /* What Orders.Hash gives. */ -}}
 {{- define "hash" -}}
-  TO_BASE64(SUBSTR(SHA256(CONCAT((SELECT secret FROM _source_batch), {{.Label}}{{range .Texts}}, {{.}}{{end}})), 1, {{.Bytes}}))
+  TO_BASE64(SUBSTR(SHA256(CONCAT({{.Secret}}, {{.Label}}{{range .Texts}}, {{.}}{{end}})), 1, {{.Bytes}}))
 {{- end}}

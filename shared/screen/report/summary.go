@@ -96,7 +96,7 @@ func (s Summary) MayHaveRenamed(column string) bool {
 // ErasedRow is a row that an order keeps out.
 type ErasedRow struct {
 	Line int64
-	// DoubtedKey is set if the row is a version of its key only in case `where` lets it in. Text is then the row as a copy would have it.
+	// DoubtedKey is set if only BigQuery can tell which key the row is a version of, if any. Text is then the row as a copy would have it.
 	DoubtedKey erasure.Hash
 	Text       []byte
 }

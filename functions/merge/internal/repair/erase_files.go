@@ -34,7 +34,7 @@ type searchedFile struct {
 	report.Summary
 	isRefused bool
 	lines     []erasure.Hash
-	// doubted has, by line, the keys of the erased rows that `where` may keep out, and rows has those rows as a copy would.
+	// doubted has, by line, the keys of the erased rows that BigQuery must judge, and rows has those rows as a copy would.
 	doubted map[int64]erasure.Hash
 	rows    []byte
 }
@@ -46,7 +46,7 @@ func (x *Erasure) searchFile(ctx context.Context, file landing.File, set erasure
 			found.lines = append(found.lines, set.LineHash(file.Name, file.Generation, row.Line))
 		}
 		if row.DoubtedKey != "" {
-			found.doubted[row.Line], found.rows = row.DoubtedKey, append(found.rows, row.Text...)
+			found.doubted[row.Line], found.rows = row.DoubtedKey, append(found.rows, set.WithSecret(row.Text)...)
 		}
 	}
 	var err error
@@ -66,6 +66,7 @@ func (x *Erasure) searchFiles(ctx context.Context, files []landing.File) error {
 	set, byLine, done := x.Orders.Set(), !x.sqlFindsAll(), 0
 	keys, lines := erasure.Order{At: f.Now, Columns: e.Source.Inputs(e.Source.Key)}, erasure.Order{At: f.Now, Columns: erasure.LineColumns()}
 	var doubts []searchedFile
+	computed := erasure.Order{At: f.Now, Columns: e.Source.Key}
 	var mutex sync.Mutex
 	err = engine.EachFile(files, func(file landing.File) error {
 		found, err := x.searchFile(ctx, file, set, byLine)
@@ -96,19 +97,20 @@ func (x *Erasure) searchFiles(ctx context.Context, files []landing.File) error {
 	})
 	for some := range slices.Chunk(doubts, maxDoubtedFiles) {
 		if err == nil {
-			err = x.addPassingKeys(ctx, some, &keys)
+			err = x.addPassingKeys(ctx, some, &keys, &computed)
 		}
 	}
 	slices.SortFunc(x.Files, func(a, b FileRows) int { return strings.Compare(a.Name, b.Name) })
 	x.Unsearched = slices.Compact(slices.Sorted(slices.Values(x.Unsearched)))
-	return cloud.First(err, x.learn(keys, lines))
+	return cloud.First(err, x.learn(keys, computed, lines))
 }
 
 // maxDoubtedFiles is well below the 10,000 that one job can read.
 const maxDoubtedFiles = 2000
 
 // addPassingKeys has BigQuery say which of the erased rows `where` lets in. Only those are versions of their keys.
-func (x *Erasure) addPassingKeys(ctx context.Context, files []searchedFile, keys *erasure.Order) error {
+// It adds each key as the files have it, and as it is computed.
+func (x *Erasure) addPassingKeys(ctx context.Context, files []searchedFile, keys, computed *erasure.Order) error {
 	copies, doubted := make([]ledger.Screened, len(files)), map[string]map[int64]erasure.Hash{}
 	err := parallel.Each(ctx, files, func(ctx context.Context, i int, file searchedFile) (err error) {
 		copies[i], err = x.engine.CopyRows(ctx, file.File, file.rows)
@@ -120,7 +122,7 @@ func (x *Erasure) addPassingKeys(ctx context.Context, files []searchedFile, keys
 	if err != nil {
 		return err
 	}
-	passing, err := engine.Query[statement.FileLine](ctx, x.engine, statement.Passing(x.facts.BatchOf(copies...)))
+	passing, err := engine.Query[statement.PassingRow](ctx, x.engine, statement.Passing(x.facts.BatchOf(copies...)))
 	if _, hasFailed := errors.AsType[*warehouse.JobError](err); hasFailed && !cloud.Transient(err) { // An expr that throws must not stop an erasure.
 		for _, file := range files {
 			x.Unsearched = append(x.Unsearched, file.Name)
@@ -128,7 +130,9 @@ func (x *Erasure) addPassingKeys(ctx context.Context, files []searchedFile, keys
 		return nil
 	}
 	for _, row := range passing {
-		keys.Hashes = append(keys.Hashes, doubted[row.ID()][row.Line])
+		if keys.Hashes = append(keys.Hashes, doubted[row.ID()][row.Line]); row.Key.Valid {
+			computed.Hashes = append(computed.Hashes, erasure.Hash(row.Key.StringVal))
+		}
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/erasure"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/schema"
@@ -273,15 +274,23 @@ func Filtered(b Batch) warehouse.Job {
 	return warehouse.Job{Task: "count", SQL: render("filtered.sql", data), Input: data.Batch.input}
 }
 
-// FileLine is a row of Passing.
-type FileLine struct {
+// PassingRow is a row of Passing. Key is the hash of its key, if SQL can give that.
+type PassingRow struct {
 	OfFile
 	Line int64
+	Key  bigquery.NullString
 }
 
-// Passing lists the rows that `where` lets in.
+// Passing lists the rows that `where` lets in. Each must have the secret of the orders to erase.
 func Passing(b Batch) warehouse.Job {
-	type passing struct{ Batch rows }
-	data := passing{b.rows()}
+	type passing struct {
+		Batch rows
+		Key   string
+	}
+	data := passing{Batch: b.rows()}
+	data.Batch.input.Columns = append(data.Batch.input.Columns, schema.Field{Name: erasure.SecretColumn, Type: schema.String})
+	if erasure.CanFind(b.Columns, b.Source.Key...) {
+		data.Key = erasure.KeyHash(b.Columns, b.Source.Key)
+	}
 	return data.Batch.query(render("passing.sql", data))
 }

@@ -25,6 +25,7 @@ type version struct {
 
 // NoteKey takes an erased row. IsUnsound tells a column that has a fault.
 // A row that `where` keeps out is no version of any key, and only BigQuery can tell such a row. Its key is returned instead.
+// So is the key of any row whose key BigQuery computes, since other inputs may give the same one.
 func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column int) bool) (doubted erasure.Hash) {
 	if s.key == nil || s.key.Reads(isUnsound) {
 		return ""
@@ -32,7 +33,11 @@ func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column 
 	takesAllVersions := func(rule Rule) bool {
 		return !slices.ContainsFunc(rule.Columns, func(column string) bool { return !slices.Contains(s.key.Columns, column) }) && s.ErasesBy(rule, row)
 	}
-	switch key := s.hash(*s.key, row); {
+	key := s.hash(*s.key, row)
+	if slices.ContainsFunc(s.source.Key, func(column string) bool { return !slices.Contains(s.key.Columns, column) }) {
+		doubted = key
+	}
+	switch {
 	case slices.ContainsFunc(s.Rules, takesAllVersions):
 	case s.source.Where != "":
 		s.lastDelete = version{}
@@ -43,7 +48,7 @@ func (s *Sieve) NoteKey(summary *report.Summary, row Row, isUnsound func(column 
 	if s.FollowsMoves() {
 		s.follow(summary, row, slices.ContainsFunc(s.Rules, func(rule Rule) bool { return rule.NamesValues() && s.ErasesBy(rule, row) }))
 	}
-	return ""
+	return doubted
 }
 
 // FollowsMoves reports whether the source's keys can change, so that NoteKept must see the other rows.

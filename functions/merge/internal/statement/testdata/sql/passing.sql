@@ -1,5 +1,5 @@
 -- For a where:
--- Lists the rows that `where` lets in. It reads the batch's copies, and not the lake.
+-- Lists the rows that `where` lets in, with the hash of their key. It reads the batch's copies, and not the lake.
 WITH _source_files AS (
     SELECT _source_copy, @names[OFFSET(i)] AS _source_file, CAST(@generations[OFFSET(i)] AS INT64) AS _source_generation,
       CAST(@uploads[OFFSET(i)] AS TIMESTAMP) AS _source_uploaded_at, CAST(@days[OFFSET(i)] AS DATE) AS dt
@@ -22,6 +22,7 @@ WITH _source_files AS (
     ) IS TRUE AS _source_passes
     FROM _source_typed
   )
-SELECT _source_file AS file, _source_generation AS generation, _source_line AS line
-FROM _source_rows
+SELECT _source_file AS file, _source_generation AS generation, _source_line AS line,
+  TO_BASE64(SUBSTR(SHA256(CONCAT(_source_secret, "id", "\x1f", IFNULL(CAST(stored.`id` AS STRING), "\x1e"))), 1, 12)) AS key
+FROM _source_rows AS stored
 WHERE _source_passes;
