@@ -46,8 +46,8 @@ const (
 
 // The calls for a file and for a batch, as BenchmarkAFileInACrowdedDay and BenchmarkBurstOfAThousandFiles count them. A listing is priced as a write.
 const (
-	writesPerFile, readsPerFile   = 6, 15
-	writesPerBatch, readsPerBatch = 6, 8
+	writesPerFile, readsPerFile   = 6, 16
+	writesPerBatch, readsPerBatch = 6, 10
 )
 
 // Price is the charge in USD.

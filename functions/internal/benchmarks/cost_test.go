@@ -43,6 +43,7 @@ func BenchmarkDoingNothing(b *testing.B) {
 			}
 			must(b, merge.New(p.Env(), p.Env().Config.Sources["weather"]).Sync(b.Context()))
 			object := p.Put(folder(daysAgo(0))+"daily", fetch(daysAgo(0), 1, 1))
+			p.Sweep() // It fills freshet_loads.
 
 			jobs := p.Jobs()
 			calls.Store(0)
@@ -81,6 +82,7 @@ func BenchmarkIdleSweepByPath(b *testing.B) {
 				}
 				must(b, merge.New(p.Env(), p.Env().Config.Sources["t"]).Sync(b.Context()))
 				p.Expect("SELECT COUNT(*) FROM lake.t", fmt.Sprint(days*c.regions))
+				p.Sweep() // It fills freshet_loads.
 				calls.Store(0)
 				const sweeps = 4
 				for range sweeps {
