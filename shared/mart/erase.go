@@ -223,24 +223,28 @@ func (b *Builder) finishErasure(ctx context.Context, open step, record *record) 
 		record.Unerased = failureOf(open, result, nil, record.Unerased)
 		record.Unerased.Detail.Cause = "it still has erased rows, because " + record.Unerased.Detail.Cause
 		record.Unerased.Message = record.Unerased.Detail.Error()
-		return jobs, nil
+	} else {
+		record.Built, record.Unerased = open.purged(*record.Built, result.Deleted), nil
 	}
-	built := *record.Built
-	if built.differsFrom(open.Found) {
+	return jobs, nil
+}
+
+// purged returns a mart's last build, once the step has deleted so many rows from its table.
+func (s step) purged(built Build, deleted int64) *Build {
+	if built.differsFrom(s.Found) {
 		built.Follows = nil
 	}
-	if built.Left.Created != open.Found.Created && built.Rows != nil {
-		built.Rows = &open.Found.Rows
+	if built.Left.Created != s.Found.Created && built.Rows != nil {
+		built.Rows = &s.Found.Rows
 	}
-	built.Left = stamp{open.Found.Created, open.Found.Rows - result.Deleted}
-	for source, batch := range open.Erasures {
+	built.Left = stamp{s.Found.Created, s.Found.Rows - deleted}
+	for source, batch := range s.Erasures {
 		built.Follows = built.Follows.with(source, batch)
 	}
-	if result.Deleted > 0 {
-		if built.Purge = (Purge{open.Step, open.At, result.Deleted}); built.Rows != nil {
-			built.Rows = new(*built.Rows - result.Deleted)
+	if deleted > 0 {
+		if built.Purge = (Purge{s.Step, s.At, deleted}); built.Rows != nil {
+			built.Rows = new(*built.Rows - deleted)
 		}
 	}
-	record.Built, record.Unerased = &built, nil
-	return jobs, nil
+	return &built
 }

@@ -261,9 +261,10 @@ func (b *Builder) lookAround(ctx context.Context) error {
 	nodes := b.scope()
 	versions, missing, stamps := make([]version, len(nodes)), make([]bool, len(nodes)), make([]stamp, len(nodes))
 	err := parallel.Each(ctx, nodes, func(ctx context.Context, i int, node *Node) (err error) {
-		if node.Kind == DeclarationNode {
+		switch node.Kind {
+		case DeclarationNode:
 			versions[i], err = b.declaredVersion(ctx, node)
-		} else if node.Kind == MartNode {
+		case MartNode:
 			table, err := b.warehouse.Table(ctx, node.Table)
 			missing[i], stamps[i] = table == nil && err == nil && !node.Is(config.ScriptMart), stampOf(table)
 			if cloud.Transient(err) {
