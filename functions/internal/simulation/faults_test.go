@@ -262,6 +262,8 @@ type jobs struct {
 	random *rand.Rand
 	calm   bool
 	held   []chan struct{}
+	// arrivals, if set, has every job held, and hears of each.
+	arrivals chan struct{}
 	// swaps holds the ids of swaps' jobs, which may also run out of time.
 	swaps sync.Map
 	// untilFluke counts down the jobs before the one that fails as if a row had made it, though none has.
@@ -288,6 +290,10 @@ func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
 		return &bq.ErrorProto{Reason: "invalidQuery", Message: "injected"}
 	}
 	draw, release := j.random.IntN(20), make(chan struct{})
+	if j.arrivals != nil {
+		draw = 19
+		j.arrivals <- struct{}{}
+	}
 	if draw < 15 {
 		close(release)
 	} else {
@@ -304,6 +310,14 @@ func (j *jobs) beforeCommit(id string) *bq.ErrorProto {
 	return nil
 }
 
+// holdAll holds each job until the next release.
+func (j *jobs) holdAll() (arrivals <-chan struct{}) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.calm, j.arrivals = false, make(chan struct{}, maxCalls)
+	return j.arrivals
+}
+
 func (j *jobs) holding() bool {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -317,5 +331,5 @@ func (j *jobs) release(calm bool) {
 	for _, release := range j.held {
 		close(release)
 	}
-	j.held, j.calm = nil, calm
+	j.held, j.calm, j.arrivals = nil, calm, nil
 }
