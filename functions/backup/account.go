@@ -29,11 +29,12 @@ func (a *account) counted(rows int64) {
 	a.Rows, a.Refilled, a.Earlier = rows, 0, max(0, a.Earlier-max(0, a.Rows-rows))
 }
 
-// replaced records the size of a table that was restored. It can lack no more than its copy has beyond it.
+// replaced records the size of a table that was restored. It can lack no more than its copy has beyond it,
+// leaving aside the rows that Freshet was asked to remove since.
 func (a *account) replaced(rows, copied int64) {
 	a.counted(rows)
-	a.setMissing(min(a.Missing, copied-rows))
-	a.Short = min(a.Short, max(0, copied-rows))
+	a.setMissing(min(a.Missing, copied-rows-a.Removed))
+	a.Short, a.Removed = min(a.Short, max(0, copied-rows)), 0
 }
 
 // rebuilt records the size of a table that a rebuild has filled from the landed files.

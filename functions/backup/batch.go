@@ -78,6 +78,9 @@ func (b batch) needsEntry(lake *account) bool {
 // enter adds the batch to a table's account.
 func (b batch) enter(a *account, r role, kept tableCopy) {
 	a.Through = b.Number
+	if r != lakeRole && a.Created.IsZero() && b.Kind != ledger.MergeBatch && b.State.Rebuild == nil {
+		a.Removed += max(0, -b.gained(r))
+	}
 	switch rebuilding := b.State.Rebuild != nil; {
 	case b.Kind == ledger.AdoptBatch && r != lakeRole:
 		a.Created = time.Time{} // It may have been restored in place.

@@ -319,6 +319,15 @@ func TestAMartThatShrankWithItsSourceStopsACopy(t *testing.T) {
 	}
 }
 
+func TestAnErasureAfterARestoreStopsNoCopy(t *testing.T) {
+	f := start(t, feed("key: [id], history: true"), transfer.Options{})
+	story := []step{put(firstFile, ids(1, 10)), copies("s", 10), put(firstFile+"2", ids(11, 12))}
+	for _, table := range []string{"s", "s_changes", "s_history"} {
+		story = append(story, sql(fmt.Sprintf("CREATE OR REPLACE TABLE lake.%s COPY kept.%[1]s", table)))
+	}
+	f.tell(append(story, adopt, sweep, erase(1, 5), copies("s", 7)))
+}
+
 func TestWhichLossesOfAMartStopACopy(t *testing.T) {
 	deleteMost, lostNine := sql("DELETE lake.m WHERE id > 1"), keeps("m", 10, "has lost 9 rows")
 	const query = `SELECT id FROM ${ref("s")}`

@@ -20,6 +20,8 @@ type Account struct {
 	Untracked int64 `json:"untracked,omitempty"`
 	// Refilled counts the rows that a repair has brought back before their loss was seen.
 	Refilled int64 `json:"refilled,omitempty"`
+	// Removed counts the rows that erasures, repairs and expiry have taken from a table that was adopted, and is yet to be counted.
+	Removed int64 `json:"removed,omitempty"`
 
 	// Logged is Merge's own count of a lake table. A jump in it shows what Merge found changed by hand.
 	Logged int64 `json:"logged,omitempty"`
