@@ -97,57 +97,6 @@ func hold[T any](s *session, handle T) T {
 	return handle
 }
 
-// parserOptions are made anew each time, since they own the arena that holds the tree.
-func (s *session) parserOptions() *gsql.ParserOptions {
-	return hold(s, get(gsql.NewParserOptions2(nil, nil, s.language)))
-}
-
-// parse returns the statements of a script, those inside plain BEGIN ... END blocks included.
-func (s *session) parse(src Source) []gsql.ASTNode {
-	out, err := gsql.ParseScript(src.Text, s.parserOptions(), &gsql.ErrorMessageOptions{
-		Mode: gsql.ErrorMessageModeErrorMessageOneLine, Stability: gsql.ErrorMessageStabilityProduction,
-		InputOriginalStartLine: 1, InputOriginalStartColumn: 1,
-	})
-	if err != nil {
-		panic(abort{positioned(err, src)})
-	}
-	return flatten(get(get(hold(s, out).Script()).StatementListNode()))
-}
-
-func flatten(list *gsql.ASTStatementList) []gsql.ASTNode {
-	var statements []gsql.ASTNode
-	for _, statement := range children(list) {
-		if block, ok := statement.(*gsql.ASTBeginEndBlock); ok && !get(block.HasExceptionHandler()) {
-			statements = append(statements, flatten(get(block.StatementListNode()))...)
-		} else {
-			statements = append(statements, statement)
-		}
-	}
-	return statements
-}
-
-func children(node gsql.ASTNode) []gsql.ASTNode {
-	nodes := make([]gsql.ASTNode, get(node.NumChildren()))
-	for i := range nodes {
-		nodes[i] = get(node.Child(int32(i)))
-	}
-	return nodes
-}
-
-// sourceOf cuts a node's text out of the source that it was parsed from.
-func sourceOf(node gsql.ASTNode, src Source) Source {
-	start := get(get(node.StartLocation()).GetByteOffset())
-	end := get(get(node.EndLocation()).GetByteOffset())
-	out := Source{Text: src.Text[start:end], Line: max(src.Line, 1), Column: max(src.Column, 1)}
-	for _, r := range src.Text[:start] {
-		out.Column++
-		if r == '\n' {
-			out.Line, out.Column = out.Line+1, 1
-		}
-	}
-	return out
-}
-
 func (s *session) options() *gsql.AnalyzerOptions {
 	options := hold(s, get(gsql.NewAnalyzerOptions(s.language)))
 	check(options.SetErrorMessageMode(gsql.ErrorMessageModeErrorMessageOneLine))
@@ -166,11 +115,11 @@ func (s *session) options() *gsql.AnalyzerOptions {
 }
 
 // analyze resolves a parsed statement.
-func (s *session) analyze(statement gsql.ASTNode, src Source) gsql.ResolvedStatementNode {
-	catalog, missing := s.catalogFor(statement)
-	out, err := gsql.AnalyzeStatementFromParserAST(statement.(gsql.ASTStatementNode), s.options(), src.Text, catalog, s.types)
+func (s *session) analyze(statement *syntax) gsql.ResolvedStatementNode {
+	catalog, missing := s.catalogFor(statement.tables)
+	out, err := gsql.AnalyzeStatementFromParserAST(statement.node.(gsql.ASTStatementNode), s.options(), statement.script.Text, catalog, s.types)
 	if err != nil {
-		panic(abort{s.explain(positioned(err, src), missing)})
+		panic(abort{s.explain(positioned(err, statement.script), missing)})
 	}
 	return get(hold(s, out).ResolvedStatement())
 }
@@ -181,7 +130,7 @@ func (s *session) analyzeExpression(src Source, options *gsql.AnalyzerOptions) g
 	var catalog gsql.CatalogNode = s.builtins
 	var missing []Path
 	if err == nil { // otherwise the analyzer reports the same fault, with its position
-		catalog, missing = s.catalogFor(get(hold(s, parsed).Expression()))
+		catalog, missing = s.catalogFor(tablePaths(get(hold(s, parsed).Expression())))
 	}
 	out, err := gsql.AnalyzeExpression(src.Text, options, catalog, s.types)
 	if err != nil {
@@ -228,45 +177,6 @@ func (s *session) explain(e *Error, missing []Path) error {
 
 func splitPath(names []string) Path { return strings.Split(strings.Join(names, "."), ".") }
 
-// tablePaths lists the names in a tree that may be tables. Some turn out to be WITH entries or arrays.
-func tablePaths(root gsql.ASTNode) [][]string {
-	owners := tableSources(root)
-	var paths []*gsql.ASTPathExpression
-	switch n := root.(type) {
-	case *gsql.ASTInsertStatement, *gsql.ASTUpdateStatement, *gsql.ASTDeleteStatement, *gsql.ASTMergeStatement,
-		*gsql.ASTTruncateStatement, *gsql.ASTAlterTableStatement, *gsql.ASTAlterViewStatement, *gsql.ASTAuxLoadDataStatement:
-		owners = append(owners, root)
-	case *gsql.ASTCreateTableStatement:
-		if like := get(n.LikeTableName()); like != nil {
-			paths = append(paths, like)
-		}
-	}
-	for _, owner := range owners {
-		for _, child := range children(owner) {
-			if path, ok := child.(*gsql.ASTPathExpression); ok {
-				paths = append(paths, path)
-				break
-			}
-		}
-	}
-	return each(paths, func(p *gsql.ASTPathExpression) []string { return get(p.ToIdentifierVector()) })
-}
-
-// tableSources walks the tree itself, since the binding's GetDescendantsWithKinds finds nothing.
-func tableSources(node gsql.ASTNode) []gsql.ASTNode {
-	var found []gsql.ASTNode
-	switch node.(type) {
-	case *gsql.ASTPathExpression:
-		return nil
-	case *gsql.ASTTablePathExpression, *gsql.ASTCopyDataSource, *gsql.ASTCloneDataSource:
-		found = append(found, node)
-	}
-	for _, child := range children(node) {
-		found = append(found, tableSources(child)...)
-	}
-	return found
-}
-
 // find asks the caller's catalog. An error is kept until the analyzer misses that table.
 func (s *session) find(path Path) *Table {
 	found, ok := s.lookups[path.String()]
@@ -282,13 +192,13 @@ func (s *session) find(path Path) *Table {
 	return found.table
 }
 
-// catalogFor builds the analyzer's catalog for one tree, and lists the names it could not find.
-func (s *session) catalogFor(root gsql.ASTNode) (gsql.CatalogNode, []Path) {
+// catalogFor builds the analyzer's catalog for the names in one tree, and lists those it could not find.
+func (s *session) catalogFor(tables [][]string) (gsql.CatalogNode, []Path) {
 	top := hold(s, get(gsql.NewSimpleCatalog("", s.types)))
 	nested := map[string]*gsql.SimpleCatalog{}
 	seen := map[string]*Table{}
 	var missing []Path
-	for _, names := range tablePaths(root) {
+	for _, names := range tables {
 		table := s.find(splitPath(names))
 		// The analyzer's catalog ignores case, and BigQuery's does not.
 		key := strings.ToLower(strings.Join(names, "\x00"))
@@ -357,8 +267,7 @@ func (s *session) resolveView(table *Table, path Path) *view {
 	variables, parameters := s.env.Variables, s.parameters
 	s.env.Variables, s.parameters = nil, nil
 	query, err := attempt(func() *gsql.ResolvedQueryStmt {
-		src := Source{Text: table.View}
-		query, ok := s.analyze(s.parseOne(src), src).(*gsql.ResolvedQueryStmt)
+		query, ok := s.analyze(s.parseOne(Source{Text: table.View})).(*gsql.ResolvedQueryStmt)
 		if !ok {
 			panic(invalid("A view must be a query"))
 		}
@@ -371,12 +280,4 @@ func (s *session) resolveView(table *Table, path Path) *view {
 	check(err)
 	v.query, v.schema = query, outputSchema(get(query.OutputColumnList()), get(query.IsValueTable()))
 	return v
-}
-
-func (s *session) parseOne(src Source) gsql.ASTNode {
-	statements := s.parse(src)
-	if len(statements) != 1 {
-		panic(invalid("Expected one statement but got %d", len(statements)))
-	}
-	return statements[0]
 }

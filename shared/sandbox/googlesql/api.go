@@ -54,6 +54,8 @@ type Table struct {
 type Source struct {
 	Text         string
 	Line, Column int
+
+	parsed *syntax // set by Split
 }
 
 // Env is what a statement is compiled against.

@@ -11,34 +11,37 @@ import (
 
 func split(script string) ([]Source, error) {
 	return withSession(Env{}, func(s *session) []Source {
-		src := Source{Text: script}
-		return each(s.parse(src), func(node gsql.ASTNode) Source { return sourceOf(node, src) })
+		return each(s.parse(Source{Text: script}), func(statement *syntax) Source {
+			src := sourceOf(statement.node, statement.script)
+			src.parsed = statement
+			return src
+		})
 	})
 }
 
 func compile(src Source, env Env) (*Statement, error) {
 	return withSession(env, func(s *session) *Statement {
 		r := newRenderer(s)
-		statement := r.statement(s.parseOne(src), src)
+		statement := r.statement(s.parseOne(src))
 		statement.SQL = r.finish(statement.SQL)
 		statement.Scans = r.reportScans()
 		return statement
 	})
 }
 
-func (r *renderer) statement(parsed gsql.ASTNode, src Source) *Statement {
-	switch n := parsed.(type) {
+func (r *renderer) statement(parsed *syntax) *Statement {
+	switch n := parsed.node.(type) {
 	case *gsql.ASTVariableDeclaration:
-		return r.declare(n, src)
+		return r.declare(n, parsed.script)
 	case *gsql.ASTSingleAssignment:
-		return r.assign(n, src)
+		return r.assign(n, parsed.script)
 	case *gsql.ASTAssignmentFromStruct:
-		return r.assignFields(n, src)
+		return r.assignFields(n, parsed.script)
 	}
-	if !get(parsed.IsSqlStatement()) {
-		panic(unsupported("%s", describe(get(parsed.GetNodeKindString()))))
+	if !get(parsed.node.IsSqlStatement()) {
+		panic(unsupported("%s", describe(get(parsed.node.GetNodeKindString()))))
 	}
-	switch n := r.analyze(parsed, src).(type) {
+	switch n := r.analyze(parsed).(type) {
 	case *gsql.ResolvedQueryStmt:
 		outputs, valueTable := get(n.OutputColumnList()), get(n.IsValueTable())
 		schema := outputSchema(outputs, valueTable)

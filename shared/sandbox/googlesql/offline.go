@@ -77,22 +77,22 @@ func analyzeScript(script string, catalog Catalog) ([]*bq.TableFieldSchema, erro
 // outline resolves a statement and reports what later statements need, rendering no query.
 func (s *session) outline(src Source) *Statement {
 	parsed := s.parseOne(src)
-	switch n := parsed.(type) {
+	switch n := parsed.node.(type) {
 	case *gsql.ASTVariableDeclaration:
-		names, typ, _ := s.declaration(n, src)
+		names, typ, _ := s.declaration(n, parsed.script)
 		s.env.Variables.declare(names, typ.constant(nil))
 		return &Statement{Kind: Declare}
 	case *gsql.ASTSingleAssignment:
-		s.assignment(n, src)
+		s.assignment(n, parsed.script)
 		return &Statement{Kind: Set}
 	case *gsql.ASTAssignmentFromStruct:
-		s.structAssignment(n, src)
+		s.structAssignment(n, parsed.script)
 		return &Statement{Kind: Set}
 	}
-	if !get(parsed.IsSqlStatement()) {
+	if !get(parsed.node.IsSqlStatement()) {
 		panic(unsupported("procedural statements"))
 	}
-	switch n := s.analyze(parsed, src).(type) {
+	switch n := s.analyze(parsed).(type) {
 	case *gsql.ResolvedQueryStmt:
 		return &Statement{Kind: Select, Schema: outputSchema(get(n.OutputColumnList()), get(n.IsValueTable()))}
 	case *gsql.ResolvedInsertStmt, *gsql.ResolvedUpdateStmt, *gsql.ResolvedDeleteStmt, *gsql.ResolvedMergeStmt, *gsql.ResolvedTruncateStmt,
