@@ -16,14 +16,15 @@ import (
 
 const (
 	maxLabels            = 64
+	maxLabelCharacters   = 63
 	maxTableDescription  = 16_384
 	maxClusteringColumns = 4
 )
 
 var (
 	tableName       = regexp.MustCompile(`^[\p{L}\p{M}\p{N}\p{Pc}\p{Pd}\p{Zs}]+$`)
-	labelKey        = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue      = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey        = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue      = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	clusteringTypes = []string{"STRING", "INTEGER", "NUMERIC", "BIGNUMERIC", "BOOLEAN", "DATE", "DATETIME", "TIMESTAMP", "GEOGRAPHY", "RANGE"}
 )
 
@@ -32,10 +33,10 @@ func checkLabels(labels map[string]string) error {
 		return fault.Invalid.Errorf("Too many labels: at most %d are allowed", maxLabels)
 	}
 	for key, value := range labels {
-		if !labelKey.MatchString(key) {
+		if !labelKey.MatchString(key) || utf8.RuneCountInString(key) > maxLabelCharacters {
 			return fault.Invalid.Errorf("Label key %q has invalid characters or is too long.", key)
 		}
-		if !labelValue.MatchString(value) {
+		if !labelValue.MatchString(value) || utf8.RuneCountInString(value) > maxLabelCharacters {
 			return fault.Invalid.Errorf("Label value %q has invalid characters or is too long.", value)
 		}
 	}

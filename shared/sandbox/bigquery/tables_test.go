@@ -16,7 +16,7 @@ import (
 func TestDatasets(t *testing.T) {
 	s, ctx := start(t, bigquery.Options{}), t.Context()
 	other := s.client.DatasetInProject("other", "lake")
-	s.must(other.Create(ctx, &client.DatasetMetadata{Location: "eu", Labels: map[string]string{"a": "1", "b": "2"}}))
+	s.must(other.Create(ctx, &client.DatasetMetadata{Location: "eu", Labels: map[string]string{"a": strings.Repeat("é", 63), "b": "2"}}))
 	s.wantStatus(other.Create(ctx, nil), http.StatusConflict)
 	before, err := other.Metadata(ctx)
 	s.must(err)
@@ -108,6 +108,8 @@ func TestRefusedDefinitions(t *testing.T) {
 		"already exists in schema":     {Schema: append(column("a"), column("A")...)},
 		"not supported for clustering": {Schema: column("a"), Clustering: &client.Clustering{Fields: []string{"a"}}},
 		"can only be of type":          {Schema: column("a"), TimePartitioning: &client.TimePartitioning{Field: "a"}},
+		"Label key":                    {Schema: column("a"), Labels: map[string]string{strings.Repeat("é", 64): "a"}},
+		"or is too long":               {Schema: column("a"), Labels: map[string]string{"a": strings.Repeat("é", 64)}},
 		"Label value":                  {Schema: column("a"), Labels: map[string]string{"a": "Upper"}},
 		"Not found: Table proj:lake.x": {ViewQuery: "SELECT * FROM lake.x"},
 	} {
