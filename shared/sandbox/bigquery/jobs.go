@@ -24,6 +24,9 @@ const (
 	defaultWaitMillis  = 10_000
 	maxQueryCharacters = 1024 << 10
 	maxQueryParameters = 10_000
+
+	// answerWithin is how long jobs.get may take. Most jobs here end sooner, so a client that polls asks only once.
+	answerWithin = 100 * time.Millisecond
 )
 
 var jobID = regexp.MustCompile(`^[\w-]+$`)
@@ -122,7 +125,7 @@ func (s *Server) getJob(r *http.Request) (*bq.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.record.Load().Job, nil
+	return j.wait(r.Context(), answerWithin).Job, nil
 }
 
 func (s *Server) cancelJob(r *http.Request) (*bq.JobCancelResponse, error) {

@@ -102,8 +102,7 @@ func (tx *session) begin() error {
 	tx.server.commitMu.RLock()
 	defer tx.server.commitMu.RUnlock()
 	tx.snapshot = tx.server.head.Load()
-	// DuckDB takes its snapshot at the first read, not at BEGIN.
-	return tx.mustFinish(`BEGIN; SELECT version FROM store_format`)
+	return tx.mustFinish("BEGIN")
 }
 
 func (tx *session) locked() bool { return tx.next != nil }
@@ -141,14 +140,17 @@ func (tx *session) commit() error {
 		tx.snapshot = nil
 		return tx.mustFinish("COMMIT")
 	}
-	if err := saveChanges(tx.ctx, tx.conn, tx.server.head.Load(), tx.next); err != nil {
-		return err
+	onDisk := tx.server.opts.Dir != "" // Only the next server reads the stored catalog.
+	if onDisk {
+		if err := saveChanges(tx.ctx, tx.conn, tx.server.head.Load(), tx.next); err != nil {
+			return err
+		}
 	}
 	if err := tx.publish(); err != nil {
 		return err
 	}
 	tx.server.count(func(stats *Stats) { stats.TableUpdates += tx.tableUpdates })
-	if tx.next.version%compactEvery == 0 {
+	if onDisk && tx.next.version%compactEvery == 0 {
 		_ = tx.exec(compactCatalog) // The commit stands, and the next compaction catches up.
 	}
 	tx.unlock()

@@ -19,11 +19,14 @@ import (
 // least one block, so wide tables would otherwise need hundreds of megabytes for a single row.
 const blockSize = "&default_block_size=16384"
 
+// Without snapshotAtBegin, a transaction sees what others commit up to its first read.
+const snapshotAtBegin = "&immediate_transaction_mode=true"
+
 func open(path string) (*sql.DB, error) {
 	if strings.Contains(path, "?") {
 		return nil, fmt.Errorf("open %s: DuckDB cannot open a path with a question mark; move the folder", path)
 	}
-	settings := "?autoinstall_known_extensions=false&autoload_known_extensions=false" + blockSize
+	settings := "?autoinstall_known_extensions=false&autoload_known_extensions=false" + blockSize + snapshotAtBegin
 	if path == "" { // One in memory has few rows, on which more threads cost more than they save.
 		settings += "&threads=1"
 	}
