@@ -128,7 +128,7 @@ func TestParquetReadsAsDuckDBDoes(t *testing.T) {
 
 	for _, codec := range []string{"uncompressed", "snappy", "gzip", "zstd", "brotli", "lz4_raw"} {
 		for _, version := range []string{"V1", "V2"} {
-			for _, dictionary := range []int{0, 1_000_000} {
+			for _, dictionary := range []int{0, 4 * duckRows} { // A list has up to four values.
 				name := fmt.Sprintf("%s-%s-%d", codec, version, dictionary)
 				file := filepath.Join(dir, name+".parquet")
 				execDuck(t, db, "COPY sample TO '%s' (COMPRESSION %s, PARQUET_VERSION %s, DICTIONARY_SIZE_LIMIT %d, ROW_GROUP_SIZE 2048)", file, codec, version, dictionary)
