@@ -1,4 +1,4 @@
-package loads_test
+package merge_test
 
 import (
 	"sync"
@@ -15,14 +15,14 @@ sources:
   a: {prefix: a/, key: [id]}
   b: {prefix: b/, complete_when: _SUCCESS}`
 
-const states = "SELECT file, state FROM lake.freshet_loads ORDER BY file, generation"
+const loadStates = "SELECT file, state FROM lake.freshet_loads ORDER BY file, generation"
 
-func start(t *testing.T) *pipelinetest.Pipeline {
+func startTwoSources(t *testing.T) *pipelinetest.Pipeline {
 	t.Parallel()
 	return pipelinetest.New(t, twoSources, pipelinetest.Options{})
 }
 
-func expectJobs(t *testing.T, p *pipelinetest.Pipeline, want int) {
+func expectLoadsJobs(t *testing.T, p *pipelinetest.Pipeline, want int) {
 	t.Helper()
 	before := p.AllJobs()
 	if ranJob, err := loads.Update(t.Context(), p.Env()); err != nil || p.AllJobs()-before != want || ranJob != (want > 0) {
@@ -30,43 +30,43 @@ func expectJobs(t *testing.T, p *pipelinetest.Pipeline, want int) {
 	}
 }
 
-func TestEachGenerationHasARowThatFollowsItsState(t *testing.T) {
-	p := start(t)
-	expectJobs(t, p, 0)
+func TestEachGenerationHasALoadsRowThatFollowsItsState(t *testing.T) {
+	p := startTwoSources(t)
+	expectLoadsJobs(t, p, 0)
 	p.Put("a/dt=2026-10-11/1", `{"id":1}`+"\n"+`{"id":"planted"}`)
 	p.Put("a/astray", `{"id":1}`)
 	p.Put("b/dt=2026-10-11/1", `{"id":1}`)
-	expectJobs(t, p, 1)
-	p.Expect(states, "a/astray misplaced", "a/dt=2026-10-11/1 merged", "b/dt=2026-10-11/1 pending")
+	expectLoadsJobs(t, p, 1)
+	p.Expect(loadStates, "a/astray misplaced", "a/dt=2026-10-11/1 merged", "b/dt=2026-10-11/1 pending")
 	p.Expect(`SELECT rows_read, rows_inserted, rows_rejected, open_errors, error_line, error_kind LIKE 'id%not a number', error_kind LIKE '%planted%',
 		batch_files, batch_bytes_billed >= 10 * 1024 * 1024, committed_at >= landed_at FROM lake.freshet_loads WHERE state = 'merged'`, "2 1 1 1 2 true false 1 true true")
-	expectJobs(t, p, 0)
+	expectLoadsJobs(t, p, 0)
 
 	p.Put("a/dt=2026-10-11/1", `{"id":2}`)
 	p.Put("b/dt=2026-10-11/_SUCCESS", "")
 	p.Sweep()
-	p.Expect(states, "a/astray misplaced", "a/dt=2026-10-11/1 merged", "a/dt=2026-10-11/1 merged", "b/dt=2026-10-11/1 merged")
+	p.Expect(loadStates, "a/astray misplaced", "a/dt=2026-10-11/1 merged", "a/dt=2026-10-11/1 merged", "b/dt=2026-10-11/1 merged")
 	p.Expect("SELECT SUM(open_errors), SUM(rows_read) FROM lake.freshet_loads", "0 4")
-	expectJobs(t, p, 0)
+	expectLoadsJobs(t, p, 0)
 }
 
-func TestADroppedTableIsFilledAgainAndARebuildIsFollowed(t *testing.T) {
-	p := start(t)
+func TestADroppedLoadsTableIsFilledAgainAndARebuildIsFollowed(t *testing.T) {
+	p := startTwoSources(t)
 	p.Put("a/dt=2026-10-10/1", `{"id":1}`)
 	p.Sweep()
 	p.Query("DROP TABLE lake.freshet_loads")
 	p.Put("a/dt=2026-10-11/1", `{"id":1.5}`)
-	expectJobs(t, p, 1)
+	expectLoadsJobs(t, p, 1)
 	p.Expect("SELECT rows_inserted FROM lake.freshet_loads ORDER BY dt", "1", "0")
 
 	p.Configure("sources: {a: {prefix: a/, columns: [{name: id, type: NUMERIC}]}}")
 	p.Must(merge.New(p.Env(), p.Env().Config.Sources["a"]).Rebuild(t.Context(), false))
-	expectJobs(t, p, 1)
+	expectLoadsJobs(t, p, 1)
 	p.Expect("SELECT rows_inserted FROM lake.freshet_loads ORDER BY dt", "1", "1")
 }
 
-func TestSweepsAtOnceWriteEachRowOnce(t *testing.T) {
-	p := start(t)
+func TestSweepsAtOnceWriteEachLoadsRowOnce(t *testing.T) {
+	p := startTwoSources(t)
 	p.Put("a/dt=2026-10-11/1", `{"id":1}`)
 	before := p.AllJobs()
 	var sweeps sync.WaitGroup
@@ -80,5 +80,5 @@ func TestSweepsAtOnceWriteEachRowOnce(t *testing.T) {
 	if sweeps.Wait(); p.AllJobs()-before != 1 {
 		t.Errorf("they ran %d jobs", p.AllJobs()-before)
 	}
-	p.Expect(states, "a/dt=2026-10-11/1 merged")
+	p.Expect(loadStates, "a/dt=2026-10-11/1 merged")
 }

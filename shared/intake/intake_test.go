@@ -5,17 +5,17 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/shared/intake"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = sandboxtest.Must
+var must = storetest.Must
 
 func TestAFileTakenTwiceHasOneMarkerAndOneSetOfCopies(t *testing.T) {
-	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)
-	in, file := intake.New(env, env.Config.Sources["s"]), sandboxtest.Land(t, env, "dt=2026-10-10/a", "{\"id\":1}\nbad\n")
+	ctx, env := t.Context(), storetest.Start(t, pipeline)
+	in, file := intake.New(env, env.Config.Sources["s"]), storetest.Land(t, env, "dt=2026-10-10/a", "{\"id\":1}\nbad\n")
 	for range 2 {
 		_, err := in.Take(ctx, file, 0)
 		must(t, err)
@@ -29,9 +29,9 @@ func TestAFileTakenTwiceHasOneMarkerAndOneSetOfCopies(t *testing.T) {
 }
 
 func TestAnOverwrittenGenerationIsGoneAndARefusedFileHasNoRows(t *testing.T) {
-	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)
-	in, old := intake.New(env, env.Config.Sources["s"]), sandboxtest.Land(t, env, "dt=2026-10-10/a", `{"id":1}`)
-	array := sandboxtest.Land(t, env, old.Name, `[{"id":1}`)
+	ctx, env := t.Context(), storetest.Start(t, pipeline)
+	in, old := intake.New(env, env.Config.Sources["s"]), storetest.Land(t, env, "dt=2026-10-10/a", `{"id":1}`)
+	array := storetest.Land(t, env, old.Name, `[{"id":1}`)
 	if _, err := in.Take(ctx, old, 0); !errors.Is(err, intake.ErrGone) {
 		t.Errorf("got %v, want ErrGone", err)
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 )
 
 func TestACrowdedDayReadsAsOne(t *testing.T) {
 	const batches, each = 3, 700
-	done, day := ledger.Open(sandboxtest.Start(t, pipeline), "s").Ledger(0), civil.Date{Year: 2026, Month: 10, Day: 10}
+	done, day := ledger.Open(storetest.Start(t, pipeline), "s").Ledger(0), civil.Date{Year: 2026, Month: 10, Day: 10}
 	fileOf := func(i int, generation int64) landing.File {
 		object := landing.Object{Name: fmt.Sprint(i), Generation: generation, Uploaded: time.Unix(int64(i)+generation*10_000, 0)}
 		return landing.File{Object: object, Placement: landing.Placement{Day: day}}

@@ -16,15 +16,15 @@ import (
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/parallel"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = sandboxtest.Must
+var must = storetest.Must
 
 func TestEachPhaseAllowsWhatTheDocsSay(t *testing.T) {
-	source := sandboxtest.Config(t, pipeline).Sources["s"]
+	source := storetest.Config(t, pipeline).Sources["s"]
 	table := &bigquery.TableMetadata{CreationTime: time.Unix(1, 0), NumRows: 1}
 	batch := &ledger.Batch{Number: 2}
 	running := ledger.State{}.WithTable(source, table)
@@ -66,7 +66,7 @@ func TestEachPhaseAllowsWhatTheDocsSay(t *testing.T) {
 }
 
 func TestAResumeOverridesOnlyThePauseThatItWasGivenUnder(t *testing.T) {
-	env := sandboxtest.Start(t, pipeline)
+	env := storetest.Start(t, pipeline)
 	for i, step := range []struct {
 		configured, resume, want bool
 	}{
@@ -85,7 +85,7 @@ func TestAResumeOverridesOnlyThePauseThatItWasGivenUnder(t *testing.T) {
 }
 
 func TestManyNotesOfOneKindHideNoOther(t *testing.T) {
-	book := ledger.Open(sandboxtest.Start(t, pipeline), "s")
+	book := ledger.Open(storetest.Start(t, pipeline), "s")
 	notes := append(slices.Repeat([]ledger.NoteKind{ledger.Misplaced}, ledger.MaxNotes+1), ledger.Missed, ledger.Oversize)
 	must(t, parallel.Each(t.Context(), notes, func(ctx context.Context, i int, kind ledger.NoteKind) error {
 		return book.Note(ctx, ledger.Note{Kind: kind, Object: landing.Object{Name: fmt.Sprint(i), Generation: 1}})
@@ -102,7 +102,7 @@ func TestManyNotesOfOneKindHideNoOther(t *testing.T) {
 }
 
 func TestAForecastThatStandsStillIsNoArrival(t *testing.T) {
-	cfg := sandboxtest.Config(t, "sources: {s: {layout: flat, event_time: at, columns: [{name: at, type: DATE}]}}")
+	cfg := storetest.Config(t, "sources: {s: {layout: flat, event_time: at, columns: [{name: at, type: DATE}]}}")
 	day := func(n int) time.Time { return time.Date(2026, 10, n, 0, 0, 0, 0, time.UTC) }
 	var arrivals ledger.Arrivals
 	for today, step := range []struct{ reaches, arrived int }{{14, 0}, {15, 1}, {15, 1}, {15, 1}, {18, 4}} {
@@ -116,14 +116,14 @@ func TestAForecastThatStandsStillIsNoArrival(t *testing.T) {
 }
 
 func TestEditsOfAnEarlierBatchChangeNothing(t *testing.T) {
-	env := sandboxtest.Start(t, pipeline)
-	book, file := ledger.Open(env, "s").Ledger(0), sandboxtest.Land(t, env, "dt=2026-10-10/a", "{}")
+	env := storetest.Start(t, pipeline)
+	book, file := ledger.Open(env, "s").Ledger(0), storetest.Land(t, env, "dt=2026-10-10/a", "{}")
 	for batch, generation := range []int64{file.Generation, 7} {
 		edits := ledger.Edits{}
 		edits.Set(ledger.PlaceOf(file), ledger.Record{}.With(ledger.Version{Generation: generation, Status: ledger.Merged}))
 		must(t, book.Apply(t.Context(), int64(2-batch), edits))
 	}
-	newer := sandboxtest.Land(t, env, "dt=2026-10-10/b", "{}")
+	newer := storetest.Land(t, env, "dt=2026-10-10/b", "{}")
 	difference, err := book.Compare(t.Context(), []landing.File{file, newer}, false)
 	if err != nil || !slices.Equal(difference.New, []landing.File{newer}) {
 		t.Errorf("new: %v, error %v", difference.New, err)
@@ -131,7 +131,7 @@ func TestEditsOfAnEarlierBatchChangeNothing(t *testing.T) {
 }
 
 func TestAnInstanceThatTidiesUpKeepsTheReasonsOfAHold(t *testing.T) {
-	ctx, book := t.Context(), ledger.Open(sandboxtest.Start(t, pipeline), "s")
+	ctx, book := t.Context(), ledger.Open(storetest.Start(t, pipeline), "s")
 	pending := ledger.Marker{Screened: ledger.Screened{Object: landing.Object{Name: "a", Generation: 1}}}
 	held := pending.At(ledger.OnHold)
 	held.Holds = []ledger.Hold{{Reason: "it is odd"}}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
 func TestMisreadingsAreFoundHoweverManyAShardHas(t *testing.T) {
-	env := sandboxtest.Start(t, "sources: {s: {columns: [{name: id, type: INT64}]}}")
+	env := storetest.Start(t, "sources: {s: {columns: [{name: id, type: INT64}]}}")
 	for epoch, count := range []int{4, 2000} {
 		shards, edits := ledger.Open(env, "s").Ledger(int64(epoch)), ledger.Edits{}
 		var files []landing.File
@@ -22,9 +22,9 @@ func TestMisreadingsAreFoundHoweverManyAShardHas(t *testing.T) {
 			edits.Set(ledger.PlaceOf(file), ledger.Record{}.With(ledger.Version{Generation: 1, Misread: &report.Misreading{BadRows: int64(i % 2)}}))
 			files = append(files, file)
 		}
-		sandboxtest.Must(t, shards.Apply(t.Context(), 1, edits))
+		storetest.Must(t, shards.Apply(t.Context(), 1, edits))
 		found, err := shards.Misreadings(t.Context(), files)
-		sandboxtest.Must(t, err)
+		storetest.Must(t, err)
 		for i, file := range files {
 			if found[file.Name].BadRows != int64(i%2) {
 				t.Fatalf("file %d of %d: %+v", i, count, found[file.Name])

@@ -5,13 +5,14 @@ import (
 
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/sourcetable"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = sandboxtest.Must
+var must = storetest.Must
 
 func TestTheTableReadsAdmittedFilesAndNoStray(t *testing.T) {
 	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)
@@ -27,7 +28,7 @@ func TestTheTableReadsAdmittedFilesAndNoStray(t *testing.T) {
 		{"dt=2026-10-10/b", `{"id":2}`, 3},
 		{"dt=2026-10-09/c.json", `{"id":4}`, 7},
 	} {
-		must(t, table.Notice(ctx, []sourcetable.File{{File: sandboxtest.Land(t, env, step.name, step.content)}}, false))
+		must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, step.name, step.content)}}, false))
 		rows, err := warehouse.Rows[struct{ Sum int64 }](ctx, warehouse.New(env), warehouse.Job{Task: "test", SQL: "SELECT SUM(id) AS sum FROM source.s"})
 		if err != nil || rows[0].Sum != step.sum {
 			t.Fatalf("after %s: %v, error %v", step.name, rows, err)
@@ -45,7 +46,7 @@ func TestATableOfSomeoneElseIsLeftAlone(t *testing.T) {
 	_, err := warehouse.New(env).Read(ctx, warehouse.Job{Task: "test", SQL: "CREATE TABLE source.s (mine INT64)"})
 	must(t, err)
 	table := sourcetable.New(env, env.Config.Sources["s"])
-	must(t, table.Notice(ctx, []sourcetable.File{{File: sandboxtest.Land(t, env, "dt=2026-10-09/a", `{"id":1}`)}}, false))
+	must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, "dt=2026-10-09/a", `{"id":1}`)}}, false))
 	if plan, err := table.Plan(ctx); err != nil || !plan.Foreign || table.Adopt(ctx) == nil {
 		t.Errorf("plan %+v, error %v", plan, err)
 	}

@@ -9,16 +9,16 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/shared/parallel"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/store"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = sandboxtest.Must
+var must = storetest.Must
 
 func TestConcurrentUpdatesAreAllApplied(t *testing.T) {
-	root := store.Root(sandboxtest.Start(t, pipeline))
+	root := store.Root(storetest.Start(t, pipeline))
 	must(t, parallel.Each(t.Context(), make([]int, 12), func(ctx context.Context, _, _ int) error {
 		_, err := store.Update(ctx, root, "n", func(n *int) bool { *n++; return true })
 		return err
@@ -29,7 +29,7 @@ func TestConcurrentUpdatesAreAllApplied(t *testing.T) {
 }
 
 func TestALogKeepsTheFirstEntryAndTheFirstOutcome(t *testing.T) {
-	ctx, log := t.Context(), store.Log[string, string]{Folder: store.Root(sandboxtest.Start(t, pipeline))}
+	ctx, log := t.Context(), store.Log[string, string]{Folder: store.Root(storetest.Start(t, pipeline))}
 	for number := int64(1); number <= 11; number++ { // Past 9, so that the order is not that of digits.
 		must(t, errors.Join(log.Append(ctx, number, "first"), log.Append(ctx, number, "second")))
 		if head, err := log.Head(ctx); err != nil || head.Number != number || head.Open == nil || *head.Open != "first" {
@@ -47,7 +47,7 @@ func TestALogKeepsTheFirstEntryAndTheFirstOutcome(t *testing.T) {
 }
 
 func TestDeleteSparesANewerGeneration(t *testing.T) {
-	ctx, root := t.Context(), store.Root(sandboxtest.Start(t, pipeline))
+	ctx, root := t.Context(), store.Root(storetest.Start(t, pipeline))
 	_, err := store.Write(ctx, root, "n", 1, 0)
 	must(t, err)
 	_, old, err := store.Read[int](ctx, root, "n")
@@ -61,7 +61,7 @@ func TestDeleteSparesANewerGeneration(t *testing.T) {
 
 // A draft must answer as the bucket does, so the same random changes go to both.
 func TestADraftBehavesAsTheBucketAndLeavesItAlone(t *testing.T) {
-	ctx, root, random := t.Context(), store.Root(sandboxtest.Start(t, pipeline)), rand.New(rand.NewPCG(1, 2))
+	ctx, root, random := t.Context(), store.Root(storetest.Start(t, pipeline)), rand.New(rand.NewPCG(1, 2))
 	model, base := root.In("model"), root.In("base")
 	change := func(folders ...store.Folder) {
 		name, value, action := fmt.Sprint(random.IntN(8)), random.Int(), random.IntN(4)

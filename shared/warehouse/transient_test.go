@@ -12,7 +12,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/freshet-data/freshet/shared/cloud"
-	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
@@ -45,7 +45,7 @@ func failing(t *testing.T, how arrival, message string) warehouse.Client {
 		_ = json.NewEncoder(w).Encode(job)
 	}))
 	t.Cleanup(server.Close)
-	env, err := cloud.Connect(t.Context(), sandboxtest.Config(t, pipeline), cloud.Endpoints{REST: server.URL, PubSub: server.Listener.Addr().String()}, slog.New(slog.DiscardHandler))
+	env, err := cloud.Connect(t.Context(), storetest.Config(t, pipeline), cloud.Endpoints{REST: server.URL, PubSub: server.Listener.Addr().String()}, slog.New(slog.DiscardHandler))
 	must(t, err)
 	t.Cleanup(func() { must(t, env.Close()) })
 	return warehouse.New(env)

@@ -8,13 +8,14 @@ import (
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/sandbox/sandboxtest"
+	"github.com/freshet-data/freshet/shared/sandbox/storetest"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
 const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = sandboxtest.Must
+var must = storetest.Must
 
 func TestAJobRunsOnceUnlessItIsWithdrawnFirst(t *testing.T) {
 	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)

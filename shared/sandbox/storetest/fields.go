@@ -1,4 +1,3 @@
-// Package storetest ties the fields of stored documents to the format version.
 package storetest
 
 import (
