@@ -152,6 +152,6 @@ func (id TableID) WithSuffix(suffix string) TableID {
 }
 
 // Quote makes name a GoogleSQL identifier, whatever it holds.
-func Quote(name string) string {
-	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`, "\r", `\r`).Replace(name) + "`"
-}
+func Quote(name string) string { return "`" + inBackticks.Replace(name) + "`" }
+
+var inBackticks = strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`, "\r", `\r`)
