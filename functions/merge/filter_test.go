@@ -58,3 +58,18 @@ func TestAJobThatCanHaveNoFilterNamesTheWayOut(t *testing.T) {
 	p.Must(merger(p).Sync(t.Context()))
 	p.Expect(lake, "1 new")
 }
+
+func TestNoRebuildDropsARequiredFilter(t *testing.T) {
+	p := start(t, "key: [id], partition_by: day, delete_when: v = 'gone'")
+	p.Put(today+"a", rows("1 2026-01-01 a"))
+	for _, table := range []string{"s", "s_changes"} {
+		alter := "ALTER TABLE `sandbox.lake." + table + "` SET OPTIONS (require_partition_filter = "
+		p.Query(alter + "TRUE)")
+		for _, allowLoss := range []bool{false, true} {
+			wantError(t, merger(p).Rebuild(t.Context(), allowLoss), "would drop; first run "+alter+"FALSE)")
+		}
+		p.Query(alter + "FALSE)")
+	}
+	p.Must(merger(p).Rebuild(t.Context(), true))
+	p.Expect(lake, "1 a")
+}

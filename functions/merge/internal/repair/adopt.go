@@ -137,3 +137,11 @@ func checkKeyIsUnique(ctx context.Context, e *engine.Engine, lake statement.Lake
 	return cloud.Permanentf("%s cannot be adopted, because its key is not unique: it holds %w; remove the duplicates, or fix the key",
 		lake.ID, private.Withhold(strings.Join(examples, ", "), "some keys more than once"))
 }
+
+// checkReadable refuses a table that cannot be read whole.
+func checkReadable(id schema.TableID, table *bigquery.TableMetadata) error {
+	if !warehouse.RequiresFilter(table) {
+		return nil
+	}
+	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run %s", id, warehouse.AllowUnfiltered(id))
+}

@@ -50,20 +50,25 @@ func checkRebuild(ctx context.Context, e *engine.Engine, f *plan.Facts, allowLos
 // checkPolicies refuses tables that must not be replaced. It returns the companions that exist.
 func checkPolicies(ctx context.Context, e *engine.Engine, lake *bigquery.TableMetadata) (map[config.Companion]*bigquery.TableMetadata, error) {
 	companions, err := readCompanions(ctx, e)
-	var replaced []schema.TableID
-	if lake != nil {
-		replaced = append(replaced, e.Source.LakeID)
+	if err == nil && lake != nil {
+		err = checkReplaceable(ctx, e, e.Source.LakeID, lake)
 	}
-	for companion := range companions {
-		replaced = append(replaced, companion.Of(e.Source.LakeID))
-	}
-	for i := 0; i < len(replaced) && err == nil; i++ {
-		err = e.Warehouse.CheckReplaceable(ctx, replaced[i], finding.Remedy{
-			Text:  "take away its readers' access, drop the policies, run {other}, and then create them again",
-			Other: finding.NewCommand("rebuild", e.Source.Name),
-		})
+	for companion, table := range companions {
+		if err == nil {
+			err = checkReplaceable(ctx, e, companion.Of(e.Source.LakeID), table)
+		}
 	}
 	return companions, err
+}
+
+func checkReplaceable(ctx context.Context, e *engine.Engine, id schema.TableID, table *bigquery.TableMetadata) error {
+	if warehouse.RequiresFilter(table) {
+		return cloud.Permanentf("%s requires a partition filter, which replacing the table would drop; first run %s, and turn it on again afterwards", id, warehouse.AllowUnfiltered(id))
+	}
+	return e.Warehouse.CheckReplaceable(ctx, id, finding.Remedy{
+		Text:  "take away its readers' access, drop the policies, run {other}, and then create them again",
+		Other: finding.NewCommand("rebuild", e.Source.Name),
+	})
 }
 
 // readCompanions returns those of the lake table that the source needs, and that exist. Someone else's table of such a name is an error.
@@ -81,20 +86,12 @@ func readCompanions(ctx context.Context, e *engine.Engine) (map[config.Companion
 	return tables, nil
 }
 
-// checkReadable refuses a lake table that cannot be read whole.
-func checkReadable(id schema.TableID, table *bigquery.TableMetadata) error {
-	if !warehouse.RequiresFilter(table) {
-		return nil
-	}
-	return cloud.Permanentf("%s requires a partition filter, and Freshet must check all of it; first run %s", id, warehouse.AllowUnfiltered(id))
-}
-
 // storedOrigins says where the stored rows came from. For a missing table the ledger must
 // answer, since a rebuild would let the next backup overwrite the only copy of those rows.
 func (c *lossCheck) storedOrigins(ctx context.Context, r replacement) ([]statement.Origin, error) {
 	if r.table != nil {
-		if err := checkReadable(r.lake.ID, r.table); err != nil || !statement.HasProvenance(r.table) {
-			return nil, err
+		if !statement.HasProvenance(r.table) {
+			return nil, nil
 		}
 		stored, changes, err := origins(ctx, c.Engine, r.lake, statement.Files{All: true}, r.withChanges)
 		return together(stored, changes, r.withChanges && (r.state.History != nil || r.state.Shape.InParts()) && c.Source.KeepsVersions()), err
