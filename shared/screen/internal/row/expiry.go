@@ -1,5 +1,12 @@
 package row
 
+import (
+	"bytes"
+	"slices"
+
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
+)
+
 // expiry tells the rows that are older than `keep`.
 type expiry struct {
 	// isWhole says that the file's day has expired, and dropsErrors that the error records of its upload have.
@@ -21,6 +28,14 @@ func (e *expiry) takes(r *Row) bool {
 	if e.firstKept == "" {
 		return false
 	}
+	return e.isWhole || e.hasOldDay(r) || e.dropsErrors && r.IsFaulty() && r.excuse == ""
+}
+
+func (e *expiry) hasOldDay(r *Row) bool {
 	value := r.valueOf(e.partition)
-	return e.isWhole || value != nil && string(value[1:1+len(e.firstKept)]) < e.firstKept || e.dropsErrors && r.IsFaulty() && r.excuse == ""
+	if value == nil || r.isBroken() || slices.Contains(r.faultyFields, e.partition.Name) {
+		return false
+	}
+	day := bytes.TrimPrefix(value, []byte{'"'})
+	return convert.IsISODate(day) && string(day[:len(e.firstKept)]) < e.firstKept
 }
