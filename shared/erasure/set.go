@@ -1,9 +1,9 @@
 package erasure
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -78,11 +78,11 @@ func joins(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("@._-+", r)
 }
 
-var jsonEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|[/"nrt])`)
+// jsonEscape takes a run of code units whole, since two of them may be one character.
+var jsonEscape = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\[/"nrt]`)
 
 func unescape(escape []byte) []byte {
-	if r, _, _, err := strconv.UnquoteChar(string(escape), '"'); err == nil {
-		return utf8.AppendRune(nil, r)
-	}
-	return escape[1:]
+	var text string
+	_ = json.Unmarshal([]byte(`"`+string(escape)+`"`), &text) // The pattern matches only valid escapes.
+	return []byte(text)
 }
