@@ -86,6 +86,8 @@ func TestFormats(t *testing.T) {
 		{"DATE", "", `"03042026"`, "!check date_format"},
 		{"DATE", "date_format: DD/MM/YYYY", `"03/04/2026"`, `"2026-04-03"`},
 		{"DATE", `date_format: "%m/%d/%Y"`, `"03/04/2026"`, `"2026-03-04"`},
+		{"DATE", "date_format: YYYY_MM_DD", `"2026_04_03"`, `"2026-04-03"`},
+		{"DATETIME", "date_format: M_D_YY", `"4_3_26 10:00"`, `"2026-04-03 10:00:00"`},
 		{"DATE", "date_format: YYYY-DD-MM", `"2026-03-04"`, `"2026-04-03"`},
 		{"TIME", "", `"1:02 pm"`, `"13:02:00"`},
 		{"TIME", "", `"12:00:00.07616 AM"`, `"00:00:00.07616"`},

@@ -50,7 +50,8 @@ func ParseTime(text []byte, layout string) (ParsedTime, bool) {
 		}
 		date = date[:at[0]]
 	}
-	date = fromEra(date)
+	// In a layout, an underscore before the day would mean padding, so another character stands in for it.
+	date, layout = strings.ReplaceAll(fromEra(date), "_", "‗"), strings.ReplaceAll(layout, "_", "‗")
 	accept := func(layout string, firstYear int) bool {
 		parsed, err := time.Parse(layout, date)
 		m.Date = civil.DateOf(parsed)
