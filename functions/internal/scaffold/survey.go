@@ -263,7 +263,7 @@ func (s *survey) collect(tables []*table) error {
 
 // ask returns the position of the answer, or else notes the doubt and returns -1.
 func (s *survey) ask(t *table, question, otherwise string, answers []string) int {
-	key := t.family() + question
+	key := t.family() + question + strings.Join(answers, "\n") // A position means nothing among other answers.
 	answer, isKnown := s.answers[key]
 	if !isKnown {
 		if answer = -1; s.Ask != nil {
