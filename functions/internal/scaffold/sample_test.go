@@ -146,6 +146,7 @@ func TestASampleLoadsWholeUnderItsDraft(t *testing.T) {
 		"us.csv":        {"id,at,on\n1,12/31/2025 10:00,01/02/2026\n", 1, "date_format: MM/DD/YYYY ... at, type: DATETIME ... type: DATE}"},
 		"unordered.csv": {"id,day\n1,03/04/2026\n", 1, "!date_format ... day, type: STRING"},
 		"totals.csv":    {"id,day,clicks\n5,2026-10-01,10\n5,2026-10-02,4\nTotal, --,14\n", 2, "skip_last_lines: 1 ... id, type: INT64 ... day, type: DATE"},
+		"french.csv":    {"region;n\nnord;1\u00a0000,50\nsud;2\u00a0000,25\nTotal;3\u00a0000,75\n", 2, "skip_last_lines: 1"},
 		"sum.csv":       {"region,n\nnorth,10\nsouth,4\nTotal,14\n", 2, "skip_last_lines: 1"},
 		"firms.csv":     {"firm,n\nShell,10\nBP,4\nTotal,7\n", 3, "!skip_last_lines"},
 		"postgres.csv":  {"id,t,opens\n1,f,09:00:00\n", 1, "t, type: BOOL ... opens, type: TIME"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/delimited"
 	"github.com/freshet-data/freshet/shared/screen/internal/lines"
 )
@@ -132,13 +133,11 @@ func (r *rowsOfFile) isFooter(line heldLine) bool {
 	return false
 }
 
-var ungroup = strings.NewReplacer(",", "", " ", "", "'", "")
-
 // digitsOf reads a number well enough to check a total. With a decimal comma and fixed decimals, all are off by the same factor.
 func digitsOf(text []byte) float64 {
 	if len(text) > maxNumberBytes || !bytes.ContainsAny(text, "0123456789") {
 		return 0
 	}
-	n, _ := strconv.ParseFloat(strings.TrimFunc(ungroup.Replace(string(text)), unicode.IsSymbol), 64) // Any other text adds nothing.
+	n, _ := strconv.ParseFloat(strings.TrimFunc(convert.Ungroup.Replace(string(text)), unicode.IsSymbol), 64) // Any other text adds nothing.
 	return n
 }

@@ -82,7 +82,6 @@ var (
 	// looksLikeADate keeps versions such as 2024.1.2, and numbers such as 20240102, from being taken for dates.
 	looksLikeADate = regexp.MustCompile(`^\d{4}[-/年]|^\p{Han}.+日|^\d\d?[ -][A-Z]|^[A-Z][a-z]+,? \d`)
 	dayAndMonth    = regexp.MustCompile(`^(?:\d\d?([/.-])\d\d?[/.-](\d{4})|\d\d?(/)\d\d?/(\d\d)|\d\d([.-])\d\d[.-](\d\d))(?:$|[ T,])`)
-	swapMarks      = strings.NewReplacer(",", ".", ".", ",")
 )
 
 func formOf(cell []byte) form {
@@ -198,7 +197,7 @@ func (t *tally) addNumber(cell string) (isNumber bool) {
 	if !pointText.MatchString(cell) {
 		text, currency = convert.SplitAmount(cell)
 	}
-	swapped := swapMarks.Replace(text)
+	swapped := convert.SwapMarks.Replace(text)
 	byPoint, byComma := pointText.MatchString(text), pointText.MatchString(swapped)
 	if !byPoint && !byComma {
 		return false
@@ -220,7 +219,7 @@ func (n *numbers) addIf(fits, otherFits bool, text string) {
 	case strings.ContainsAny(text, ".,"):
 		n.doubtful++
 	}
-	n.add(ungroup.Replace(text))
+	n.add(convert.Ungroup.Replace(text))
 }
 
 func (n *numbers) add(text string) {

@@ -28,9 +28,10 @@ var (
 	grouped = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([,' \x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
 	// oneGroup is 1,234 or 1.234: a thousand and more in one country, and one and a bit in the next.
 	// Groups set off by spaces or apostrophes, as in 1 234,567, do not say which.
-	oneGroup  = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([' \x{a0}\x{202f}]\d{3})*[.,]\d{3}$`)
-	swapMarks = strings.NewReplacer(",", ".", ".", ",")
-	ungroup   = strings.NewReplacer(",", "", "'", "", " ", "", "\u00a0", "", "\u202f", "")
+	oneGroup = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}([' \x{a0}\x{202f}]\d{3})*[.,]\d{3}$`)
+	// SwapMarks gives a number with a decimal comma a point, and Ungroup takes the separators out of one with a point.
+	SwapMarks = strings.NewReplacer(",", ".", ".", ",")
+	Ungroup   = strings.NewReplacer(",", "", "'", "", " ", "", "\u00a0", "", "\u202f", "")
 
 	errEitherMark = errors.New(`could have a decimal or a thousands separator; set decimal_separator to "." or ","`)
 )
@@ -39,7 +40,7 @@ var (
 func (s *Rules) digits(v Value) (string, error) {
 	text := strings.Replace(string(v.Text), "\u2212", "-", 1)
 	if s.decimalMark == "," && !v.Literal {
-		text = swapMarks.Replace(text)
+		text = SwapMarks.Replace(text)
 	}
 	switch {
 	case len(text) > 1000:
@@ -48,8 +49,8 @@ func (s *Rules) digits(v Value) (string, error) {
 	case s.decimalMark == "" && oneGroup.MatchString(text):
 		return "", errEitherMark
 	case grouped.MatchString(text):
-		return ungroup.Replace(text), nil
-	case s.decimalMark == "" && (plainNumber.MatchString(swapMarks.Replace(text)) || grouped.MatchString(swapMarks.Replace(text))):
+		return Ungroup.Replace(text), nil
+	case s.decimalMark == "" && (plainNumber.MatchString(SwapMarks.Replace(text)) || grouped.MatchString(SwapMarks.Replace(text))):
 		return "", errors.New(`seems to have a decimal comma; set decimal_separator: ","`)
 	}
 	return "", errors.New("is not a number; write it without a unit, or declare the field STRING and take the number from it with an expr")
