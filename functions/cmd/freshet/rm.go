@@ -23,19 +23,20 @@ func (a *app) rmCommand() *cobra.Command {
 		Long: `Delete a landed object. Its rows stay in the lake, except in mirror mode,
 where they go at the next merge or sweep, unless that holds the deletion for taking most rows away.`,
 		Example: "  freshet rm sales_2026-09.tsv\n  freshet rm -r raw/orders/dt=2026-10-11",
-		PreRunE: func(_ *cobra.Command, args []string) error {
+		PreRunE: func(*cobra.Command, []string) error {
 			if recursive && a.cloud {
 				return usagef("-r is for the sandbox, since a rebuild needs the landed files; name one object, or use `gcloud storage rm -r`")
-			} else if strings.Trim(args[0], "./") == "" { // A script's unset variable must not stand for the whole bucket.
-				return usagef("OBJECT names nothing in the bucket; give an object's whole name, or with -r a folder's")
 			}
 			return nil
 		},
 		RunE: a.inSession(writes, func(ctx context.Context, s *session, args []string) error {
 			name, err := objectName(s.Config, args[0])
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if recursive {
+			case strings.Trim(name, "./") == "": // A script's unset variable must not stand for the whole bucket.
+				return usagef("OBJECT names nothing in the bucket; give an object's whole name, or with -r a folder's")
+			case recursive:
 				return a.rmFolder(ctx, s, name)
 			}
 			return a.rm(ctx, s, name)
@@ -52,10 +53,7 @@ type removal struct {
 }
 
 func (a *app) rm(ctx context.Context, s *session, name string) error {
-	err := storage.ErrObjectNotExist
-	if name != "" {
-		err = s.Storage.Bucket(s.Config.Bucket).Object(name).Delete(ctx)
-	}
+	err := s.Storage.Bucket(s.Config.Bucket).Object(name).Delete(ctx)
 	if errors.Is(err, storage.ErrObjectNotExist) {
 		return fmt.Errorf("gs://%s has no object %q; give its whole name, folders included, or add -r for a folder in the sandbox", s.Config.Bucket, name)
 	} else if err != nil {
@@ -97,5 +95,5 @@ func (a *app) rmFolder(ctx context.Context, s *session, folder string) error {
 
 // isWithin takes a folder with or without its slash, so that dt=2026-10-1 does not reach dt=2026-10-11.
 func isWithin(name, folder string) bool {
-	return folder == "" || name == folder || strings.HasPrefix(name, strings.TrimSuffix(folder, "/")+"/")
+	return name == folder || strings.HasPrefix(name, strings.TrimSuffix(folder, "/")+"/")
 }
