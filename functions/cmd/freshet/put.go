@@ -89,7 +89,7 @@ func listUploads(root, destination string) ([]upload, error) {
 	err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
-		} else if entry.Name() == ".freshet" {
+		} else if entry.Name() == ".freshet" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		local := filepath.Join(root, path)

@@ -65,7 +65,7 @@ func LocalStore(folder string, names ...string) (Store, error) {
 	}
 	if len(names) == 0 {
 		err = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Name() == ".freshet" {
+			if err == nil && entry.Name() == ".freshet" && entry.IsDir() {
 				return fs.SkipDir
 			}
 			return cmp.Or(err, add(name))
