@@ -91,7 +91,10 @@ func (a *app) history(ctx context.Context, s *session, names []string, since tim
 	if a.json {
 		return printJSON(a, merges)
 	}
-	if len(merges) == 0 {
+	if len(merges) == 0 && !since.IsZero() {
+		a.printf("No merge has run since %s.", since.Format(time.DateOnly))
+		return nil
+	} else if len(merges) == 0 {
 		a.printf("No merge has run yet.")
 		return nil
 	}

@@ -47,6 +47,7 @@ Each object fires its event, and the command returns when the pipeline is idle.`
 	}
 	command.Flags().BoolVar(&options.noEvent, "no-event", false, "lose the events, leaving the files for a sweep")
 	command.Flags().BoolVar(&options.repeatEvent, "repeat-event", false, "deliver each event again once the pipeline is idle")
+	command.MarkFlagsMutuallyExclusive("no-event", "repeat-event")
 	return command
 }
 
