@@ -38,6 +38,8 @@ Each object fires its event, and the command returns when the pipeline is idle.`
 		PreRunE: func(*cobra.Command, []string) error {
 			if a.cloud && options != (putOptions{}) {
 				return usagef("only the sandbox can lose or repeat an event; drop --no-event and --repeat-event, or --cloud")
+			} else if options.noEvent && options.repeatEvent {
+				return usagef("an event cannot be both lost and repeated; drop --no-event or --repeat-event")
 			}
 			return nil
 		},
@@ -47,7 +49,6 @@ Each object fires its event, and the command returns when the pipeline is idle.`
 	}
 	command.Flags().BoolVar(&options.noEvent, "no-event", false, "lose the events, leaving the files for a sweep")
 	command.Flags().BoolVar(&options.repeatEvent, "repeat-event", false, "deliver each event again once the pipeline is idle")
-	command.MarkFlagsMutuallyExclusive("no-event", "repeat-event")
 	return command
 }
 
