@@ -99,8 +99,7 @@ type State struct {
 	// OpenErrors counts unresolved error records, and OpenRefusals those of them that stand for a whole file.
 	OpenErrors   int64 `json:"open_errors,omitempty"`
 	OpenRefusals int64 `json:"open_refusals,omitempty"`
-	// LastError describes the newest rejected row, and LastRefusal the newest refused file. Either may be resolved by now.
-	LastError   Problem `json:"last_error,omitzero"`
+	// LastRefusal describes the newest refused file, which may be resolved by now.
 	LastRefusal Problem `json:"last_refusal,omitzero"`
 	// Withheld is what all error records leave out. Those of files uploaded before WithheldSince had to be cleared of it.
 	Withheld      config.Withheld `json:"withheld,omitzero"`

@@ -155,7 +155,7 @@ type stateOfVersion1 struct {
 }
 
 func (s *State) upgrade(old stateOfVersion1) {
-	s.LastError.Reason, s.LastRefusal.Reason = WithoutValues(s.LastError.Reason), WithoutValues(s.LastRefusal.Reason)
+	s.LastRefusal.Reason = WithoutValues(s.LastRefusal.Reason)
 	if failure := s.Failure; failure != nil && failure.Cause == PermanentCause {
 		failure.Message, failure.Detail.Cause = WithoutValues(failure.Message), WithoutValues(cmp.Or(failure.Detail.Cause, failure.Message))
 		failure.Detail.Remedy.Text = cmp.Or(failure.Detail.Remedy.Text, "the next sweep tries again")

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -140,8 +142,12 @@ func (a *app) runPipeline(ctx context.Context, s *session, c cases.Case, result 
 		if err != nil {
 			return err
 		}
-		if last := cmp.Or(state.LastRefusal, state.LastError); state.OpenErrors > 0 {
-			result.Notes = append(result.Notes, fmt.Sprintf("%s has %s, such as of %q: %s", source.ErrorsID(), phrase.Counted(state.OpenErrors, "record"), last.File, last.Reason))
+		open, err := merger.Book.Unresolved(ctx, state)
+		if err != nil {
+			return err
+		} else if len(open) > 0 {
+			example := slices.Concat([]string{strconv.Quote(open[0].Name)}, open[0].Reasons[:min(len(open[0].Reasons), 1)])
+			result.Notes = append(result.Notes, fmt.Sprintf("%s has %s, such as of %s", source.ErrorsID(), phrase.Counted(state.OpenErrors, "record"), strings.Join(example, ": ")))
 		}
 	}
 	marts := a.runBuilder(ctx, s, mart.NewBuilder(s.Env, mart.Sweep), 0, mart.NewGraph(s.Config).Nodes)

@@ -90,7 +90,7 @@ func expectInOrder(t *testing.T, p *pipelinetest.Pipeline, source string) {
 	t.Helper()
 	state, err := ledger.Open(p.Env(), source).State(t.Context())
 	if must(t, err); state.OpenErrors > 0 || len(state.Unstated)+len(state.Holds.List) > 0 || state.Failure != nil {
-		t.Errorf("%s has error records (%v), unstated values (%v), holds (%v) or a failure (%v)", source, state.LastError, state.Unstated, state.Holds.List, state.Failure)
+		t.Errorf("%s has error records (%v), unstated values (%v), holds (%v) or a failure (%v)", source, state.OpenErrors, state.Unstated, state.Holds.List, state.Failure)
 	}
 	verified, err := merge.New(p.Env(), p.Env().Config.Sources[source]).Verify(t.Context(), merge.Days{})
 	if must(t, err); !verified.Agrees() {

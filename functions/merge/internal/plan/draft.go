@@ -112,13 +112,10 @@ func (d *Draft) note(file ledger.BatchFile, readBefore bool) {
 		return
 	}
 	d.rejecting, after.Withheld = append(d.rejecting, file.Object), d.Source.Withheld()
-	switch {
-	case file.Dismissed:
+	if file.Dismissed {
 		d.close(file.Object)
-	case file.Refusal != "":
+	} else if file.Refusal != "" {
 		after.LastRefusal = ledger.Problem{File: file.Name, Reason: file.Refusal, At: d.Now}
-	default:
-		after.LastError = ledger.Problem{File: file.Name, Reason: file.Reasons[0].String(), At: d.Now}
 	}
 }
 
