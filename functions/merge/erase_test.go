@@ -390,3 +390,27 @@ func TestAChangeFeedsLaterEventsOfAnErasedKeyStayOut(t *testing.T) {
 	expectAnnIsGone(t, p)
 	expectAgreement(t, p)
 }
+
+func TestAnErasureChangesNeitherWhatLaterBuildsRunNorWhatEarlierOnesCost(t *testing.T) {
+	t.Parallel()
+	p := pipelinetest.New(t, pipeline("key: [id]")+`
+marts:
+  gated: {kind: incremental, key: [id], sql: all.sql, checks: [{not_null: v}]}
+  stale: {kind: incremental, key: [id], sql: none.sql, at_most_every: 30d}
+`, pipelinetest.Options{Files: map[string]string{"all.sql": `SELECT id, v FROM ${ref("s")}`, "none.sql": `SELECT -id AS id, 'x' AS v FROM ${ref("s")}`}})
+	jobsFor := func(name, row string) int {
+		before := p.Jobs()
+		p.Put(today+name, rows(row))
+		return p.Jobs() - before
+	}
+	jobsFor("a", "1 - "+ann)
+	p.Advance(aDay)
+	since, usual := p.Env().Now(), jobsFor("b", "2 - bob")
+	erase(t, p, "v", ann)
+	if spent, err := mart.Spending(t.Context(), p.Env(), since); err != nil || spent["gated"].Builds != 2 { // For the second file, and after the erasure.
+		t.Errorf("the marts have spent %+v, error %v", spent, err)
+	}
+	if jobs := jobsFor("c", "3 - cy"); jobs != usual {
+		t.Errorf("a file takes %d jobs, and took %d before the erasure", jobs, usual)
+	}
+}

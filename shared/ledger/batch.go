@@ -133,3 +133,6 @@ func (o Outcome) Totals() warehouse.Result {
 	}
 	return totals
 }
+
+// Ended is when the batch did.
+func (o Outcome) Ended() time.Time { return o.Time }

@@ -39,7 +39,7 @@ func (b *Builder) commit(ctx context.Context, open step) error {
 	if err != nil {
 		return err
 	}
-	ended.State[open.Node] = record
+	ended.State[open.Node], ended.Time = record, b.now().UTC()
 	ended, first, err := b.log.Commit(ctx, open.Step, ended)
 	if err == nil && first {
 		b.logOutcome(open.Step, ended)
@@ -115,7 +115,7 @@ func (b *Builder) recordBuild(ctx context.Context, open step, record *record) er
 	}
 	if open.Conclusive {
 		record.Built.Passed = open.OwnGates
-		record.Built.Passed.Inputs[open.Node] = version{Number: open.Step}
+		record.Built.Passed.Inputs[open.Node] = version{Number: open.Step, Mark: record.Built.Purge.mark()}
 	}
 	if table != nil && table.Type == bigquery.RegularTable {
 		record.Built.Rows = new(int64(table.NumRows))

@@ -3,7 +3,7 @@
 // NewGraph reads the dependencies from the configuration, ReadStatus says where each mart and check
 // stands, and a Builder does what is due. It keeps these records in the work bucket:
 //
-//	marts/log/            steps (one build, or one table's checks) and their outcomes
+//	marts/log/            steps (a build, a table's checks or an erasure) and their outcomes
 //	marts/attendant.json  who waits for a step whose author has gone
 package mart
 

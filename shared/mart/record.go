@@ -132,7 +132,7 @@ type step struct {
 	Node  string         `json:"node"`
 	Task  Task           `json:"task"`
 	Table schema.TableID `json:"table"`
-	// Job is a build's statements. It is nil for a view that stays as it is, and with a refusal.
+	// Job is the statements of a build or an erasure. It is nil if there is nothing to run.
 	Job *warehouse.Job `json:"job,omitempty"`
 	// Days are those that a partial build writes.
 	Days *schema.Partitions `json:"days,omitempty"`
@@ -171,6 +171,8 @@ type outcome struct {
 	Node string             `json:"node"`
 	Task Task               `json:"task"`
 	Jobs []warehouse.Result `json:"jobs,omitempty"`
+	// Time is zero in format version 1.
+	Time time.Time `json:"time,omitzero"`
 	// Days is that of the step, and Previous the mart's last good build before it.
 	Days     *schema.Partitions `json:"days,omitempty"`
 	Previous int64              `json:"previous,omitempty"`

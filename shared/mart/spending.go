@@ -18,11 +18,8 @@ type Spent struct {
 // Spending returns that of each node since a time.
 func Spending(ctx context.Context, env *cloud.Env, since time.Time) (map[string]Spent, error) {
 	all := map[string]Spent{}
-	err := openLog(env).Backward(ctx, func(o outcome) bool {
+	err := openLog(env).Since(ctx, since, outcome.ended, func(o outcome) bool {
 		record, spent := o.State[o.Node], all[o.Node]
-		if record.lastEnd().Before(since) {
-			return false
-		}
 		for _, job := range o.Jobs {
 			spent.BytesBilled += job.BytesBilled
 		}
@@ -37,20 +34,19 @@ func Spending(ctx context.Context, env *cloud.Env, since time.Time) (map[string]
 	return all, err
 }
 
-// lastEnd is that of the node's last step.
-func (r record) lastEnd() time.Time {
-	ends := []time.Time{{}}
-	if r.Built != nil {
-		ends = append(ends, r.Built.At, r.Built.Purge.At)
-	}
-	if r.Unerased != nil {
-		ends = append(ends, r.Unerased.At)
-	}
-	if r.Failure != nil {
-		ends = append(ends, r.Failure.At)
-	}
-	if r.Checked != nil {
-		ends = append(ends, r.Checked.At)
+// ended is when the step did. For format version 1 it goes by the latest time in the state.
+func (o outcome) ended() time.Time {
+	ends := []time.Time{o.Time}
+	for _, r := range o.State {
+		if r.Built != nil {
+			ends = append(ends, r.Built.At)
+		}
+		if r.Failure != nil {
+			ends = append(ends, r.Failure.At)
+		}
+		if r.Checked != nil {
+			ends = append(ends, r.Checked.At)
+		}
 	}
 	return slices.MaxFunc(ends, time.Time.Compare)
 }

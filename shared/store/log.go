@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/parallel"
@@ -119,15 +120,15 @@ func (l Log[Entry, Outcome]) Outcomes(ctx context.Context, first, last int64) ([
 	return outcomes, err
 }
 
-// Backward hands over the outcomes, newest first, for as long as take returns true.
-func (l Log[Entry, Outcome]) Backward(ctx context.Context, take func(Outcome) bool) error {
+// Since hands over the outcomes that have ended since a time, newest first, for as long as take returns true.
+func (l Log[Entry, Outcome]) Since(ctx context.Context, since time.Time, ended func(Outcome) time.Time, take func(Outcome) bool) error {
 	const page = 100
 	head, err := l.Head(ctx)
 	for last := head.Number; last > 0 && err == nil; last -= page {
 		var outcomes []Outcome
 		outcomes, err = l.Outcomes(ctx, last-page+1, last)
 		for _, outcome := range slices.Backward(outcomes) {
-			if err != nil || !take(outcome) {
+			if err != nil || ended(outcome).Before(since) || !take(outcome) {
 				return err
 			}
 		}

@@ -65,8 +65,8 @@ func (a *app) history(ctx context.Context, s *session, names []string, since tim
 	merges := []pastMerge{}
 	for _, source := range sources {
 		var outcomes []ledger.Outcome
-		err := ledger.Open(s.Env, source.Name).Log.Backward(ctx, func(o ledger.Outcome) bool {
-			isWanted := len(outcomes) < limit && !o.Time.Before(since)
+		err := ledger.Open(s.Env, source.Name).Log.Since(ctx, since, ledger.Outcome.Ended, func(o ledger.Outcome) bool {
+			isWanted := len(outcomes) < limit
 			if isWanted {
 				outcomes = append(outcomes, o)
 			}

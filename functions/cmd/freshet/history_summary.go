@@ -50,11 +50,9 @@ func spendingSince(ctx context.Context, s *session, names []string, since time.T
 	}
 	for _, source := range sources {
 		line := spending{Name: source.Name, Kind: "source", BytesBilled: byNode[source.Name].BytesBilled}
-		err := ledger.Open(s.Env, source.Name).Log.Backward(ctx, func(o ledger.Outcome) bool {
-			if !o.Time.Before(since) {
-				line.add(o)
-			}
-			return !o.Time.Before(since)
+		err := ledger.Open(s.Env, source.Name).Log.Since(ctx, since, ledger.Outcome.Ended, func(o ledger.Outcome) bool {
+			line.add(o)
+			return true
 		})
 		if err != nil {
 			return nil, err

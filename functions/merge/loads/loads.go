@@ -86,11 +86,9 @@ func Update(ctx context.Context, env *cloud.Env) (ranJob bool, err error) {
 
 // BytesBilled is what the jobs that have written the table since a time were billed for.
 func BytesBilled(ctx context.Context, env *cloud.Env, since time.Time) (billed int64, err error) {
-	err = newWriter(env).log.Backward(ctx, func(o outcome) bool {
-		if !o.Time.Before(since) {
-			billed += o.Job.BytesBilled
-		}
-		return !o.Time.Before(since)
+	err = newWriter(env).log.Since(ctx, since, func(o outcome) time.Time { return o.Time }, func(o outcome) bool {
+		billed += o.Job.BytesBilled
+		return true
 	})
 	return billed, err
 }
