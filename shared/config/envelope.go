@@ -86,16 +86,20 @@ func (s *Source) OwnColumns(added schema.Schema) schema.Schema {
 
 // Inheritable returns those of the columns that a version may leave as they were: all that depend on more than its key and rank.
 func (s *Source) Inheritable(columns schema.Schema) schema.Schema {
+	if !s.InParts() {
+		return nil
+	}
 	always := slices.Concat(s.Inputs(slices.Concat(s.Key, s.OrderBy)), s.Template().Columns(), schema.Provenance.Names(), schema.FromEnvelope.Names(), []string{schema.UnstatedColumn})
 	if s.Dated() {
 		always = append(always, schema.DayColumn)
 	}
+	computed := s.ComputedColumns()
 	return columns.Without(func(f schema.Field) bool {
 		inputs := []string{f.Name}
-		if declared, _ := s.Columns.Fields.Find(f.Name); declared.Computed() {
+		if computed.Index(f.Name) >= 0 {
 			inputs = s.Inputs(inputs)
 		}
-		return !s.InParts() || !slices.ContainsFunc(inputs, func(name string) bool { return !slices.Contains(always, name) })
+		return !slices.ContainsFunc(inputs, func(name string) bool { return !slices.Contains(always, name) })
 	})
 }
 

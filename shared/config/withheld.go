@@ -37,13 +37,18 @@ func (w Withheld) Exceeds(earlier Withheld) bool {
 
 // MustNotStore lists the columns of a stored table whose values the source no longer keeps.
 func (s *Source) MustNotStore(stored schema.Schema) []string {
-	kept := s.LakeColumns(nil)
+	kept, declared := pathsOf(s.LakeColumns(nil)), pathsOf(s.Columns.Fields)
 	return slices.DeleteFunc(stored.Paths(), func(path string) bool {
-		steps := strings.Split(path, ".")
-		_, isKept := kept.At(steps)
-		_, isDeclared := s.Columns.Fields.At(steps)
-		return isKept || !isDeclared && !s.Ignores(path)
+		return kept[strings.ToLower(path)] || !declared[strings.ToLower(path)] && !s.Ignores(path)
 	})
+}
+
+func pathsOf(columns schema.Schema) map[string]bool {
+	paths := map[string]bool{}
+	for _, path := range columns.Paths() {
+		paths[strings.ToLower(path)] = true
+	}
+	return paths
 }
 
 // withoutIgnored takes the fields that ignore_fields names out of those that `unknown_fields: add` created earlier.

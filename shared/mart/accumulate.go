@@ -3,6 +3,7 @@ package mart
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
@@ -80,10 +81,11 @@ func (p *planner) extend() error {
 
 // CheckKept fails if a mart that keeps its rows cannot store the query's columns beside them.
 func (n *Node) CheckKept(stored, wanted schema.Schema) error {
+	positions := stored.Positions()
 	for _, field := range wanted {
-		if kept, found := stored.Find(field.Name); found && !fits(kept, field) {
+		if i, found := positions[strings.ToLower(field.Name)]; found && !fits(stored[i], field) {
 			return cloud.Permanentf("%s: the query's column %s is %s, and the rows kept in %s have %s; CAST it, or give it a new name",
-				n.Mart.SQL, field.Name, sqltext.Column(field).FullType(), n.Table, sqltext.Column(kept).FullType())
+				n.Mart.SQL, field.Name, sqltext.Column(field).FullType(), n.Table, sqltext.Column(stored[i]).FullType())
 		}
 	}
 	return nil

@@ -31,10 +31,11 @@ func Columns(m *config.Mart, result schema.Schema) (schema.Schema, []Misfit) {
 	fail := func(setting, format string, args ...any) {
 		misfits = append(misfits, Misfit{setting, fmt.Sprintf(format, args...)})
 	}
+	first := result.Positions()
 	for i, field := range result {
 		if field.Name == "" || unnamed.MatchString(field.Name) {
 			fail("", "column %d of the query has no name; give it one with AS", i+1)
-		} else if result.Index(field.Name) < i {
+		} else if first[strings.ToLower(field.Name)] < i {
 			fail("", "the query has two columns named %s; rename one with AS", field.Name)
 		}
 	}

@@ -299,7 +299,11 @@ func (p *planner) swapIn(s statement) {
 
 // addColumns adds the wanted columns that the table lacks, and returns all that it then has.
 func (p *planner) addColumns(stored schema.Schema) schema.Schema {
-	added := p.wanted.Without(func(f schema.Field) bool { return stored.Index(f.Name) >= 0 })
+	positions := stored.Positions()
+	added := p.wanted.Without(func(f schema.Field) bool {
+		_, isStored := positions[strings.ToLower(f.Name)]
+		return isStored
+	})
 	if len(added) > 0 {
 		p.add("add_columns.sql", statement{Table: p.node.Table.SQL(), Columns: sqltext.Columns(added)})
 	}

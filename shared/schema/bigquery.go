@@ -18,7 +18,7 @@ func (s Schema) BigQuery() bigquery.Schema {
 // Over converts the schema for an update of a table that now has the stored one. What Field does
 // not model, such as policy tags and default values, is carried over.
 func (s Schema) Over(stored bigquery.Schema) bigquery.Schema {
-	existing := FromBigQuery(stored).positions()
+	existing := FromBigQuery(stored).Positions()
 	var out bigquery.Schema
 	for _, f := range s {
 		var field bigquery.FieldSchema

@@ -52,7 +52,7 @@ func Evolve(stored, declared Schema) (Schema, []Change) {
 func evolve(stored, declared Schema, parent string) (Schema, []Change) {
 	next := slices.Clone(stored)
 	var changes []Change
-	storedAt, declaredAt := stored.positions(), declared.positions()
+	storedAt, declaredAt := stored.Positions(), declared.Positions()
 	for i := range next {
 		have := &next[i]
 		var want Field

@@ -171,8 +171,8 @@ func (s Schema) Index(name string) int {
 	return slices.IndexFunc(s, func(f Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
-// positions maps each name, in lower case, to its index. It spares a loop over a wide table a search per column.
-func (s Schema) positions() map[string]int {
+// Positions maps each name, in lower case, to its index. It spares a loop over a wide table a search per column.
+func (s Schema) Positions() map[string]int {
 	positions := make(map[string]int, len(s))
 	for i, f := range slices.Backward(s) {
 		positions[strings.ToLower(f.Name)] = i
@@ -239,7 +239,7 @@ func (s Schema) Union(other Schema) Schema {
 	if len(other) == 0 {
 		return out
 	}
-	positions := s.positions()
+	positions := s.Positions()
 	for _, f := range other {
 		name := strings.ToLower(f.Name)
 		switch i, exists := positions[name]; {
