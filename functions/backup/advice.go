@@ -15,7 +15,7 @@ import (
 const (
 	// switchMargin is the share of the bill that a billing model must save to be worth its lock.
 	switchMargin = 0.2
-	// leastPhysicalSaving, in dollars a month, is what makes it worth paying for history at all.
+	// leastPhysicalSaving, in dollars a month, is what makes it worth paying for time travel at all.
 	leastPhysicalSaving = 1
 	// rarestCopy is the longest interval that the audit suggests by itself.
 	rarestCopy = 7 * day
@@ -56,7 +56,7 @@ type outlook struct {
 	price                      float64
 	live, timeTravel, failSafe float64
 	logicalUSD, physicalUSD    float64
-	// steady says that the figures include a whole period of history.
+	// steady says that the figures include a whole period of time travel and fail-safe.
 	steady bool
 
 	// backup is set for a destination, and forecast if that is overwritten on a schedule.
@@ -78,7 +78,7 @@ func (o *outlook) expect(forecast Forecast) {
 }
 
 func (o *outlook) findings() []finding.Finding {
-	// Under logical billing history is free, so there is nothing to warn of.
+	// Under logical billing time travel is free, so there is nothing to warn of.
 	if o.dataset.Billing == config.Logical {
 		if saving := o.logicalUSD - o.physicalUSD; o.steady && saving >= max(leastPhysicalSaving, switchMargin*o.logicalUSD) {
 			return []finding.Finding{o.switchBilling(config.Physical, o.logicalUSD, o.physicalUSD)}
@@ -108,7 +108,7 @@ func (o *outlook) shortenWindow() finding.Finding {
 	shortest := config.Duration(config.ShortestTimeTravel)
 	freed := o.timeTravel * (1 - float64(days(shortest))/float64(o.dataset.TimeTravelDays))
 	return o.alter(backuplog.ShortenWindow, fmt.Sprintf("max_time_travel_hours = %.0f", shortest.Std().Hours()), "time_travel: "+shortest.String(), freed*o.price,
-		fmt.Sprintf("%s %s %s of history (%s a month) for %s of data; %s of time travel instead of %dd frees %s (%s a month)",
+		fmt.Sprintf("%s %s %s in time travel and fail-safe (%s a month) for %s of data; %s of time travel instead of %dd frees %s (%s a month)",
 			o.dataset.Dataset, verb, Volume(retained), Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), Dollars(freed*o.price)))
 }
 
@@ -117,7 +117,7 @@ func (o *outlook) copyLessOften() finding.Finding {
 	then := now.with(func(p *Plan) { p.Every = min(2*p.Every, config.Duration(rarestCopy)) })
 	return finding.Finding{
 		Code: backuplog.CopyLessOften, Severity: finding.Warning, Subject: o.backup.Name, SavingUSD: new(tidy(now.TotalUSD - then.TotalUSD)),
-		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of history and saves %s a month; the copy is then up to %[2]s old",
+		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of time travel and fail-safe, and saves %s a month; the copy is then up to %[2]s old",
 			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
 		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
 	}
@@ -150,7 +150,7 @@ func (o *outlook) alter(code finding.Code, option, setting string, saving float6
 func overBudget(backup *config.Backup, f Forecast) finding.Finding {
 	found := finding.Finding{
 		Code: backuplog.OverBudget, Severity: finding.Failure, Subject: backup.Name,
-		Message: fmt.Sprintf("backup %s will cost %s a month (data %s, history %s, transfer %s), over its budget of %s",
+		Message: fmt.Sprintf("backup %s will cost %s a month (data %s, time travel and fail-safe %s, transfer %s), over its budget of %s",
 			backup.Name, Dollars(f.TotalUSD), Dollars(f.LiveUSD), Dollars(f.RetainedUSD), Dollars(f.TransferUSD), Dollars(f.BudgetUSD)),
 		Next: fmt.Sprintf("raise backups.%s.max_monthly_usd", backup.Name),
 	}

@@ -113,7 +113,7 @@ func TestAdviceComesBeforeTheBillAndItsStatementsRun(t *testing.T) {
 	findings := f.audit().Findings
 	f.expectFindings(findings, "shorten_window main", "copy_less_often main", "switch_billing main")
 	f.expectText(findings[0].Message, "$56,000.00", "$20,000.00")                   // 14 copies at $4,000, of which 5 can go.
-	f.expectText(findings[1].Message+findings[1].Next, "$58,000.00", "`every: 2d`") // Half the history and half of 30 transfers.
+	f.expectText(findings[1].Message+findings[1].Next, "$58,000.00", "`every: 2d`") // Half the time travel and half of 30 transfers.
 	f.expectText(findings[2].Message, "$60,000.00", "$8,000.00", "14 days")
 	if kept := f.dataset("kept"); kept.TimeTravelDays != 7 || kept.Billing != config.Physical {
 		t.Errorf("the audit changed the dataset: %+v", kept)
@@ -125,7 +125,7 @@ func TestAdviceComesBeforeTheBillAndItsStatementsRun(t *testing.T) {
 	f.expectFindings(f.audit().Findings)
 }
 
-func TestLogicalBillingRaisesNoAlarmOverHistory(t *testing.T) {
+func TestLogicalBillingRaisesNoAlarmOverTimeTravel(t *testing.T) {
 	f := start(t, perByte+withBackup(daily), transfer.Options{})
 	f.Query("CREATE TABLE lake.busy" + thousand)
 	f.expectFindings(f.audit().Findings)
@@ -137,7 +137,7 @@ func TestLogicalBillingRaisesNoAlarmOverHistory(t *testing.T) {
 		f.now()
 	}
 	if kept := f.dataset("kept"); kept.TimeTravelBytes <= kept.LiveBytes {
-		t.Fatalf("there is too little history to warn of: %+v", kept)
+		t.Fatalf("there is too little time travel to warn of: %+v", kept)
 	}
 	f.expectFindings(f.audit().Findings)
 }

@@ -79,7 +79,7 @@ func TestStorageAdviceIsAnnouncedAndOutlivesAFailedAudit(t *testing.T) {
 backups:
   copy: {from: lake, to: {dataset: spare}, every: 24h, overwrite: true, max_monthly_usd: 1, service_account: copier@sandbox.iam.gserviceaccount.com}
 `, pipelinetest.Options{})
-	w.Advance(15 * 24 * time.Hour) // Advice on billing waits for a whole period of history.
+	w.Advance(15 * 24 * time.Hour) // Advice on billing waits for a whole period of time travel.
 	w.deliver()
 	w.call(target.Backup)
 	var codes []string
