@@ -73,9 +73,5 @@ func WriteAudit(ctx context.Context, env *cloud.Env, audit Audit) error {
 		audit.Datasets[i].Tables = nil
 	}
 	audit.Findings = slices.DeleteFunc(slices.Clone(audit.Findings), func(f finding.Finding) bool { return f.Code == OverBudget })
-	_, err := store.Update(ctx, folder(env), auditName, func(stored *Audit) bool {
-		*stored = audit
-		return true
-	})
-	return err
+	return store.Put(ctx, folder(env), auditName, audit)
 }

@@ -32,7 +32,7 @@ type Record struct {
 	Accounts map[string]Account `json:"accounts,omitempty"`
 }
 
-// Findings are the backup's open findings: the standing ones, then those of the last run.
+// Findings are the backup's open findings: those of Preflight, then those of the last run.
 func (r Record) Findings() []finding.Finding {
 	findings := append([]finding.Finding(nil), r.Preflight...)
 	if r.Last != nil {

@@ -114,7 +114,7 @@ func (b Basis) valueChanges(source *Source) Changes {
 		now := column.reading()
 		_, conflicts := was.join(now)
 		for _, key := range conflicts {
-			if !slices.ContainsFunc(changes, func(c Change) bool { return c.Setting == key }) {
+			if !slices.ContainsFunc(changes, func(c Change) bool { return c.Stopper == key }) {
 				changes = append(changes, stop(key, "%s changed from %s to %s for the column %s, which %s depends on",
 					key, was.describe(key), now.describe(key), column.path, column.decides))
 			}

@@ -94,7 +94,7 @@ const (
 	JSONAlerts  AlertFormat = "json"
 )
 
-func (AlertFormat) choices() []string { return []string{"slack", "json"} }
+func (AlertFormat) choices() []string { return []string{string(SlackAlerts), string(JSONAlerts)} }
 
 // Sandbox tunes local runs.
 type Sandbox struct {

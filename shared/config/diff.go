@@ -5,28 +5,10 @@ import (
 	"slices"
 )
 
-// Consequence is what a change of configuration does to a source.
-type Consequence string
-
-// The consequences.
-const (
-	// Stops means that stored rows are wrong under the new settings, so the source stops until it is rebuilt.
-	Stops Consequence = "stops"
-	// ScreensAgain means that pending files are read again. Merged rows stay as they are.
-	ScreensAgain Consequence = "screens_again"
-	// TakesOtherFiles means that the source's files are no longer the same ones.
-	TakesOtherFiles Consequence = "takes_other_files"
-	// ChangesHistory means that the history table is made, left behind or worked out again.
-	ChangesHistory Consequence = "changes_history"
-	// ChangesExpiry means that rows are kept for another time.
-	ChangesExpiry Consequence = "changes_expiry"
-)
-
 // Change is one thing that new settings do to a source.
 type Change struct {
-	// Setting is the key that changed. It is empty for ScreensAgain, which most keys can cause.
-	Setting     string
-	Consequence Consequence
+	// Stopper is the key that changed, if stored rows are wrong under the new settings. The source then stops until it is rebuilt.
+	Stopper string
 	// Description gives the reason if the source stops, and otherwise says what Merge will do.
 	Description string
 }
@@ -38,7 +20,7 @@ type Changes []Change
 func (cs Changes) Stopping() []string {
 	var reasons []string
 	for _, c := range cs {
-		if c.Consequence == Stops {
+		if c.Stopper != "" {
 			reasons = append(reasons, c.Description)
 		}
 	}
@@ -46,7 +28,7 @@ func (cs Changes) Stopping() []string {
 }
 
 func stop(setting, format string, args ...any) Change {
-	return Change{setting, Stops, fmt.Sprintf(format, args...)}
+	return Change{setting, fmt.Sprintf(format, args...)}
 }
 
 // Diff says what happens to a source whose table was filled under one configuration when it gets another.
@@ -57,16 +39,16 @@ func Diff(before, after *Source) Changes {
 		changes = append(changes, stop("table", "the lake table changed from %s to %s", before.LakeID, after.LakeID))
 	}
 	if before.Fingerprint() != after.Fingerprint() {
-		changes = append(changes, Change{"", ScreensAgain, "screen pending files again; rows that are merged stay as they are until a reload or a rebuild"})
+		changes = append(changes, Change{Description: "screen pending files again; rows that are merged stay as they are until a reload or a rebuild"})
 	}
 	if keys := changedSettings(changesFiles, before, after); len(keys) > 0 {
-		changes = append(changes, Change{keys[0], TakesOtherFiles, describeOtherFiles(after, keys)})
+		changes = append(changes, Change{Description: describeOtherFiles(after, keys)})
 	}
-	if keys := changedSettings(changesHistory, before, after); len(keys) > 0 {
-		changes = append(changes, Change{keys[0], ChangesHistory, describeHistory(before, after)})
+	if len(changedSettings(changesHistory, before, after)) > 0 {
+		changes = append(changes, Change{Description: describeHistory(before, after)})
 	}
 	if before.Keep != after.Keep {
-		changes = append(changes, Change{"keep", ChangesExpiry, describeKeep(before, after)})
+		changes = append(changes, Change{Description: describeKeep(before, after)})
 	}
 	return changes
 }

@@ -39,8 +39,8 @@ func stored(t *testing.T, b Basis) (read Basis) {
 func stoppers(changes Changes) string {
 	var settings []string
 	for _, c := range changes {
-		if c.Consequence == Stops {
-			settings = append(settings, c.Setting)
+		if c.Stopper != "" {
+			settings = append(settings, c.Stopper)
 		}
 	}
 	return strings.Join(settings, " ")
@@ -176,14 +176,14 @@ func TestWhatADiffSays(t *testing.T) {
 	}{
 		{"", "description: new, fresh_within: 1h", nil},
 		{"", "timestamp_zone: Asia/Tokyo", Changes{
-			{"timestamp_zone", Stops, "timestamp_zone changed from UTC to Asia/Tokyo for the column k, which key depends on"},
-			{"", ScreensAgain, "screen pending files again; rows that are merged stay as they are until a reload or a rebuild"},
+			{"timestamp_zone", "timestamp_zone changed from UTC to Asia/Tokyo for the column k, which key depends on"},
+			{"", "screen pending files again; rows that are merged stay as they are until a reload or a rebuild"},
 		}},
-		{"", "table: lake.other", Changes{{"table", Stops, "the lake table changed from lake.s to lake.other"}}},
-		{"", "exclude: '*.tmp'", Changes{{"exclude", TakesOtherFiles, "merge the files that it now takes, old ones too"}}},
-		{"", "history: true, track: k", Changes{{"history", ChangesHistory, "create its history, and read every landed file again to fill it"}}},
-		{"history: true", "", Changes{{"history", ChangesHistory, "stop keeping its history; that table stays as it is"}}},
-		{"history: true", "history: true, track: k", Changes{{"track", ChangesHistory, "work its history out again"}}},
+		{"", "table: lake.other", Changes{{"table", "the lake table changed from lake.s to lake.other"}}},
+		{"", "exclude: '*.tmp'", Changes{{"", "merge the files that it now takes, old ones too"}}},
+		{"", "history: true, track: k", Changes{{"", "create its history, and read every landed file again to fill it"}}},
+		{"history: true", "", Changes{{"", "stop keeping its history; that table stays as it is"}}},
+		{"history: true", "history: true, track: k", Changes{{"", "work its history out again"}}},
 	} {
 		got := Diff(sourceOf(t, strings.Replace(timeKey, "?", tc.before, 1)), sourceOf(t, strings.Replace(timeKey, "?", tc.after, 1)))
 		if !slices.Equal(got, tc.want) {

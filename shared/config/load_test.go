@@ -79,7 +79,7 @@ func TestWarningsAndWhatEachKeyKeeps(t *testing.T) {
 		if got := cfg.Warnings.Error(); !strings.Contains(got, tc.warning) || (got == "") != (tc.warning == "") {
 			t.Errorf("%s: warnings %q, want %q", tc.settings, got, tc.warning)
 		}
-		if got := cfg.Sources["s"].History(); !strings.Contains(got, tc.keeps) {
+		if got := cfg.Sources["s"].Keeps(); !strings.Contains(got, tc.keeps) {
 			t.Errorf("%s: keeps %q, want %q", tc.settings, got, tc.keeps)
 		}
 	}

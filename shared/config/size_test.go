@@ -72,7 +72,7 @@ backups: {b: {from: lake, to: {dataset: copy, time_travel: 2d}, every: 1d12h, ov
 			return
 		}
 		for _, s := range cfg.SourceList() {
-			if !s.ReadsLike(s.Fingerprint()) || len(Diff(s, s)) > 0 || s.History() == "" {
+			if !s.ReadsLike(s.Fingerprint()) || len(Diff(s, s)) > 0 || s.Keeps() == "" {
 				t.Fatalf("source %s differs from itself", s.Name)
 			}
 		}

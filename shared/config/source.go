@@ -183,8 +183,8 @@ func (s *Source) Expected(paths []string) []string {
 	})
 }
 
-// History says in words which rows the lake table keeps.
-func (s *Source) History() string {
+// Keeps says in words which rows the lake table keeps.
+func (s *Source) Keeps() string {
 	if promise := s.Mode.Promise(); promise.Replaces == ByDay {
 		return s.describeSnapshots(promise.Keeps)
 	} else if promise.Replaces != ByKey {

@@ -41,15 +41,11 @@ func when(bears bool, value string) []string {
 	return []string{value}
 }
 
-func (c decidingColumn) isExactNumber() bool {
-	return c.Type == schema.Int64 || c.Type == schema.Numeric || c.Type == schema.BigNumeric
-}
-
 // readType covers what the comparison of the table's columns misses: a column that is not stored,
 // and a widening to FLOAT64, after which an expr may give another result.
 func readType(c decidingColumn) []string {
 	name := string(c.Type)
-	if c.isExactNumber() {
+	if c.Type.Exact() {
 		name = "an exact number"
 	}
 	return when(!c.Stored() || c.feedsExpr, name)
@@ -176,7 +172,7 @@ func readSheet(c decidingColumn) []string {
 
 // readDecimalSeparator follows the screen's default: 1.234 is rejected as an INT64, and is a fraction in the other types.
 func readDecimalSeparator(c decidingColumn) []string {
-	isNumber, isRejected := c.isExactNumber() || c.Type == schema.Float64, c.Type == schema.Int64 && c.source.DecimalSeparator == ""
+	isNumber, isRejected := c.Type.Exact() || c.Type == schema.Float64, c.Type == schema.Int64 && c.source.DecimalSeparator == ""
 	return when(c.inRecord() && isNumber && !isRejected, strconv.Quote(cmp.Or(string(c.source.DecimalSeparator), ".")))
 }
 

@@ -132,10 +132,9 @@ const columnGone finding.Code = "erased_column_gone"
 
 // Check refuses settings under which erased rows would come back, because files no longer fill a column as they did when an order named it.
 func (o Orders) Check(inFiles schema.Schema) error {
-	isExact := func(t schema.Type) bool { return t == schema.Int64 || t == schema.Numeric || t == schema.BigNumeric }
 	for _, order := range o.List {
 		field, _ := inFiles.At(strings.Split(order.Columns[0], "."))
-		if order.NamesValues() && field.Type != order.Type && (!isExact(field.Type) || !isExact(order.Type)) {
+		if order.NamesValues() && field.Type != order.Type && (!field.Type.Exact() || !order.Type.Exact()) {
 			return finding.Error{
 				Code: columnGone, Cause: fmt.Sprintf("rows were erased by the column %s, which is no longer read from the files as %s, so they would come back", order.Columns[0], order.Type),
 				Remedy: finding.Remedy{Text: "declare it again as that: beside a column of another name that takes it with from, or with store: false if no column is to have it"},

@@ -24,11 +24,7 @@ func Describe(cfg *config.Config) string {
 
 // RecordDeployed stores the running configuration. Each call gives the record a new generation.
 func RecordDeployed(ctx context.Context, env *cloud.Env) error {
-	_, err := store.Update(ctx, store.Root(env), deployedName, func(text *string) bool {
-		*text = Describe(env.Config)
-		return true
-	})
-	return err
+	return store.Put(ctx, store.Root(env), deployedName, Describe(env.Config))
 }
 
 // Deployed returns the recorded configuration and the record's generation, which is zero for none.

@@ -25,11 +25,7 @@ func (d Dismissal) Covers(file Screened) bool {
 
 // Dismiss records a dismissal.
 func (b Book) Dismiss(ctx context.Context, object landing.Object, dismissal Dismissal) error {
-	_, err := store.Update(ctx, b.orders.In("dismissed"), object.ID()+".json", func(stored *Dismissal) bool {
-		*stored = dismissal
-		return true
-	})
-	return err
+	return store.Put(ctx, b.orders.In("dismissed"), object.ID()+".json", dismissal)
 }
 
 // Dismissal returns a generation's dismissal, which is zero if it has none.

@@ -81,9 +81,5 @@ func (b Book) Order(ctx context.Context, objects []landing.Object, undo bool, no
 
 // SetRetractions replaces the orders. It is for the book of a trial.
 func (b Book) SetRetractions(ctx context.Context, orders Retractions) error {
-	_, err := store.Update(ctx, b.orders, retractionsName, func(r *Retractions) bool {
-		*r = orders
-		return true
-	})
-	return err
+	return store.Put(ctx, b.orders, retractionsName, orders)
 }

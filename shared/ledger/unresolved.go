@@ -28,15 +28,15 @@ func (b Book) Unresolved(ctx context.Context, state State) ([]Unresolved, error)
 	if state.OpenErrors == 0 {
 		return nil, nil
 	}
-	book := b.Ledger(state.Epoch)
-	tallies, err := book.Tallies(ctx, civil.Date{}, civil.Date{})
+	done := b.Ledger(state.Epoch)
+	tallies, err := done.Tallies(ctx, civil.Date{}, civil.Date{})
 	if err != nil {
 		return nil, err
 	}
 	var files []Unresolved
 	var found Tally
 	for names := range slices.Chunk(shardsWithErrors(tallies, state.OpenErrors), unresolvedPage) {
-		shards, err := book.Read(ctx, names...)
+		shards, err := done.Read(ctx, names...)
 		if err != nil {
 			return nil, err
 		}

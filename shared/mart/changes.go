@@ -114,11 +114,11 @@ func (c changes) builtBetween(ctx context.Context, after, through int64) (*ledge
 		if through < after || builds == maxBuilds {
 			return nil, nil
 		}
-		found, err := c.log.Outcomes(ctx, through, through)
-		if len(found) == 0 || found[0].Days == nil {
+		found, err := c.log.Outcome(ctx, through)
+		if found.Days == nil {
 			return nil, err
 		}
-		extent.Partitions, through = extent.Partitions.Union(*found[0].Days), found[0].Previous
+		extent.Partitions, through = extent.Partitions.Union(*found.Days), found.Previous
 	}
 	return extent, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-data/freshet/shared/cloud"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/sqltext"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -118,17 +119,15 @@ func (p *planner) storedKind() config.MartKind {
 	return config.MartKind(p.stored.Labels[kindLabel])
 }
 
-const foreignTable finding.Code = "table_foreign"
-
 func (p *planner) checkOwnership() error {
 	takeOver := finding.NewCommand("build", p.node.Name, "--take-over")
 	switch m, kind := p.node.Mart, p.storedKind(); {
 	case p.stored == nil, p.takeOver:
 	case kind == "":
-		return finding.Error{Code: foreignTable, Cause: fmt.Sprintf("%s exists, and Freshet did not create it as a mart", m.ID),
+		return finding.Error{Code: ledger.TableForeign, Cause: fmt.Sprintf("%s exists, and Freshet did not create it as a mart", m.ID),
 			Remedy: finding.Remedy{Text: "give the mart another table, or let it have this one with {other}", Other: takeOver}}
 	case kind.Accumulates() && kind != m.Kind:
-		return finding.Error{Code: foreignTable, Cause: fmt.Sprintf("%s holds the earlier rows of kind: %s, which kind: %s could lose", m.ID, kind, m.Kind),
+		return finding.Error{Code: ledger.TableForeign, Cause: fmt.Sprintf("%s holds the earlier rows of kind: %s, which kind: %s could lose", m.ID, kind, m.Kind),
 			Remedy: finding.Remedy{Text: "give the mart another table, or go ahead with {other}", Other: takeOver}}
 	}
 	return nil
@@ -161,7 +160,7 @@ func (p *planner) definition() statement {
 	if p.stored != nil {
 		maps.Copy(labels, p.stored.Labels)
 	}
-	labels["managed_by"], labels[kindLabel] = "freshet", string(m.Kind)
+	labels[warehouse.ManagerLabel], labels[kindLabel] = warehouse.Manager, string(m.Kind)
 	if p.stored == nil && m.Kind.Accumulates() {
 		labels[warehouse.StartedLabel] = warehouse.StartedAt(p.now)
 	}

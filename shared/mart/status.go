@@ -239,12 +239,12 @@ func firstChange(ctx context.Context, book ledger.Book, now ledger.State, after 
 	}
 	for low := after + 1; low < now.Changed; {
 		middle := (low + now.Changed - 1) / 2
-		outcomes, err := book.Log.Outcomes(ctx, middle, middle)
+		outcome, err := book.Log.Outcome(ctx, middle)
 		if err != nil {
 			return time.Time{}, err
 		}
-		if len(outcomes) > 0 && outcomes[0].State.Changed > after {
-			now = outcomes[0].State
+		if outcome.State.Changed > after {
+			now = outcome.State
 		} else {
 			low = middle + 1
 		}

@@ -60,6 +60,9 @@ func canonical(name string) Type {
 // Temporal reports whether a table can be partitioned by the type.
 func (t Type) Temporal() bool { return t == Date || t == DateTime || t == Timestamp }
 
+// Exact reports whether it is a type of numbers that are not rounded.
+func (t Type) Exact() bool { return t == Int64 || t == Numeric || t == BigNumeric }
+
 // Mode says whether a column is optional, mandatory or an array. The zero value is nullable.
 type Mode string
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
@@ -57,7 +56,7 @@ func (s selection) whyUnreadable(name string) string {
 	case strings.Contains(name, "//"):
 		return "BigQuery cannot address a name with //"
 	case m.BadRows > s.source.SourceBadRecords, m.BadRows > 0 && s.source.Format == config.Parquet:
-		return "it has " + english.Plural(int(m.BadRows), "bad row", "") + ", on which a query could fail"
+		return "it has " + phrase.Counted(m.BadRows, "bad row") + ", on which a query could fail"
 	}
 	for _, column := range slices.Sorted(maps.Keys(m.Columns)) {
 		if s.columns.Index(column) >= 0 {
@@ -119,10 +118,7 @@ func (t Table) lakeState(ctx context.Context) (state ledger.State, err error) {
 	} else {
 		state, err = t.book.State(ctx)
 	}
-	if state.Rebuild != nil {
-		state = state.Rebuild.Previous
-	}
-	return state, err
+	return state.Lake(), err
 }
 
 // misreadings looks the listed files up in the ledger, and before a write also among those that wait.

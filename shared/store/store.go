@@ -108,6 +108,15 @@ func Write[T any](ctx context.Context, f Folder, name string, document T, genera
 	return written, nil
 }
 
+// Put replaces a document, whatever it holds.
+func Put[T any](ctx context.Context, f Folder, name string, document T) error {
+	_, err := Update(ctx, f, name, func(stored *T) bool {
+		*stored = document
+		return true
+	})
+	return err
+}
+
 // Update reads a document, applies change and writes it back, starting over if another writer came
 // between. A change that returns false writes nothing. It must be safe to apply twice.
 func Update[T any](ctx context.Context, f Folder, name string, change func(*T) bool) (T, error) {

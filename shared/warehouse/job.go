@@ -87,7 +87,7 @@ func (c Client) query(job Job) *bigquery.Query {
 	q.JobID, q.Location = job.ID, c.location(job)
 	q.JobTimeout, q.MaxBytesBilled = c.config.Timeouts.Query.Std(), int64(c.config.MaxBytesBilled)
 	q.DisableQueryCache = true
-	q.Labels = map[string]string{managerLabel: manager, "freshet_task": job.Task, "freshet_subject": strings.ToLower(job.Subject)}
+	q.Labels = map[string]string{ManagerLabel: Manager, "freshet_task": job.Task, "freshet_subject": strings.ToLower(job.Subject)}
 	lists := job.Lists
 	if job.Input != nil {
 		lists = slices.Concat(lists, job.Input.Lists)

@@ -20,22 +20,22 @@ import (
 
 // The label that marks the tables and jobs that are Freshet's.
 const (
-	managerLabel = "managed_by"
-	manager      = "freshet"
+	ManagerLabel = "managed_by"
+	Manager      = "freshet"
 )
 
 // Managed reports whether Freshet created or adopted the table.
-func Managed(table *bigquery.TableMetadata) bool { return table.Labels[managerLabel] == manager }
+func Managed(table *bigquery.TableMetadata) bool { return table.Labels[ManagerLabel] == Manager }
 
 // Label gives a table that is to be created Freshet's label.
 func Label(table *bigquery.TableMetadata) {
-	labels := map[string]string{managerLabel: manager}
+	labels := map[string]string{ManagerLabel: Manager}
 	maps.Copy(labels, table.Labels)
 	table.Labels = labels
 }
 
 // Claim adds Freshet's label to an update.
-func Claim(update *bigquery.TableMetadataToUpdate) { update.SetLabel(managerLabel, manager) }
+func Claim(update *bigquery.TableMetadataToUpdate) { update.SetLabel(ManagerLabel, Manager) }
 
 func (c Client) handle(id schema.TableID) *bigquery.Table {
 	return c.bigQuery.DatasetInProject(id.Project, id.Dataset).Table(id.Table)
@@ -81,7 +81,7 @@ func (c Client) EnsureDataset(ctx context.Context, id schema.TableID) error {
 	dataset := c.bigQuery.DatasetInProject(id.Project, id.Dataset)
 	_, err := dataset.Metadata(ctx)
 	if cloud.StatusCode(err) == http.StatusNotFound {
-		err = dataset.Create(ctx, &bigquery.DatasetMetadata{Location: c.config.Location, Labels: map[string]string{managerLabel: manager}})
+		err = dataset.Create(ctx, &bigquery.DatasetMetadata{Location: c.config.Location, Labels: map[string]string{ManagerLabel: Manager}})
 	}
 	if err != nil && cloud.StatusCode(err) != http.StatusConflict {
 		return fmt.Errorf("create dataset %s: %w; apply the Terraform module, which owns the datasets", id.Dataset, err)

@@ -116,7 +116,7 @@ func (a *app) printList(title string, items []string) {
 
 func (a *app) printPreview(s *session, p merge.Preview) {
 	source := s.Config.Sources[p.Source]
-	a.printf("%s: %s keeps %s", p.Source, p.Table, source.History())
+	a.printf("%s: %s keeps %s", p.Source, p.Table, source.Keeps())
 	if p.Paused {
 		a.printf("  paused; %s lets it merge", a.suggest("resume"))
 	}

@@ -57,7 +57,7 @@ func (a *app) validate(against string) error {
 	if result.OK {
 		result.Costs = costs.Least(cfg)
 		for _, source := range cfg.Sources {
-			result.Keeps[source.Name] = source.History()
+			result.Keeps[source.Name] = source.Keeps()
 		}
 	}
 	if result.OK && against != "" {
@@ -102,15 +102,15 @@ func (a *app) printValidation(cfg *config.Config, result validation) {
 		a.notef("%s has %s", cfg.Path, phrase.Counted(len(result.Problems), "problem"))
 		return
 	}
-	for _, alike := range groupsOf(cfg.SourceList(), (*config.Source).History) {
+	for _, alike := range groupsOf(cfg.SourceList(), (*config.Source).Keeps) {
 		var tables []string
 		for _, source := range alike {
 			tables = append(tables, source.LakeID.String())
 		}
 		if len(tables) == 1 {
-			a.printf("%s keeps %s", tables[0], alike[0].History())
+			a.printf("%s keeps %s", tables[0], alike[0].Keeps())
 		} else {
-			a.printf("Each of %s keeps %s", phrase.Few(tables), alike[0].History())
+			a.printf("Each of %s keeps %s", phrase.Few(tables), alike[0].Keeps())
 		}
 	}
 	a.printCosts("With one batch for each source, a day costs at least", result.Costs)

@@ -82,7 +82,7 @@ func (t *Template) Match(name string) Match {
 	case !isFolder:
 	case timeOfDay.MatchString(rest):
 		m.Time = rest
-	case t.restOfFolder(dayEnd, "*") && timeOrNumber.MatchString(rest):
+	case t.starBeforeSlash(dayEnd) && timeOrNumber.MatchString(rest):
 		m.MaybeTime = rest
 	}
 	return m
@@ -95,10 +95,10 @@ var (
 	timeOrNumber = regexp.MustCompile(`^[-_ ]?(0[1-9]|1\d|2[0-3])([-.]?[0-5]\d){1,2}Z?$`)
 )
 
-// restOfFolder reports whether a token comes between a position and the next slash.
-func (t *Template) restOfFolder(from int, wanted string) bool {
+// starBeforeSlash reports whether a * comes between a position and the next slash.
+func (t *Template) starBeforeSlash(from int) bool {
 	i := slices.IndexFunc(t.tokens[from:], func(each token) bool { return each.text == "/" })
-	return i >= 0 && slices.ContainsFunc(t.tokens[from:from+i], func(each token) bool { return each.text == wanted })
+	return i >= 0 && slices.ContainsFunc(t.tokens[from:from+i], func(each token) bool { return each.text == "*" })
 }
 
 // take notes a placeholder's text, and returns what is wrong with it.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 // RawType is set for a column that BigQuery's reader would not read as the screen does. The Source table
 // then shows what the file holds, and not a value that differs from the lake's.
 func RawType(reading config.Reading, f schema.Field) schema.Type {
-	isNumber := slices.Contains([]schema.Type{schema.Int64, schema.Float64, schema.Numeric, schema.BigNumeric}, f.Type)
+	isNumber := f.Type.Exact() || f.Type == schema.Float64
 	switch parquet := reading.Format == config.Parquet; {
 	case parquet && f.Unit != "":
 		return schema.Int64
