@@ -12,13 +12,12 @@ const (
 	Delete Operation = "delete"
 	// Move is an update that gives a row another key. The old key has a Delete at the same position.
 	Move Operation = "move"
-	// Truncate has no key. Each key that it has removed gets a row of its own, which is Truncated.
-	Truncate  Operation = "truncate"
-	Truncated Operation = "truncated"
+	// Truncate has no key. Each key that it has removed gets a row of its own, whose operation is 'truncated'.
+	Truncate Operation = "truncate"
 )
 
 // Removes reports whether a row with the operation has no values to keep.
-func (o Operation) Removes() bool { return o == Delete || o == Truncate || o == Truncated }
+func (o Operation) Removes() bool { return o == Delete || o == Truncate }
 
 // The names of those columns.
 const (

@@ -42,16 +42,5 @@ func TestDamagedAvroIsRefused(t *testing.T) {
 // FuzzAvro damages files that fastavro wrote. Each must be read or refused, within bounded memory.
 func FuzzAvro(f *testing.F) {
 	declared, added := source(f, avroColumns), source(f, "format: avro, unknown_fields: add, columns: [{name: id, type: INT64}]")
-	for _, file := range avroFiles {
-		f.Add(readFile(f, file))
-	}
-	f.Fuzz(func(t *testing.T, content string) {
-		allocated := allocatedBy(func() {
-			checkAccounted(t, screenText(t, declared, content))
-			checkAccounted(t, screenText(t, added, content))
-		})
-		if allocated > 1<<30 {
-			t.Fatalf("%d bytes of input allocated %d MiB", len(content), allocated>>20)
-		}
-	})
+	fuzzDamage(f, avroFiles, declared, added)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/private"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
@@ -118,7 +119,11 @@ func TestParquetValuesThatCannotBeKeptRejectTheirRow(t *testing.T) {
 // FuzzParquet damages files that pyarrow wrote. Each must be read or refused, within bounded memory.
 func FuzzParquet(f *testing.F) {
 	declared, added := source(f, arrowColumns), source(f, "format: parquet, unknown_fields: add, columns: [{name: qty, type: INT64}]")
-	for _, file := range arrowFiles {
+	fuzzDamage(f, arrowFiles, declared, added)
+}
+
+func fuzzDamage(f *testing.F, files []string, declared, added *config.Source) {
+	for _, file := range files {
 		f.Add(readFile(f, file))
 	}
 	f.Fuzz(func(t *testing.T, content string) {

@@ -67,7 +67,7 @@ func (s Sample) producer(reading config.Reading) (found config.EnvelopeKind, err
 			if !signatures[kind].Match(record.Text) {
 				continue
 			}
-			changes, err := envelope.Open(kind, &change.File{Takes: func(...string) bool { return true }})(record.Text)
+			changes, err := envelope.Open(kind, &change.File{Takes: func(string) bool { return true }})(record.Text)
 			if _, isRefused := errors.AsType[*report.Refusal](err); isRefused {
 				return err
 			} else if len(changes) > 0 {
@@ -80,10 +80,6 @@ func (s Sample) producer(reading config.Reading) (found config.EnvelopeKind, err
 	return found, err
 }
 
-func dotted(parts []string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
-}
-
 // changedTables returns none for a sample that is no change feed.
 func (s Sample) changedTables(reading config.Reading) (tables []Table, err error) {
 	kind, err := s.producer(reading)
@@ -93,8 +89,8 @@ func (s Sample) changedTables(reading config.Reading) (tables []Table, err error
 	if reading.Records = ""; kind == config.DMS {
 		return []Table{{Reading: reading, Envelope: config.Envelope{Kind: kind}}}, nil
 	}
-	read := envelope.Open(kind, &change.File{Takes: func(parts ...string) bool {
-		if name := dotted(parts); !slices.ContainsFunc(tables, func(t Table) bool { return t.Name == name }) {
+	read := envelope.Open(kind, &change.File{Takes: func(name string) bool {
+		if !slices.ContainsFunc(tables, func(t Table) bool { return t.Name == name }) {
 			tables = append(tables, Table{Name: name, Reading: reading, Envelope: config.Envelope{Kind: kind, Table: name}})
 		}
 		return false
@@ -107,7 +103,7 @@ func (s Sample) changedTables(reading config.Reading) (tables []Table, err error
 }
 
 func (v *survey) readChanges(file Sample, reading config.Reading, of config.Envelope) error {
-	about := &change.File{Name: file.Name, Takes: func(parts ...string) bool { return of.Picks(dotted(parts)) }}
+	about := &change.File{Name: file.Name, Takes: of.Picks}
 	read := envelope.Open(of.Kind, about)
 	defer v.changes.endFile()
 	return file.eachRecord(reading, func(record *lines.Line) error {
@@ -116,7 +112,7 @@ func (v *survey) readChanges(file Sample, reading config.Reading, of config.Enve
 		}
 		changes, _ := read(record.Text) // What cannot be read comes up when the draft is proved.
 		for _, each := range changes {
-			if v.changes.see(each); each.Operation == schema.Delete || each.Operation == schema.Truncate {
+			if v.changes.see(each); each.Operation.Removes() {
 				continue
 			}
 			for _, value := range each.Row {

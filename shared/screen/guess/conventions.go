@@ -38,7 +38,7 @@ var wordStart = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 // Words returns a name in lower case, with an underscore between its words.
 func Words(name string) string { return schema.Loose(wordStart.ReplaceAllString(name, "${1}_$2")) }
 
-// mayHoldNumbers is false for a name such as zip, for amounts in several currencies, and for versions such as 1.10 or PHP 8.
+// mayHoldNumbers is false for a name such as zip, for amounts in several currencies, for a version such as 1.10, and for PHP 8, which only looks like pesos.
 func (l leaf) mayHoldNumbers() bool {
 	hasDecimals, name := l.underPoint.maxDecimals+l.underComma.maxDecimals > 0, Words(l.name)
 	for currency := range l.currencies {

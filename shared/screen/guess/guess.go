@@ -1,5 +1,5 @@
 // Package guess proposes the settings and the columns of a source from samples. Only `init` guesses: a source says
-// what it takes, so no function has this package.
+// what it takes, so no deployed function imports this package.
 package guess
 
 import (

@@ -101,9 +101,7 @@ func (f *File) decompress(file Part, read func(Part) error) error {
 		return damaged(found.Kind, err)
 	}
 	defer plain.Close()
-	expanded := newPart(file.Name, &expansion{plain: plain, kind: found.Kind, total: &f.expanded})
-	expanded.Member = file.Member
-	return read(expanded)
+	return read(file.With(&expansion{plain: plain, kind: found.Kind, total: &f.expanded}))
 }
 
 // expansion reads what a decompressor gives. It turns a fault, or too much data, into a refusal.

@@ -22,13 +22,7 @@ import (
 )
 
 // Value is a scalar as the file formats it, without quotes or escapes.
-type Value struct {
-	Text []byte
-	// Plain says that Text needs no escaping in JSON.
-	Plain bool
-	// Literal says that it was a JSON number or boolean, whose meaning no locale changes.
-	Literal bool
-}
+type Value = jsonscan.Scalar
 
 // Rules are how a source writes its values.
 type Rules struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
@@ -183,4 +184,13 @@ func fitsJSON(number []byte) bool {
 	}
 	_, err := new(Rules).float(nil, Value{Text: number, Literal: true})
 	return err == nil
+}
+
+// TwosComplement reads a signed number of any length.
+func TwosComplement(bigEndian []byte) *big.Int {
+	n := new(big.Int).SetBytes(bigEndian)
+	if len(bigEndian) > 0 && bigEndian[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bigEndian))))
+	}
+	return n
 }

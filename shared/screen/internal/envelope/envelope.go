@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/freshet-data/freshet/shared/config"
@@ -95,8 +94,7 @@ func newFeed(r *row.Row) *feed {
 	return f
 }
 
-func (f *feed) takes(parts ...string) bool {
-	name := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
+func (f *feed) takes(name string) bool {
 	wanted := f.source.Envelope.Picks(name)
 	if wanted && len(f.tables) < 2 && !slices.Contains(f.tables, name) {
 		f.tables = append(f.tables, name)

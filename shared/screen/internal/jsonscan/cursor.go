@@ -29,7 +29,7 @@ type Scalar struct {
 	Text []byte
 	// Plain says that Text needs no escaping in JSON.
 	Plain bool
-	// Literal says that it is no string.
+	// Literal says that it is a number or a boolean of JSON, whose meaning no locale changes.
 	Literal bool
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/typed"
 )
 
@@ -37,7 +38,7 @@ func appendValue(out []byte, leaf *node, value []byte, options typed.Options) ([
 		if len(value) > maxDecimalBytes || kind != parquet.ByteArray && kind != parquet.FixedLenByteArray {
 			return nil, errAnnotation
 		}
-		return appendDecimal(out, twosComplement(value), t.Scale, leaf.declared)
+		return appendDecimal(out, convert.TwosComplement(value), t.Scale, leaf.declared)
 	case *format.Float16Type:
 		if len(value) != 2 {
 			return nil, errAnnotation
@@ -103,14 +104,6 @@ func sinceEpoch(n int64, unit format.TimeUnit) time.Time {
 		return time.UnixMicro(n)
 	}
 	return time.Unix(0, n)
-}
-
-func twosComplement(bigEndian []byte) *big.Int {
-	n := new(big.Int).SetBytes(bigEndian)
-	if len(bigEndian) > 0 && bigEndian[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bigEndian))))
-	}
-	return n
 }
 
 func appendDecimal(out []byte, unscaled *big.Int, scale int32, declared schema.Type) ([]byte, error) {

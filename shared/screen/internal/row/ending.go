@@ -10,7 +10,7 @@ import (
 // rowEnding writes what follows a row's values: the field with its line, the brace and the line break.
 type rowEnding struct {
 	key []byte
-	// text is that of the line number.
+	// text is the whole ending, as it is for the line that number gives.
 	text   []byte
 	number int64
 }

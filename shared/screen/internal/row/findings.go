@@ -39,7 +39,7 @@ func (r *Row) checkHasFields() error {
 	return report.Refuse("its only record has no field; upload it again, or write a null for a field if a row of NULLs is meant")
 }
 
-func (r *Row) checkUnits() error {
+func (r *Row) checkUnitsAndCurrencies() error {
 	var err error
 	r.root.walk(func(_ *record, c *Column) bool {
 		err = cmp.Or(err, c.Values.Check(c.path))

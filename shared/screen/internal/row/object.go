@@ -121,7 +121,7 @@ func (r *Row) member(c *jsonscan.Cursor, field *Column, stamp uint64) {
 	switch first := c.Peek(); {
 	case field.single && (jsonscan.IsDigit(first) || first == '"' && !r.Rules.HasNullMarkers() && len(field.NullMarkers) == 0): // Nearly every value.
 		r.open(field, stamp)
-		r.scalar(field, convert.Value(c.Scalar()))
+		r.scalar(field, c.Scalar())
 	case r.nullFor(c, field):
 		return
 	default:
@@ -231,7 +231,7 @@ func (r *Row) jsonItem(c *jsonscan.Cursor, field *Column) {
 	case first == '{' || first == '[':
 		r.fail(field.path, "%s is not a single %s; declare the field as a RECORD, REPEATED or JSON", excerpt.Value(c.Skip()), field.Type)
 	default:
-		r.scalar(field, convert.Value(c.Scalar()))
+		r.scalar(field, c.Scalar())
 	}
 }
 

@@ -204,5 +204,5 @@ func (w *Writer) Finish(failure error) (report.Summary, error) {
 	if failure == nil && s.Rows == 1 && !s.OfRecords {
 		failure = r.checkHasFields()
 	}
-	return *s, cmp.Or(failure, r.checkUnits(), w.log.CheckShare())
+	return *s, cmp.Or(failure, r.checkUnitsAndCurrencies(), w.log.CheckShare())
 }

@@ -9,9 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/jsonscan"
 )
 
 const clockLayout = "15:04:05.999999"
@@ -113,6 +112,5 @@ func AppendBytes(out, data []byte, declared schema.Type) []byte {
 	case declared == schema.JSON && json.Valid(data):
 		return append(out, data...)
 	}
-	out, _ = jsontext.AppendQuote(out, data) // It is valid UTF-8.
-	return out
+	return jsonscan.AppendString(out, data)
 }

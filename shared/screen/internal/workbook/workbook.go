@@ -19,7 +19,6 @@ import (
 	"github.com/freshet-data/freshet/shared/screen/internal/delimited"
 	"github.com/freshet-data/freshet/shared/screen/internal/excerpt"
 	"github.com/freshet-data/freshet/shared/screen/internal/row"
-	"github.com/freshet-data/freshet/shared/screen/internal/spread"
 	"github.com/freshet-data/freshet/shared/screen/report"
 )
 
@@ -38,11 +37,6 @@ type Format struct{ delimited.Format }
 // Read takes a whole file.
 func (f Format) Read(file container.Part, w *row.Writer) error {
 	return WithSheet(file, w.Row, func(text container.Part) error { return f.Format.Read(text, w) })
-}
-
-// Records hands over each row as a JSON array of its cells.
-func (f Format) Records(file container.Part, w *row.Writer, take spread.Take) error {
-	return WithSheet(file, w.Row, func(text container.Part) error { return f.Format.Records(text, w, take) })
 }
 
 // WithSheet hands over the text of the sheet that the row's source means.

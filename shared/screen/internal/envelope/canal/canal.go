@@ -45,7 +45,7 @@ func Open(file *change.File) change.Reader {
 		switch {
 		case err != nil || m.Type == "" || !isChange && len(m.Data) > 0:
 			return nil, change.NotOf(kind)
-		case !isChange || !file.Takes(m.Database, m.Table):
+		case !isChange || !file.Takes(change.TableName(m.Database, m.Table)):
 			return nil, nil
 		case m.Executed == 0 && m.Type != "INIT":
 			return nil, report.Refuse("its messages have no es, so they cannot be put in order; have Canal write them whole, with canal.mq.flatMessage=true")

@@ -35,8 +35,8 @@ type File struct {
 	Name string
 	// Columns are the declared ones, under their names in the feed.
 	Columns schema.Schema
-	// Takes reports whether the changes of a table are wanted, given the parts of its name.
-	Takes func(parts ...string) bool
+	// Takes reports whether the changes of a table are wanted.
+	Takes func(table string) bool
 	// NeedsTime says that a history is kept.
 	NeedsTime bool
 	// HasShortRows says that a row of cells may lack the last columns.
@@ -142,4 +142,9 @@ func Decode[Event any](kind string, record []byte) (event Event, err error) {
 		return event, NotOf(kind)
 	}
 	return event, nil
+}
+
+// TableName joins those parts of a name that the feed states.
+func TableName(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ".")
 }

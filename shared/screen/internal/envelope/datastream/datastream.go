@@ -54,7 +54,7 @@ func Open(file *change.File) change.Reader {
 		parsed, hasTime := convert.ParseTime([]byte(e.Timestamp), "")
 		if err != nil || e.Metadata == nil || e.Payload == nil || !hasTime {
 			return nil, change.NotOf(kind)
-		} else if !file.Takes(e.Metadata.Database, e.Metadata.Schema, e.Metadata.Table) {
+		} else if !file.Takes(change.TableName(e.Metadata.Database, e.Metadata.Schema, e.Metadata.Table)) {
 			return nil, nil
 		}
 		c := change.Change{Operation: e.Metadata.operation(), Time: parsed.Instant(), Row: e.Payload, Key: e.Metadata.Key}

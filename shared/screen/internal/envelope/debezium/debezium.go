@@ -85,7 +85,7 @@ func (r *reader) read(text []byte) ([]change.Change, error) {
 		return nil, nil
 	case !isChange || e.Source == nil:
 		return nil, change.NotOf(kind)
-	case !r.file.Takes(e.Source.Database, e.Source.Schema, e.Source.Table):
+	case !r.file.Takes(change.TableName(e.Source.Database, e.Source.Schema, e.Source.Table)):
 		return nil, nil
 	}
 	c := change.Change{Operation: operation, Position: e.Source.position(e.Op == "r"), Time: e.Source.time()}

@@ -15,6 +15,7 @@ import (
 	"github.com/paulmach/orb/encoding/wkt"
 
 	"github.com/freshet-data/freshet/shared/schema"
+	"github.com/freshet-data/freshet/shared/screen/internal/convert"
 	"github.com/freshet-data/freshet/shared/screen/internal/envelope/change"
 )
 
@@ -147,10 +148,6 @@ func unscaled(data []byte, scale int, otherwise jsontext.Value) jsontext.Value {
 	if len(data) == 0 || len(data) > maxDecimalBytes || max(scale, -scale) > maxScale {
 		return otherwise
 	}
-	whole := new(big.Int).SetBytes(data)
-	if data[0] >= 0x80 {
-		whole.Sub(whole, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
-	}
-	number, _ := new(big.Rat).SetString(fmt.Sprintf("%se%d", whole, -scale)) // Both parts are integers.
+	number, _ := new(big.Rat).SetString(fmt.Sprintf("%se%d", convert.TwosComplement(data), -scale)) // Both parts are integers.
 	return jsontext.Value(number.FloatString(max(scale, 0)))
 }

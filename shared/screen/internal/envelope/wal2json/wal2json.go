@@ -67,7 +67,7 @@ func Open(file *change.File) change.Reader {
 			operation, isKnown := operations[each.Action]
 			if !isKnown || !isSound {
 				return nil, change.NotOf(kind)
-			} else if operation == "" || !file.Takes(each.Schema, each.Table) {
+			} else if operation == "" || !file.Takes(change.TableName(each.Schema, each.Table)) {
 				continue
 			}
 			c := change.Change{Operation: operation, Row: fieldsOf(file, each.Columns), Old: fieldsOf(file, each.Identity)}
