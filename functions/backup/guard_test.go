@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/functions/backup"
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/sandbox/transfer"
@@ -43,7 +44,7 @@ func TestTablesThatMergeEmptiedAreCopiedAndALostCompanionIsNot(t *testing.T) {
 	f.expect(f.now(), backup.Done)
 
 	f.Advance(day)
-	f.Must(merge.New(f.Env(), f.Env().Config.Sources["sales"]).Retract(t.Context(), merge.Retraction{Files: []landing.Object{{Name: "sales/first"}}}))
+	f.Must(pipelinetest.Retract(t.Context(), merge.New(f.Env(), f.Env().Config.Sources["sales"]), merge.Retraction{Files: []landing.Object{{Name: "sales/first"}}}))
 	f.expect(f.now(), backup.Done)
 	f.Expect("SELECT (SELECT COUNT(*) FROM kept.sales), (SELECT COUNT(*) FROM kept.sales_error_records), (SELECT id FROM kept.sales_changes)", "0 0 2")
 

@@ -13,6 +13,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/freshet-data/freshet/functions/backup"
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/landing"
@@ -93,7 +94,7 @@ func reload(f *fixture) {
 }
 
 func retractFirst(f *fixture) {
-	f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: firstFile}}}))
+	f.Must(pipelinetest.Retract(f.t.Context(), f.merger(), merge.Retraction{Files: []landing.Object{{Name: firstFile}}}))
 }
 
 // withoutAccounts leaves the record as an earlier release did.
@@ -200,7 +201,7 @@ func TestWhichLossesStopACopy(t *testing.T) {
 		"a retraction that refills": {keyed, []step{
 			put(secondFile, ids(2, 10)), sql("DELETE lake.s WHERE id = 1"), remove(firstFile), put("dt=2026-10-03/c", ids(2, 10)),
 			func(f *fixture) {
-				f.Must(f.merger().Retract(f.t.Context(), merge.Retraction{Files: []landing.Object{{Name: "dt=2026-10-03/c"}}, AllowLoss: true}))
+				f.Must(pipelinetest.Retract(f.t.Context(), f.merger(), merge.Retraction{Files: []landing.Object{{Name: "dt=2026-10-03/c"}}, AllowLoss: true}))
 			},
 			keeps("s", 10, "has lost 1 row "),
 		}},

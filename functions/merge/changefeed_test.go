@@ -82,8 +82,7 @@ func TestASweepDropsWhatAStalledCallCreatesForAnEndedRebuild(t *testing.T) {
 	p := start(t, deleting+", history: true")
 	put(p, "a", "1 1 a")
 	p.Must(merger(p).Rebuild(t.Context(), false))
-	state, err := ledger.Open(p.Env(), "s").State(t.Context())
-	p.Must(err)
+	state := stateOfS(t, p)
 	for _, suffix := range []string{"", "_changes", "_history"} {
 		p.Query("CREATE TABLE lake." + state.Discarded[0].Table.Table + suffix + " (id INT64)")
 		p.Sweep()

@@ -7,6 +7,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 )
@@ -34,10 +35,10 @@ func TestOddColumnsPassThroughEveryCommand(t *testing.T) {
 	const settings = `key: [stored, known, file, s], order_by: [incoming, count], partition_by: checked, delete_when: "loaded = 'gone'", ` + oddColumns
 	p, ctx := start(t, settings), t.Context()
 	p.PutQuietly("raw/dt=2026-10-09/a", odd(1, 1, "a")+odd(2, 1, "a")+odd(3, 1, "a")+odd(3, 2, "gone")+dayFirst(odd(4, 1, "a"))+odd(1, 2, "b"))
-	p.PutQuietly(today+"bad", odd(1, 3, "wrong")+odd(2, 3, "gone")+odd(3, 3, "wrong"))
+	p.PutQuietly(oct10+"bad", odd(1, 3, "wrong")+odd(2, 3, "gone")+odd(3, 3, "wrong"))
 	p.Sweep()
 	p.Configure(pipeline(settings + ", history: true, date_format: DD/MM/YYYY"))
-	p.Must(merger(p).Retract(ctx, retraction("bad")))
+	p.Must(pipelinetest.Retract(ctx, merger(p), retraction("bad")))
 	p.Expect(oddLake, "1 b", "2 a")
 	p.Must(merger(p).Replay(ctx, false))
 	p.Must(merger(p).Adopt(ctx, civil.Date{}))
@@ -48,7 +49,7 @@ func TestOddColumnsPassThroughEveryCommand(t *testing.T) {
 
 func TestOddColumnsWorkWithoutAKey(t *testing.T) {
 	p, ctx := start(t, "partition_by: checked, where: incoming > 0, "+oddColumns), t.Context()
-	p.Put(today+"a", odd(1, 1, "a")+odd(2, 1, "a")+odd(3, 2, "a")+odd(4, 2, "a"))
+	p.Put(oct10+"a", odd(1, 1, "a")+odd(2, 1, "a")+odd(3, 2, "a")+odd(4, 2, "a"))
 	p.Query(`UPDATE lake.s SET generation = IF(stored = 1, ST_GEOGFROMTEXT('POINT(9 9)'), generation),
 		i = IF(stored = 2, ['y', 'x'], i), input = IF(stored = 3, NULL, input) WHERE TRUE`)
 	wantVerified(t, p, merge.Days{}, map[string]statement.Tally{"lake.s": {Different: 3}})

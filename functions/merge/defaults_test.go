@@ -20,7 +20,7 @@ import (
 // These tests hold Merge to "late is better than wrong" where BigQuery, and not the screen, has to decide.
 
 const (
-	today     = "raw/dt=2026-10-10/"
+	oct10     = "raw/dt=2026-10-10/"
 	openLines = "SELECT line FROM lake.s_error_records WHERE resolved_at IS NULL ORDER BY line"
 )
 
@@ -39,7 +39,7 @@ func TestAComputedKeyObeysTheRulesOfAKey(t *testing.T) {
 	const settings = `key: id, columns: [{name: raw, type: STRING}, {name: v, type: STRING}, {name: id, type: STRING, expr: "UPPER(raw)"}]`
 	const content = `{"raw":"a","v":"1"}` + "\n" + `{"raw":null,"v":"2"}` + "\n" + `{"raw":"","v":"3"}` + "\n" + `{"raw":"a ","v":"4"}`
 	p := start(t, settings)
-	p.Put(today+"a", content)
+	p.Put(oct10+"a", content)
 	p.Expect(lake, "A 1")
 	expectReason(t, p, "key", "2", "3", "4")
 
@@ -50,7 +50,7 @@ func TestAComputedKeyObeysTheRulesOfAKey(t *testing.T) {
 
 func TestARowThatWhereKeepsOutNeedsNoKey(t *testing.T) {
 	p := start(t, `key: id, where: "v != 'heartbeat'"`)
-	p.Put(today+"a", `{"id":1,"v":"a"}`+"\n"+strings.Repeat(`{"v":"heartbeat"}`+"\n", 200)+`{"v":"b"}`)
+	p.Put(oct10+"a", `{"id":1,"v":"a"}`+"\n"+strings.Repeat(`{"v":"heartbeat"}`+"\n", 200)+`{"v":"b"}`)
 	p.Expect(lake, "1 a")
 	p.Expect("SELECT line, payloadString FROM lake.s_error_records", `202 {"v":"b"}`)
 	head, err := ledger.Open(p.Env(), "s").Log.Head(t.Context())
@@ -68,8 +68,8 @@ func TestABadValueThatADeleteDoesNotNeedDoesNotStopIt(t *testing.T) {
 		fmt.Fprintf(&inserts, `{"id":%d,"n":1,"v":"1","day":"2026-01-01"}`+"\n", id)
 		fmt.Fprintf(&deletes, `{"id":%d,"n":2,"o":"d","v":"REDACTED","day":"REDACTED","by":"someone"}`+"\n", id+3)
 	}
-	p.Put(today+"a", inserts.String())
-	p.Put(today+"b", `{"id":0,"n":2,"o":"u","day":"REDACTED"}`+"\n"+`{"id":1,"n":"REDACTED","o":"d"}`+"\n"+`{"id":2,"n":2,"o":"u","v":"REDACTED"}`+"\n"+deletes.String())
+	p.Put(oct10+"a", inserts.String())
+	p.Put(oct10+"b", `{"id":0,"n":2,"o":"u","day":"REDACTED"}`+"\n"+`{"id":1,"n":"REDACTED","o":"d"}`+"\n"+`{"id":2,"n":2,"o":"u","v":"REDACTED"}`+"\n"+deletes.String())
 	p.Expect(lake, "0 1", "1 1", "2 1")
 	expectReason(t, p, "REDACTED", "1", "2", "3")
 	p.Expect("SELECT COUNT(*) FROM lake.s_history WHERE _valid_to = 2", "147")
@@ -87,11 +87,11 @@ func TestTextThatHoldsNumbersOfUnlikeLengthsDecidesNothing(t *testing.T) {
 	for id, pair := range slices.Concat(refused, fine) {
 		old += fmt.Sprintf("%d,old,%s\n", id, pair[0])
 	}
-	p.Put(today+"old", old)
+	p.Put(oct10+"old", old)
 	for id, pair := range slices.Concat(refused, fine) {
-		p.Put(fmt.Sprint(today, id), fmt.Sprintf("id,v,seq\n%d,new,%s", id, pair[1]))
+		p.Put(fmt.Sprint(oct10, id), fmt.Sprintf("id,v,seq\n%d,new,%s", id, pair[1]))
 	}
-	p.Put(today+"both", "id,v,seq\n100,old,9\n100,new,10")
+	p.Put(oct10+"both", "id,v,seq\n100,old,9\n100,new,10")
 	p.Expect("SELECT v, COUNT(*) FROM lake.s GROUP BY v ORDER BY v", fmt.Sprint("new ", len(fine)), fmt.Sprint("old ", len(refused)))
 	expectReason(t, p, "declare it INT64 or BIGNUMERIC", slices.Repeat([]string{"NULL"}, len(refused)+1)...)
 
@@ -99,8 +99,8 @@ func TestTextThatHoldsNumbersOfUnlikeLengthsDecidesNothing(t *testing.T) {
 	message := p.Query("SELECT JSON_VALUE(errorMessage, '$.errors[0].message') FROM lake.s_error_records")[0]
 	expr := message[strings.Index(message, "LPAD"):strings.Index(message, "); upload")]
 	p = pipelinetest.New(t, pipeline(fmt.Sprintf("order_by: position, %s, {name: position, type: STRING, expr: %q}]", columns, expr)), pipelinetest.Options{})
-	p.Put(today+"a", "id,v,seq\n2,new,0/1000000\n")
-	p.Put(today+"b", "id,v,seq\n2,old,0/FFFFFF\n")
+	p.Put(oct10+"a", "id,v,seq\n2,new,0/1000000\n")
+	p.Put(oct10+"b", "id,v,seq\n2,old,0/FFFFFF\n")
 	p.Expect(lake, "2 new")
 }
 
@@ -116,16 +116,16 @@ func TestAnOverwriteWithNoGoodRowReplacesNothing(t *testing.T) {
 	for _, mode := range []string{"append", "mirror", "latest, allow: [no_marker]"} {
 		t.Run(mode, func(t *testing.T) {
 			p := start(t, "format: csv, mode: "+mode)
-			p.Put(today+"other", "id,v\n3,c\n")
-			p.Put(today+"a", "id,v\n1,a\n2,b\n")
+			p.Put(oct10+"other", "id,v\n3,c\n")
+			p.Put(oct10+"a", "id,v\n1,a\n2,b\n")
 			for _, content := range []string{"", "id,v\n", "id,v\nx1,a\nx2,b\n"} {
-				p.Put(today+"a", content)
+				p.Put(oct10+"a", content)
 				p.Sweep()
 				p.Expect(lake, "1 a", "2 b", "3 c")
 			}
 			expectReason(t, p, "it has no good row", "NULL", "NULL", "NULL")
 			wantError(t, merger(p).Rebuild(t.Context(), false), "would lose")
-			p.Put(today+"a", "id,v\n1,fixed\n")
+			p.Put(oct10+"a", "id,v\n1,fixed\n")
 			p.Expect(lake, "1 fixed", "3 c")
 			p.Expect(openLines)
 		})
@@ -149,17 +149,17 @@ func TestAnEmptyOverwriteReplacesNothingInAnyOrderOfEvents(t *testing.T) {
 		}
 		p.Must(merger(p).Merge(t.Context()))
 	}
-	mergeTogether(screen(today+"a", rows("1 2026-01-01 a")), screen(today+"a", ""))
-	late := screen(today+"b", rows("2 2026-01-01 b"))
-	mergeTogether(screen(today+"b", ""))
+	mergeTogether(screen(oct10+"a", rows("1 2026-01-01 a")), screen(oct10+"a", ""))
+	late := screen(oct10+"b", rows("2 2026-01-01 b"))
+	mergeTogether(screen(oct10+"b", ""))
 	mergeTogether(late)
 	p.Expect(lake, "1 a", "2 b")
 }
 
 func TestAnEmptyOverwriteResolvesNoRejectedRow(t *testing.T) {
 	p := start(t, "key: id")
-	p.Put(today+"a", `{"id":1}`+"\n"+`{"id":"x"}`)
-	p.Put(today+"a", "")
+	p.Put(oct10+"a", `{"id":1}`+"\n"+`{"id":"x"}`)
+	p.Put(oct10+"a", "")
 	p.Must(merger(p).Replay(t.Context(), false))
 	p.Expect(openLines, "2")
 }
@@ -174,9 +174,9 @@ func TestWideningToFloatRoundsNothing(t *testing.T) {
 	} {
 		t.Run(tc.value, func(t *testing.T) {
 			p := start(t, "columns: [{name: n, type: "+tc.from+"}]")
-			p.Put(today+"a", `{"n":`+tc.value+`}`)
+			p.Put(oct10+"a", `{"n":`+tc.value+`}`)
 			p.Configure(pipeline("columns: [{name: n, type: FLOAT64}]"))
-			p.Put(today+"b", `{"n":0.5}`)
+			p.Put(oct10+"b", `{"n":0.5}`)
 			if tc.fits {
 				p.Expect("SELECT COUNTIF(n IN (0.5, "+tc.value+")) FROM lake.s", "2")
 				return
@@ -189,24 +189,24 @@ func TestWideningToFloatRoundsNothing(t *testing.T) {
 
 func TestARebuildKeepsStoredRowsThatWouldNowBeRejected(t *testing.T) {
 	p := start(t, "key: id, null_keys: match")
-	p.Put(today+"a", `{"id":1,"v":"a"}`+"\n"+`{"id":null,"v":"b"}`)
+	p.Put(oct10+"a", `{"id":1,"v":"a"}`+"\n"+`{"id":null,"v":"b"}`)
 	p.Configure(pipeline("key: id"))
-	p.Put(today+"b", `{"id":2,"v":"c"}`)
+	p.Put(oct10+"b", `{"id":2,"v":"c"}`)
 	wantError(t, merger(p).Rebuild(t.Context(), false), "would lose 1 of the rows")
 	p.Expect(lake, "NULL b", "1 a", "2 c")
 	p.Expect(openErrors)
 	p.Must(merger(p).Rebuild(t.Context(), true))
 	p.Expect(lake, "1 a", "2 c")
-	p.Expect(openErrors, today+"a 2")
+	p.Expect(openErrors, oct10+"a 2")
 }
 
 func TestEarlierErrorRecordsLoseWhatIsNoLongerKept(t *testing.T) {
 	const payloads = "SELECT line, payloadString, STRPOS(errorMessage, 'secret') > 0 FROM lake.s_error_records ORDER BY file, line"
 	p := start(t, "key: id, unknown_fields: reject")
-	p.Put(today+"a", `{"id":1,"password":"a"}`+"\n"+`{"id":"secret"}`)
-	p.Put(today+"a", `{"id":1}`)
-	p.Put(today+"b", `{"id":2,"password":"b"}`+"\n"+`{"id":"x","password":"c"}`+"\n"+`{"id":3}`)
-	p.Remove(today + "b")
+	p.Put(oct10+"a", `{"id":1,"password":"a"}`+"\n"+`{"id":"secret"}`)
+	p.Put(oct10+"a", `{"id":1}`)
+	p.Put(oct10+"b", `{"id":2,"password":"b"}`+"\n"+`{"id":"x","password":"c"}`+"\n"+`{"id":3}`)
+	p.Remove(oct10 + "b")
 
 	p.Configure(pipeline("key: id, ignore_fields: password"))
 	p.Sweep()
@@ -222,9 +222,9 @@ func TestEarlierErrorRecordsLoseWhatIsNoLongerKept(t *testing.T) {
 
 func TestAnAddedFieldIsNoLongerLoadedOnceItIsIgnored(t *testing.T) {
 	p := start(t, "key: id, unknown_fields: add")
-	p.Put(today+"a", `{"id":1,"password":"a"}`)
+	p.Put(oct10+"a", `{"id":1,"password":"a"}`)
 	p.Configure(pipeline("key: id, unknown_fields: add, ignore_fields: password"))
-	p.Put(today+"b", `{"id":2,"password":"b"}`)
+	p.Put(oct10+"b", `{"id":2,"password":"b"}`)
 	p.Expect("SELECT id, password FROM lake.s ORDER BY id", "1 a", "2 NULL")
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	if _, err := p.TryQuery("SELECT password FROM lake.s"); err == nil {
@@ -236,11 +236,11 @@ func TestAValueInTheHistoryStopsWideningBeforeAnyTableChanges(t *testing.T) {
 	const settings = "key: id, history: true, columns: [{name: id, type: INT64}, {name: v, type: INT64}]"
 	p := start(t, settings)
 	p.Put("raw/dt=2026-10-09/a", `{"id":1,"v":9007199254740993}`)
-	p.Put(today+"a", `{"id":1,"v":1}`)
+	p.Put(oct10+"a", `{"id":1,"v":1}`)
 	p.Configure(pipeline(strings.Replace(settings, "v, type: INT64", "v, type: FLOAT64", 1)))
 	wantError(t, merger(p).Sync(t.Context()), "FLOAT64 would round")
 	p.Configure(pipeline(settings))
-	p.Put(today+"b", `{"id":2,"v":2}`)
+	p.Put(oct10+"b", `{"id":2,"v":2}`)
 	p.Expect(lake, "1 1", "2 2")
 }
 
@@ -250,7 +250,7 @@ func TestNoRepairDropsStoredRowsThatWouldNowBeRejected(t *testing.T) {
 	for settings, repair := range map[string]func(*merge.Merger, context.Context) error{
 		"mode: append": func(m *merge.Merger, ctx context.Context) error { return m.Reload(ctx, day, day, false) },
 		"key: id": func(m *merge.Merger, ctx context.Context) error {
-			return m.Retract(ctx, merge.Retraction{Files: []landing.Object{{Name: today + "b"}}})
+			return pipelinetest.Retract(ctx, m, merge.Retraction{Files: []landing.Object{{Name: oct10 + "b"}}})
 		},
 		"key: [id, v]": func(m *merge.Merger, ctx context.Context) error {
 			return errors.Join(m.Reload(ctx, day, day, false), m.Dismiss(ctx), m.Rebuild(ctx, false))
@@ -258,8 +258,8 @@ func TestNoRepairDropsStoredRowsThatWouldNowBeRejected(t *testing.T) {
 	} {
 		t.Run(settings, func(t *testing.T) {
 			p := start(t, settings+columns)
-			p.Put(today+"a", `{"id":1,"v":"a",`+zoneless+"\n"+`{"id":2,"v":"a","at":null}`)
-			p.Put(today+"b", `{"id":1,"v":"b","at":null}`)
+			p.Put(oct10+"a", `{"id":1,"v":"a",`+zoneless+"\n"+`{"id":2,"v":"a","at":null}`)
+			p.Put(oct10+"b", `{"id":1,"v":"b","at":null}`)
 			const all = "SELECT id, v FROM lake.s ORDER BY id, v"
 			before := p.Query(all)
 			p.Configure("timezone: Asia/Tokyo\n" + pipeline(settings+columns))
@@ -271,19 +271,19 @@ func TestNoRepairDropsStoredRowsThatWouldNowBeRejected(t *testing.T) {
 
 func TestAnErrorPageInJSONReplacesNothingUntilTheRowsAreRetracted(t *testing.T) {
 	p := start(t, "mode: append")
-	good := p.Put(today+"a", rows("1 - a", "2 - b"))
-	p.Put(today+"a", `{"v":503,"error":"Service Unavailable"}`)
+	good := p.Put(oct10+"a", rows("1 - a", "2 - b"))
+	p.Put(oct10+"a", `{"v":503,"error":"Service Unavailable"}`)
 	p.Expect(lake, "1 a", "2 b")
-	expectReason(t, p, fmt.Sprintf("%sa#%d", today, good.Generation), "NULL")
-	p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: []landing.Object{{Name: today + "a", Generation: good.Generation}}}))
+	expectReason(t, p, fmt.Sprintf("%sa#%d", oct10, good.Generation), "NULL")
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), merge.Retraction{Files: []landing.Object{{Name: oct10 + "a", Generation: good.Generation}}}))
 	p.Expect(lake)
 }
 
 func TestTheSourceTableTakesInAFileOnceItsRowsLoad(t *testing.T) {
 	p := start(t, "format: csv, columns: [{name: id, type: INT64}, {name: v, type: INT64}], key: id")
-	p.Put(today+"keyless", "id,v\n1,1\n,2\n")
-	p.Put(today+"marked", "id,v\n2,NA\n3,3\n")
-	p.Put(today+"text", "id,v\n4,x\n5,5\n")
+	p.Put(oct10+"keyless", "id,v\n1,1\n,2\n")
+	p.Put(oct10+"marked", "id,v\n2,NA\n3,3\n")
+	p.Put(oct10+"text", "id,v\n4,x\n5,5\n")
 	p.Sweep()
 	p.Expect("SELECT COUNT(*) FROM source.s", "2")
 	p.Configure(pipeline("format: csv, columns: [{name: id, type: INT64}, {name: v, type: INT64}], key: id, null_markers: NA"))

@@ -31,13 +31,6 @@ func expectAnnIsGone(t *testing.T, p *pipelinetest.Pipeline) {
 	}
 }
 
-func expectAgreement(t *testing.T, p *pipelinetest.Pipeline) {
-	t.Helper()
-	if verified, err := merger(p).Verify(t.Context(), merge.Days{}); err != nil || !verified.Agrees() {
-		t.Errorf("verify gave %+v, error %v", verified, err)
-	}
-}
-
 func TestAKeyThatEverHadTheValueGoesWithAllItsVersions(t *testing.T) {
 	const computed = "columns: [{name: id, type: INT64}, {name: day, type: DATE}, {name: v, type: STRING}, {name: k, type: STRING, expr: \"CONCAT('k', CAST(id AS STRING))\"}]"
 	for _, settings := range []string{"key: [id]", "key: [id], history: true, partition_by: day", "key: [id], partial_updates: true", "key: [k], " + computed} {
@@ -55,7 +48,7 @@ func TestAKeyThatEverHadTheValueGoesWithAllItsVersions(t *testing.T) {
 
 			p.Put("raw/dt=2026-10-01/late", rows("1 2026-10-01 again", "4 2026-10-01 "+ann))
 			p.Expect("SELECT id FROM lake.s ORDER BY id", "3", "5")
-			expectAgreement(t, p)
+			wantVerified(t, p, merge.Days{}, nil)
 			p.Must(merger(p).Rebuild(t.Context(), false))
 			p.Expect("SELECT id FROM lake.s ORDER BY id", "3", "5")
 			p.Sweep()
@@ -109,7 +102,7 @@ func TestAComputedKeyStaysOutHoweverItsInputsAreSpelt(t *testing.T) {
 	p.Put("raw/dt=2026-10-09/a", `{"code":"ab","v":"old"}`+"\n"+`{"code":"cd","v":"bob"}`+"\n"+`{"code":"EF","v":"`+ann+`"}`)
 	p.Put("raw/dt=2026-10-10/a", `{"code":"AB","v":"`+ann+`"}`+"\n"+`{"code":"ef","v":"new"}`)
 	erase(t, p, "v", ann)
-	expectAgreement(t, p)
+	wantVerified(t, p, merge.Days{}, nil)
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	p.Put("raw/dt=2026-10-11/a", `{"code":"Ab","v":"new"}`)
 	p.Expect("SELECT v FROM lake.s", "bob")
@@ -375,7 +368,7 @@ func TestAnErasureFollowsAChangeOfKey(t *testing.T) {
 	p.Put("raw/dt=2026-10-11/a", event(6, "U", 7, 1, "bob")) // He takes a key that was hers, and keeps the rows of his own.
 	p.Expect("SELECT DISTINCT id FROM lake.s_history ORDER BY id", "7", "9")
 	expectAnnIsGone(t, p)
-	expectAgreement(t, p)
+	wantVerified(t, p, merge.Days{}, nil)
 }
 
 func TestAChangeFeedsLaterEventsOfAnErasedKeyStayOut(t *testing.T) {
@@ -388,7 +381,7 @@ func TestAChangeFeedsLaterEventsOfAnErasedKeyStayOut(t *testing.T) {
 	p.Put("raw/dt=2026-10-11/a", event(4, "u", "null", `{"id":1,"v":"newer"}`)+event(5, "d", `{"id":1,"v":"`+ann+`"}`, "null"))
 	p.Expect("SELECT id FROM lake.s UNION ALL SELECT id FROM lake.s_changes UNION ALL SELECT id FROM lake.s_history", "2", "2", "2")
 	expectAnnIsGone(t, p)
-	expectAgreement(t, p)
+	wantVerified(t, p, merge.Days{}, nil)
 }
 
 func TestAnErasureChangesNeitherWhatLaterBuildsRunNorWhatEarlierOnesCost(t *testing.T) {
@@ -400,7 +393,7 @@ marts:
 `, pipelinetest.Options{Files: map[string]string{"all.sql": `SELECT id, v FROM ${ref("s")}`, "none.sql": `SELECT -id AS id, 'x' AS v FROM ${ref("s")}`}})
 	jobsFor := func(name, row string) int {
 		before := p.Jobs()
-		p.Put(today+name, rows(row))
+		p.Put(oct10+name, rows(row))
 		return p.Jobs() - before
 	}
 	jobsFor("a", "1 - "+ann)

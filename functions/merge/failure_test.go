@@ -8,6 +8,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/merge/internal/statement"
 )
@@ -29,7 +30,7 @@ func TestASnapshotMayTouchMorePartitionsThanAJobMay(t *testing.T) {
 	p := start(t, "mode: latest, allow: [no_marker, shrink], partition_by: day")
 	p.Put("raw/dt=2026-10-09/a", spread(2001, 1, "wide"))
 	p.Expect(census, "wide 4010 4010")
-	p.Put(today+"a", rows("1 2026-10-10 narrow"))
+	p.Put(oct10+"a", rows("1 2026-10-10 narrow"))
 	p.Expect(census, "narrow 1 1")
 	wantNoScratchTables(t, p)
 }
@@ -37,7 +38,7 @@ func TestASnapshotMayTouchMorePartitionsThanAJobMay(t *testing.T) {
 func TestRowsMayMoveFromMorePartitionsThanAJobMayTouch(t *testing.T) {
 	p := start(t, "key: id, partition_by: day")
 	p.Put("raw/dt=2026-10-09/a", spread(2001, 1, "wide"))
-	p.Put(today+"a", spread(2026, 0, "moved"))
+	p.Put(oct10+"a", spread(2026, 0, "moved"))
 	p.Expect(census, "moved 4010 1")
 	wantFault(t, p, "")
 }
@@ -55,7 +56,7 @@ func TestAFailureThatNoRowCausedRefusesNoFile(t *testing.T) {
 		{statement.UnlistedCopy, always},
 	} {
 		mend := w.fail(lakeMerge, fault.times, "invalidQuery", fault.message)
-		w.Put(fmt.Sprint(today, id), rows(fmt.Sprint(id, " - a")))
+		w.Put(fmt.Sprint(oct10, id), rows(fmt.Sprint(id, " - a")))
 		if fault.times == always {
 			w.Sweep()
 			w.Sweep()
@@ -77,8 +78,8 @@ func TestAFailureThatNoRowCausedRefusesNoFile(t *testing.T) {
 func TestALoneFileThatCannotBeMergedHoldsUpNoOther(t *testing.T) {
 	w := watch(t, "key: [id, day], partition_by: day")
 	mend := w.fail("2026-01-07", always, "resourcesExceeded", "Resources exceeded during query execution")
-	w.PutQuietly(today+"a", rows("1 2026-01-01 a"))
-	w.PutQuietly(today+"heavy", rows("2 2026-01-07 heavy"))
+	w.PutQuietly(oct10+"a", rows("1 2026-01-01 a"))
+	w.PutQuietly(oct10+"heavy", rows("2 2026-01-07 heavy"))
 	w.Sweep()
 	put(w.Pipeline, "later", "3 1 later")
 	w.Sweep()
@@ -95,20 +96,20 @@ func TestALoneFileThatCannotBeMergedHoldsUpNoOther(t *testing.T) {
 func TestARepairThatStopsHalfWayIsFinishedByTheNextCall(t *testing.T) {
 	w, ctx := watch(t, deleting), t.Context()
 	p := w.Pipeline
-	p.PutQuietly(today+"a", rows("1 2026-01-01 a", "2 2026-01-01 a", "3 2026-01-01 a", "4 2026-01-01 a"))
-	p.PutQuietly(today+"fails", rows("1 2026-01-02 wrong", "2 2026-01-02 gone"))
-	p.PutQuietly(today+"killed", rows("3 2026-01-02 wrong", "4 2026-01-02 gone"))
+	p.PutQuietly(oct10+"a", rows("1 2026-01-01 a", "2 2026-01-01 a", "3 2026-01-01 a", "4 2026-01-01 a"))
+	p.PutQuietly(oct10+"fails", rows("1 2026-01-02 wrong", "2 2026-01-02 gone"))
+	p.PutQuietly(oct10+"killed", rows("3 2026-01-02 wrong", "4 2026-01-02 gone"))
 	p.Sweep()
 
 	// The table of changes is written first, and the lake table second.
 	mend := w.fail(lakeMerge, always, "accessDenied", "Access Denied")
-	wantError(t, merger(p).Retract(ctx, retraction("fails")), "to finish the retract")
+	wantError(t, pipelinetest.Retract(ctx, merger(p), retraction("fails")), "to finish the retract")
 	p.Expect(lake, "1 wrong", "3 wrong")
 	mend()
 	p.Must(merger(p).Sync(ctx))
 	p.Expect(lake, "1 a", "2 a", "3 wrong")
 
-	w.killBefore(t, lakeMerge, func(ctx context.Context) error { return merger(p).Retract(ctx, retraction("killed")) })
+	w.killBefore(t, lakeMerge, func(ctx context.Context) error { return pipelinetest.Retract(ctx, merger(p), retraction("killed")) })
 	p.Must(merger(p).Merge(ctx))
 	p.Expect(lake, "1 a", "2 a", "3 a", "4 a")
 	wantFault(t, p, "")

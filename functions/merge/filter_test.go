@@ -3,6 +3,7 @@ package merge_test
 import (
 	"testing"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/ledger"
 )
@@ -32,7 +33,7 @@ func TestATableThatRequiresAFilterIsMergedRepairedAndErased(t *testing.T) {
 			wantVerified(t, p, merge.Days{}, nil)
 			erase(t, p, "v", "ann")
 			p.Expect(filteredLake, want.merged[:len(want.merged)-1]...)
-			p.Must(merger(p).Retract(t.Context(), retraction("b")))
+			p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("b")))
 			p.Expect(filteredLake, want.retracted...)
 		})
 	}
@@ -50,9 +51,9 @@ func TestPartialUpdatesAreAppliedAndCountedInATableThatRequiresAFilter(t *testin
 func TestAJobThatCanHaveNoFilterNamesTheWayOut(t *testing.T) {
 	const wayOut = "ALTER TABLE `sandbox.lake.s_changes` SET OPTIONS (require_partition_filter = FALSE)"
 	p := start(t, "key: [id], partition_by: day, delete_when: v = 'gone'")
-	p.Put(today+"a", rows("1 2026-01-01 old"))
+	p.Put(oct10+"a", rows("1 2026-01-01 old"))
 	p.Query("ALTER TABLE lake.s_changes SET OPTIONS (require_partition_filter = TRUE)")
-	p.Put(today+"b", rows("1 2026-01-02 new"))
+	p.Put(oct10+"b", rows("1 2026-01-02 new"))
 	wantFault(t, p, wayOut)
 	p.Query(wayOut)
 	p.Must(merger(p).Sync(t.Context()))
@@ -61,7 +62,7 @@ func TestAJobThatCanHaveNoFilterNamesTheWayOut(t *testing.T) {
 
 func TestNoRebuildDropsARequiredFilter(t *testing.T) {
 	p := start(t, "key: [id], partition_by: day, delete_when: v = 'gone'")
-	p.Put(today+"a", rows("1 2026-01-01 a"))
+	p.Put(oct10+"a", rows("1 2026-01-01 a"))
 	for _, table := range []string{"s", "s_changes"} {
 		alter := "ALTER TABLE `sandbox.lake." + table + "` SET OPTIONS (require_partition_filter = "
 		p.Query(alter + "TRUE)")

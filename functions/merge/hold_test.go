@@ -16,7 +16,7 @@ import (
 
 // These tests have what the tables of internal/mode cannot show: the rows, the jobs and the work bucket.
 
-const yesterdays = "raw/dt=2026-10-09/"
+const oct9 = "raw/dt=2026-10-09/"
 
 // wantHolds takes them as in "shrink:2".
 func wantHolds(t *testing.T, p *pipelinetest.Pipeline, want string) {
@@ -41,9 +41,9 @@ func wantCopies(t *testing.T, p *pipelinetest.Pipeline, want int) {
 func TestAHeldFileThatIsOverwrittenLoadsUnderItsNewName(t *testing.T) {
 	const keyed = "key: id, history: true, where: id > 0, columns: [{name: id, type: INT64}, {name: v, type: STRING"
 	p := start(t, keyed+"}]")
-	p.Put(yesterdays+"a", `{"id":1,"v":"old"}`)
-	p.Put(today+"a", `{"id":1,"w":"new"}`)
-	p.Put(today+"a", `{"id":2,"v":"other"}`)
+	p.Put(oct9+"a", `{"id":1,"v":"old"}`)
+	p.Put(oct10+"a", `{"id":1,"w":"new"}`)
+	p.Put(oct10+"a", `{"id":2,"v":"other"}`)
 	p.Expect(lake, "1 old", "2 other")
 	wantHolds(t, p, "renamed_column:1")
 
@@ -60,34 +60,34 @@ func TestAHeldFileThatIsOverwrittenLoadsUnderItsNewName(t *testing.T) {
 
 func TestACorrectedFileEndsItsHoldAndLeavesNoTrace(t *testing.T) {
 	p := start(t, "key: id, history: true, delete_when: v = 'gone'")
-	p.Put(yesterdays+"a", rows("1 2026-10-09 old", "2 2026-10-09 old"))
-	p.Put(today+"a", `{"id":1,"day":null,"w":"new"}`+"\n"+`{"id":2,"day":null,"w":"gone"}`+"\n"+`{"id":"x"}`)
+	p.Put(oct9+"a", rows("1 2026-10-09 old", "2 2026-10-09 old"))
+	p.Put(oct10+"a", `{"id":1,"day":null,"w":"new"}`+"\n"+`{"id":2,"day":null,"w":"gone"}`+"\n"+`{"id":"x"}`)
 	wantHolds(t, p, "renamed_column:1")
-	p.Put(today+"a", rows("1 - new", "2 - gone"))
+	p.Put(oct10+"a", rows("1 - new", "2 - gone"))
 	wantHolds(t, p, "")
 	p.Expect(lake, "1 new")
 	p.Expect(openErrors)
 	p.Expect("SELECT id, v FROM lake.s_history ORDER BY id, _valid_from", "1 old", "1 new", "2 old")
 	wantCopies(t, p, 0)
-	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/a")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/a")))
 	p.Expect(lake, "1 old", "2 old")
 }
 
 func TestHoldsAndAnswersOutliveARebuild(t *testing.T) {
 	p := start(t, "mode: append, keep_payloads: false")
-	p.Put(today+"a", rows("1 - a"))
-	p.Put(today+"b", rows("1 - a"))
-	p.Put(today+"c", rows("1 - a"))
+	p.Put(oct10+"a", rows("1 - a"))
+	p.Put(oct10+"b", rows("1 - a"))
+	p.Put(oct10+"c", rows("1 - a"))
 	wantCopies(t, p, 2) // Their rows, and not the files as they landed.
-	wantError(t, merger(p).Accept(t.Context(), today+"a"), "is not held")
-	p.Must(merger(p).Accept(t.Context(), today+"b"))
+	wantError(t, merger(p).Accept(t.Context(), oct10+"a"), "is not held")
+	p.Must(merger(p).Accept(t.Context(), oct10+"b"))
 	p.Must(merger(p).Rebuild(t.Context(), false))
 	p.Must(merger(p).Replay(t.Context(), false))
 	p.Expect(lake, "1 a", "1 a")
 	wantHolds(t, p, "repeated_file:1")
 	wantAgreement(t, p)
 
-	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/c")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/c")))
 	p.Expect(lake, "1 a", "1 a")
 	wantHolds(t, p, "")
 	wantCopies(t, p, 0)
@@ -95,19 +95,19 @@ func TestHoldsAndAnswersOutliveARebuild(t *testing.T) {
 
 func TestRetractingWhatAFolderHadLetsItsRewriteThrough(t *testing.T) {
 	p := start(t, "mode: append")
-	p.Put(today+"a", rows("1 - a"))
-	p.Remove(today + "a")
-	p.Put(today+"b", rows("1 - b"))
+	p.Put(oct10+"a", rows("1 - a"))
+	p.Remove(oct10 + "a")
+	p.Put(oct10+"b", rows("1 - b"))
 	wantHolds(t, p, "rewritten_folder:1")
-	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/a")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/a")))
 	p.Expect(lake, "1 b")
 	wantHolds(t, p, "")
 }
 
 func TestAMirrorIsEmptiedOnlyOnceThatIsAccepted(t *testing.T) {
 	p := start(t, "mode: mirror")
-	p.Put(today+"a", rows("1 - a"))
-	p.Remove(today + "a")
+	p.Put(oct10+"a", rows("1 - a"))
+	p.Remove(oct10 + "a")
 	p.Sweep()
 	p.Expect(lake, "1 a")
 	wantHolds(t, p, "shrink:1")
@@ -130,17 +130,17 @@ func TestAFileThatAReplayMakesReadableIsJudgedToo(t *testing.T) {
 
 func TestAFileThatIsHeldInACompleteFolderTroublesNoneOfItsMergedFiles(t *testing.T) {
 	p := start(t, "key: id, complete_when: _SUCCESS")
-	p.Put(today+"a", rows("1 - a"))
-	p.Put(today+"b", rows("1 - b"))
-	p.Put(today+"_SUCCESS", "")
-	p.Put(today+"c", `{"id":1,"w":"c"}`)
+	p.Put(oct10+"a", rows("1 - a"))
+	p.Put(oct10+"b", rows("1 - b"))
+	p.Put(oct10+"_SUCCESS", "")
+	p.Put(oct10+"c", `{"id":1,"w":"c"}`)
 	p.Must(merger(p).Rebuild(t.Context(), false))
-	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/b")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/b")))
 	p.Expect(lake, "1 a")
 	wantHolds(t, p, "renamed_column:1")
 
-	p.Remove(today + "c")
-	p.Remove(today + "_SUCCESS")
+	p.Remove(oct10 + "c")
+	p.Remove(oct10 + "_SUCCESS")
 	p.Must(merger(p).Accept(t.Context()))
 	p.Expect(lake, "1 NULL")
 }
@@ -166,7 +166,7 @@ func TestOnlyLiveRowsCountForABlankColumn(t *testing.T) {
 		t.Run(settings, func(t *testing.T) {
 			p := start(t, "key: id, "+settings)
 			usualWeek(p)
-			p.Put(today+"a", numbered(1, 20, "null")+numbered(100, 1, `"other"`))
+			p.Put(oct10+"a", numbered(1, 20, "null")+numbered(100, 1, `"other"`))
 			wantHolds(t, p, "blank_column:1")
 			p.Expect("SELECT COUNT(v) FROM lake.s", "20")
 		})
@@ -176,18 +176,18 @@ func TestOnlyLiveRowsCountForABlankColumn(t *testing.T) {
 func TestARenamedColumnThatIsAddedIsHeldAsBlank(t *testing.T) {
 	p := start(t, "key: id, unknown_fields: add")
 	usualWeek(p)
-	p.Put(today+"a", strings.ReplaceAll(numbered(1, 20, `"new"`), `"v"`, `"w"`))
+	p.Put(oct10+"a", strings.ReplaceAll(numbered(1, 20, `"new"`), `"v"`, `"w"`))
 	wantHolds(t, p, "blank_column:1")
 }
 
 func TestARetractedFileIsNoLongerUsual(t *testing.T) {
 	p := start(t, "key: id")
 	p.Put("raw/dt=2026-10-08/a", rows("1 - old"))
-	p.Put(yesterdays+"a", `{"id":1,"w":"new"}`)
+	p.Put(oct9+"a", `{"id":1,"w":"new"}`)
 	p.Must(merger(p).Accept(t.Context()))
 	p.Must(merger(p).Rebuild(t.Context(), false))
-	p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-09/a")))
-	p.Put(today+"a", `{"id":1,"w":"new"}`)
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-09/a")))
+	p.Put(oct10+"a", `{"id":1,"w":"new"}`)
 	wantHolds(t, p, "renamed_column:1")
 	p.Expect(lake, "1 old")
 }
@@ -195,9 +195,9 @@ func TestARetractedFileIsNoLongerUsual(t *testing.T) {
 func TestAHeldFileOutlivesItsOverwriteBesideAColumnThatIsNotStored(t *testing.T) {
 	const keyed = "key: id, columns: [{name: id, type: INT64}, {name: secret, type: STRING, store: false, often_absent: true}, {name: v, type: STRING"
 	p := start(t, keyed+"}]")
-	p.Put(yesterdays+"a", `{"id":1,"v":"old"}`)
-	p.Put(today+"a", `{"id":1,"w":"new"}`)
-	p.Put(today+"a", `{"id":2,"v":"other"}`)
+	p.Put(oct9+"a", `{"id":1,"v":"old"}`)
+	p.Put(oct10+"a", `{"id":1,"w":"new"}`)
+	p.Put(oct10+"a", `{"id":2,"v":"other"}`)
 	p.Configure(pipeline(keyed + ", from: [v, w]}]"))
 	p.Sweep()
 	p.Expect(lake, "1 new", "2 other")
@@ -210,16 +210,16 @@ func TestOnlyTheLastRunOfAJobLoadsOnceTheFirstIsRetracted(t *testing.T) {
 			p := start(t, "mode: append"+marker)
 			for i, run := range []string{"a", "b", "c"} {
 				if i > 0 {
-					p.Remove(today + "_SUCCESS")
-					p.Remove(today + "abc"[i-1:i])
+					p.Remove(oct10 + "_SUCCESS")
+					p.Remove(oct10 + "abc"[i-1:i])
 				}
-				p.Put(today+run, rows("1 - "+run))
-				p.Put(today+"_SUCCESS", "")
+				p.Put(oct10+run, rows("1 - "+run))
+				p.Put(oct10+"_SUCCESS", "")
 			}
-			p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/a")))
+			p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/a")))
 			p.Expect(lake, "1 c")
 			wantHolds(t, p, "rewritten_folder:1")
-			p.Must(merger(p).Retract(t.Context(), retraction("dt=2026-10-10/b")))
+			p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("dt=2026-10-10/b")))
 			p.Expect(lake, "1 c")
 			wantHolds(t, p, "")
 		})
@@ -228,13 +228,13 @@ func TestOnlyTheLastRunOfAJobLoadsOnceTheFirstIsRetracted(t *testing.T) {
 
 func TestARebuildDoesNotShrinkAMirrorUnasked(t *testing.T) {
 	for name, damage := range map[string]func(*pipelinetest.Pipeline){
-		"a deletion that no sweep has seen": func(p *pipelinetest.Pipeline) { p.Remove(yesterdays + "a") },
-		"a held overwrite":                  func(p *pipelinetest.Pipeline) { p.Put(yesterdays+"a", numbered(1, 1, "null")) },
+		"a deletion that no sweep has seen": func(p *pipelinetest.Pipeline) { p.Remove(oct9 + "a") },
+		"a held overwrite":                  func(p *pipelinetest.Pipeline) { p.Put(oct9+"a", numbered(1, 1, "null")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := start(t, "mode: mirror")
-			p.Put(yesterdays+"a", numbered(1, 20, "null"))
-			p.Put(today+"a", numbered(21, 1, "null"))
+			p.Put(oct9+"a", numbered(1, 20, "null"))
+			p.Put(oct10+"a", numbered(21, 1, "null"))
 			damage(p)
 			wantError(t, merger(p).Rebuild(t.Context(), false), "would lose 20 of the rows")
 			p.Sweep()
@@ -249,22 +249,22 @@ func TestARebuildDoesNotShrinkAMirrorUnasked(t *testing.T) {
 
 func TestEveryHeldSnapshotCanBeRetracted(t *testing.T) {
 	p := start(t, "mode: latest, complete_when: _SUCCESS")
-	p.Put(yesterdays+"a", numbered(1, 20, "null"))
-	p.Put(yesterdays+"_SUCCESS", "")
-	p.Put(yesterdays+"a", numbered(1, 1, "null"))
-	p.Put(today+"_SUCCESS", "")
+	p.Put(oct9+"a", numbered(1, 20, "null"))
+	p.Put(oct9+"_SUCCESS", "")
+	p.Put(oct9+"a", numbered(1, 1, "null"))
+	p.Put(oct10+"_SUCCESS", "")
 	wantHolds(t, p, "shrink:1")
-	for _, folder := range []string{yesterdays, today} {
+	for _, folder := range []string{oct9, oct10} {
 		files, err := merger(p).Meant(t.Context(), landing.Object{Name: folder})
 		p.Must(err)
-		p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: files}))
+		p.Must(pipelinetest.Retract(t.Context(), merger(p), merge.Retraction{Files: files}))
 	}
 	wantHolds(t, p, "")
 	p.Expect("SELECT COUNT(*) FROM lake.s", "20")
 
-	p.Put(today+"a", numbered(1, 21, "null"))
+	p.Put(oct10+"a", numbered(1, 21, "null"))
 	wantHolds(t, p, "unfit_snapshot:1")
-	p.Put(today+"_SUCCESS", "")
+	p.Put(oct10+"_SUCCESS", "")
 	p.Expect("SELECT COUNT(*) FROM lake.s", "21")
 }
 
@@ -277,18 +277,18 @@ func TestAnAdoptedTableLearnsTheUsualFromTheLiveRowsOfItsLastFiles(t *testing.T)
 	p.Query("INSERT lake.s (id, v) VALUES (1, 'old')")
 	p.Must(merger(p).Adopt(t.Context(), civil.Date{Year: 2026, Month: 10, Day: 7}))
 	wantCopies(t, p, 0)
-	p.Put(today+"a", numbered(1, 20, "null"))
+	p.Put(oct10+"a", numbered(1, 20, "null"))
 	wantHolds(t, p, "blank_column:1")
 }
 
 func TestAFolderThatIsHeldAsOneIsAcceptedAsOne(t *testing.T) {
 	p := start(t, "mode: append, complete_when: _SUCCESS")
-	p.Put(today+"a", rows("1 - a"))
-	p.Put(today+"b", rows("1 - a"))
-	p.Put(today+"c", rows("2 - c"))
-	p.Put(today+"_SUCCESS", "")
-	wantError(t, merger(p).Accept(t.Context(), today+"c"), "is one of 3 files that are held together")
+	p.Put(oct10+"a", rows("1 - a"))
+	p.Put(oct10+"b", rows("1 - a"))
+	p.Put(oct10+"c", rows("2 - c"))
+	p.Put(oct10+"_SUCCESS", "")
+	wantError(t, merger(p).Accept(t.Context(), oct10+"c"), "is one of 3 files that are held together")
 	p.Expect(lake)
-	p.Must(merger(p).Accept(t.Context(), today+"a", today+"b", today+"c"))
+	p.Must(merger(p).Accept(t.Context(), oct10+"a", oct10+"b", oct10+"c"))
 	p.Expect(lake, "1 a", "1 a", "2 c")
 }

@@ -63,7 +63,7 @@ func (r *martRig) order(rows ...string) string {
 }
 
 func (r *martRig) retract(name string) {
-	r.Must(merge.New(r.Env(), r.Env().Config.Sources["orders"]).Retract(r.t.Context(), merge.Retraction{Files: []landing.Object{{Name: name}}, AllowLoss: true}))
+	r.Must(pipelinetest.Retract(r.t.Context(), merge.New(r.Env(), r.Env().Config.Sources["orders"]), merge.Retraction{Files: []landing.Object{{Name: name}}, AllowLoss: true}))
 	r.Sweep()
 }
 

@@ -20,7 +20,8 @@ import (
 	"github.com/freshet-data/freshet/shared/parallel"
 )
 
-// Run answers a trigger message: it merges, then builds the marts that are due, and a sweep the table of loads. One source's fault stops neither another nor the marts.
+// Run answers a trigger message: it merges, then builds the marts that are due. A sweep also updates
+// the table of loads. One source's fault stops neither another nor the marts.
 func Run(ctx context.Context, env *cloud.Env, trigger event.Trigger) error {
 	if trigger.Describe {
 		return ledger.RecordDeployed(ctx, env)

@@ -140,8 +140,7 @@ func TestAMirrorKeepsAFolderWhileItIsRewritten(t *testing.T) {
 
 func wantHeld(t *testing.T, p *pipelinetest.Pipeline, reason string) {
 	t.Helper()
-	state, err := ledger.Open(p.Env(), "s").State(t.Context())
-	p.Must(err)
+	state := stateOfS(t, p)
 	var held []string
 	for _, hold := range state.Holds.List {
 		held = append(held, finding.Flags{}.Advise(hold.Reason, hold.Remedy))

@@ -67,8 +67,7 @@ func TestPendingFilesFollowAChangeOfEventTimeAndNoneIsLost(t *testing.T) {
 	setPaused(t, p, false)
 	p.Sweep()
 	p.Expect(lake, "1 overwritten", "2 b")
-	state, err := ledger.Open(p.Env(), "s").State(t.Context())
-	p.Must(err)
+	state := stateOfS(t, p)
 	if got := state.Arrivals.EventTime.Format("2006-01-02"); got != "2026-01-02" {
 		t.Errorf("the event time is %s", got)
 	}

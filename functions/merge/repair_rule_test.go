@@ -40,7 +40,7 @@ func (w *watched) wantOneChange(t *testing.T, request merge.Retraction) {
 	t.Helper()
 	var seen []string
 	read := func(string) { seen = append(seen, strings.Join(w.Query(lake), ", ")) }
-	w.beforeEachJob(read, func() { w.Must(merger(w.Pipeline).Retract(t.Context(), request)) })
+	w.beforeEachJob(read, func() { w.Must(pipelinetest.Retract(t.Context(), merger(w.Pipeline), request)) })
 	read("")
 	if seen = slices.Compact(seen); len(seen) != 2 {
 		t.Errorf("readers saw %q, want only the first and the last", seen)
@@ -50,13 +50,13 @@ func (w *watched) wantOneChange(t *testing.T, request merge.Retraction) {
 func TestARetractionChangesNoOtherRowAndShowsNoStateBetween(t *testing.T) {
 	const columns = "format: csv, key: id, columns: [{name: id, type: STRING}, {name: v, type: INT64}"
 	p := watch(t, columns+", {name: colour, type: STRING}]")
-	p.Put(today+"a", "id,v,colour\nshared,1,red\ndeleted,1,red\nedited,1,red\ndismissed,none,red\n")
+	p.Put(oct10+"a", "id,v,colour\nshared,1,red\ndeleted,1,red\nedited,1,red\ndismissed,none,red\n")
 	p.Must(merger(p.Pipeline).Dismiss(t.Context()))
 	p.Query(`ALTER TABLE lake.s ADD COLUMN note STRING; DELETE lake.s WHERE id = 'deleted';
 		UPDATE lake.s SET v = IF(id = 'edited', 50, v), note = 'mine' WHERE TRUE`)
 
 	p.Configure(pipeline(columns + "], null_markers: [none], ignore_fields: [colour]"))
-	p.Put(today+"b", "id,v\nshared,2\nnew,2\n")
+	p.Put(oct10+"b", "id,v\nshared,2\nnew,2\n")
 	p.wantOneChange(t, retraction("b"))
 	p.Expect("SELECT id, v, colour, note FROM lake.s ORDER BY id", "edited 50 red mine", "shared 1 red mine")
 	p.Expect(openErrors)
@@ -68,7 +68,7 @@ func TestNoLogEntryNamesEveryFileForARetractionOrANewHistory(t *testing.T) {
 	for day := range days {
 		p.PutQuietly(fmt.Sprintf("raw/dt=%s/earlier", october(9).AddDays(-day)), rows(fmt.Sprint("1 - v", day)))
 	}
-	p.PutQuietly(today+"bad", rows("1 - wrong"))
+	p.PutQuietly(oct10+"bad", rows("1 - wrong"))
 	p.Must(merger(p).Sync(t.Context()))
 	_, last := logSince(t, p, 0)
 	wantAtMost := func(most int) {
@@ -90,7 +90,7 @@ func TestNoLogEntryNamesEveryFileForARetractionOrANewHistory(t *testing.T) {
 		}
 	}
 
-	p.Must(merger(p).Retract(t.Context(), retraction("bad")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("bad")))
 	p.Expect(lake, "1 v0")
 	wantAtMost(1)
 
@@ -104,11 +104,11 @@ func TestARetractionKnowsThatTheLedgerHasForgottenGenerations(t *testing.T) {
 	p := start(t, "key: [id, day], partition_by: day")
 	setPaused(t, p, true)
 	for day := 1; day <= 22; day++ {
-		p.Put(today+"export", rows(fmt.Sprintf("1 2026-03-%02d good", day)))
+		p.Put(oct10+"export", rows(fmt.Sprintf("1 2026-03-%02d good", day)))
 	}
-	p.Put(today+"bad", rows("1 2026-03-01 wrong"))
+	p.Put(oct10+"bad", rows("1 2026-03-01 wrong"))
 	setPaused(t, p, false)
-	wantError(t, merger(p).Retract(t.Context(), retraction("bad")), `gone from the bucket or overwritten ("raw/dt=2026-10-10/export")`)
+	wantError(t, pipelinetest.Retract(t.Context(), merger(p), retraction("bad")), `gone from the bucket or overwritten ("raw/dt=2026-10-10/export")`)
 	p.Expect("SELECT COUNT(*), COUNTIF(v = 'wrong') FROM lake.s", "22 1")
 }
 
@@ -116,9 +116,9 @@ func TestARetractionThatOneSourceRefusesChangesNeither(t *testing.T) {
 	t.Parallel()
 	const columns = "prefix: raw/, columns: [{name: id, type: INT64}, {name: v, type: STRING}]"
 	p := pipelinetest.New(t, fmt.Sprintf("sources: {log: {%s}, s: {key: id, %[1]s}}", columns), pipelinetest.Options{})
-	p.Put(today+"old", rows("1 - old"))
-	p.Put(today+"bad", rows("1 - wrong"))
-	p.Remove(today + "old")
+	p.Put(oct10+"old", rows("1 - old"))
+	p.Put(oct10+"bad", rows("1 - wrong"))
+	p.Remove(oct10 + "old")
 	both := []*merge.Merger{merge.New(p.Env(), p.Env().Config.Sources["log"]), merger(p)}
 	_, err := merge.OrderRetractions(t.Context(), both, func(*merge.Merger) merge.Retraction { return retraction("bad") })
 	wantError(t, err, "source s: the retraction could lose rows")
@@ -149,7 +149,7 @@ func TestThePreviewHasTheStatementsThatASyncRuns(t *testing.T) {
 		t.Run(settings, func(t *testing.T) {
 			p := start(t, settings)
 			put(p, "a", "1 1 a", "2 1 a")
-			p.PutQuietly(today+"a", rows("1 2026-01-02 b", "2 2026-01-02 gone", "x - rejected"))
+			p.PutQuietly(oct10+"a", rows("1 2026-01-02 b", "2 2026-01-02 gone", "x - rejected"))
 			_, last := logSince(t, p, 0)
 			jobs := p.Sandbox.BigQuery.Stats().Jobs["MERGE"]
 			preview, err := merger(p).Preview(t.Context())
@@ -178,15 +178,15 @@ func TestAKeyOrRankThatIsReadAnewStopsEveryRepairUntilARebuild(t *testing.T) {
 		all      = "SELECT CONCAT('[', code, ']'), v FROM lake.s ORDER BY code"
 	)
 	p, ctx := start(t, settings+", trim: false, date_format: MM/DD/YYYY"), t.Context()
-	p.Put(today+"a", "code,day,v\nk ,02/09/2026,first\n")
-	p.Put(today+"b", "code,day,v\nk ,05/03/2026,second\n")
+	p.Put(oct10+"a", "code,day,v\nk ,02/09/2026,first\n")
+	p.Put(oct10+"b", "code,day,v\nk ,05/03/2026,second\n")
 	for change, cause := range map[string]string{", trim: true, date_format: MM/DD/YYYY": "trim changed", ", trim: false, date_format: DD/MM/YYYY": "date_format changed"} {
 		p.Configure(pipeline(settings + change))
-		p.Put(today+"c", "code,day,v\nk ,01/01/2026,oldest\n")
+		p.Put(oct10+"c", "code,day,v\nk ,01/01/2026,oldest\n")
 		wantFault(t, p, cause)
 		wantError(t, merger(p).Reload(ctx, october(10), october(10), true), cause)
 		wantError(t, merger(p).Replay(ctx, true), cause)
-		wantError(t, merger(p).Retract(ctx, retraction("b")), cause)
+		wantError(t, pipelinetest.Retract(ctx, merger(p), retraction("b")), cause)
 		p.Expect(all, "[k ] second")
 	}
 	p.Configure(pipeline(settings + ", trim: true, date_format: DD/MM/YYYY"))
@@ -196,7 +196,7 @@ func TestAKeyOrRankThatIsReadAnewStopsEveryRepairUntilARebuild(t *testing.T) {
 
 func TestAReplayGivesAFileOneReadingAndRevivesNoRow(t *testing.T) {
 	p := start(t, "format: csv")
-	p.Put(today+"a", "id,day,v\n1,2026-01-01,?\n2,?,?\n3,2026-01-01,deleted\nhopeless,?,?\n")
+	p.Put(oct10+"a", "id,day,v\n1,2026-01-01,?\n2,?,?\n3,2026-01-01,deleted\nhopeless,?,?\n")
 	p.Query("DELETE lake.s WHERE id = 3")
 	p.Configure(pipeline("format: csv, null_markers: ['?']"))
 	p.Must(merger(p).Replay(t.Context(), false))
@@ -209,25 +209,25 @@ func TestAReplayGivesAFileOneReadingAndRevivesNoRow(t *testing.T) {
 
 func TestRetractingOneFileOfASnapshotLeavesTheOthersRowsAlone(t *testing.T) {
 	p := start(t, "mode: latest, allow: [no_marker]")
-	p.PutQuietly(today+"a", rows("1 - a", "2 - a"))
-	p.PutQuietly(today+"bad", rows("3 - wrong"))
+	p.PutQuietly(oct10+"a", rows("1 - a", "2 - a"))
+	p.PutQuietly(oct10+"bad", rows("3 - wrong"))
 	p.Sweep()
 	p.Query("DELETE lake.s WHERE id = 1; UPDATE lake.s SET v = 'edited' WHERE id = 2")
-	p.Must(merger(p).Retract(t.Context(), retraction("bad")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("bad")))
 	p.Expect(lake, "2 edited")
 }
 
 func TestNoRepairOfASnapshotDropsTheRowsOfAFileThatIsGone(t *testing.T) {
 	p, ctx := start(t, "mode: latest, allow: [no_marker, rejected_rows]"), t.Context()
 	p.Put("raw/dt=2026-10-09/a", rows("9 - yesterday"))
-	p.Put(today+"a", rows("1 - a", "x - rejected"))
-	p.Put(today+"b", rows("2 - b"))
-	p.Remove(today + "b")
+	p.Put(oct10+"a", rows("1 - a", "x - rejected"))
+	p.Put(oct10+"b", rows("2 - b"))
+	p.Remove(oct10 + "b")
 	p.Must(merger(p).Reload(ctx, october(10), october(10), false))
 	p.Must(merger(p).Replay(ctx, false))
 	p.Expect(lake, "1 a", "2 b")
 
-	p.Remove(today + "a")
+	p.Remove(oct10 + "a")
 	p.Query("CREATE TABLE lake.saved COPY lake.s; DROP TABLE lake.s; CREATE TABLE lake.s COPY lake.saved")
 	p.Must(merger(p).Adopt(ctx, civil.Date{}))
 	p.Expect(lake, "1 a", "2 b")
@@ -236,7 +236,7 @@ func TestNoRepairOfASnapshotDropsTheRowsOfAFileThatIsGone(t *testing.T) {
 func TestARebuildKeepsAnAddedColumnAndRowsThatItWouldReject(t *testing.T) {
 	const numbers = "key: id, columns: [{name: id, type: INT64}, {name: v, type: INT64}]"
 	p, ctx := start(t, "key: id, columns: [{name: id, type: INT64}, {name: v, type: STRING}]"), t.Context()
-	p.Put(today+"a", `{"id":1,"v":"10"}`+"\n"+`{"id":2,"v":"ten"}`)
+	p.Put(oct10+"a", `{"id":1,"v":"10"}`+"\n"+`{"id":2,"v":"ten"}`)
 	p.Query("ALTER TABLE lake.s ADD COLUMN note STRING; UPDATE lake.s SET note = 'mine' WHERE id = 1")
 	wantError(t, merger(p).Rebuild(ctx, false), "would lose the values of note")
 	p.Expect("SELECT note FROM lake.s ORDER BY id", "mine", "NULL")
@@ -256,15 +256,15 @@ func TestAnOldFileDoesNotOverwriteAnAdoptedRow(t *testing.T) {
 	wantError(t, merger(p).Adopt(t.Context(), civil.Date{}), "--merged-through")
 	p.Must(merger(p).Adopt(t.Context(), october(9)))
 	p.Put("raw/dt=2024-05-02/late", rows("1 - stale", "3 - late"))
-	p.Put(today+"a", rows("2 - newer"))
+	p.Put(oct10+"a", rows("2 - newer"))
 	p.Expect(lake, "1 adopted", "2 newer", "3 late")
 }
 
 func TestAFileThatIsExcludedWhilePendingIsNotMerged(t *testing.T) {
 	p := start(t, "key: id")
 	setPaused(t, p, true)
-	p.Put(today+"a", rows("1 - real"))
-	p.Put(today+"draft", rows("1 - draft", "2 - draft"))
+	p.Put(oct10+"a", rows("1 - real"))
+	p.Put(oct10+"draft", rows("1 - draft", "2 - draft"))
 	p.Configure(pipeline("key: id, exclude: 'draft*'"))
 	setPaused(t, p, false)
 	p.Must(merger(p).Merge(t.Context()))
@@ -278,12 +278,12 @@ func TestAFileThatIsExcludedWhilePendingIsNotMerged(t *testing.T) {
 func TestOneBadFileGetsNoOtherOfItsSnapshotRefused(t *testing.T) {
 	p := start(t, `mode: latest, complete_when: _SUCCESS, where: "CAST(v AS INT64) > 0"`)
 	p.Put("raw/dt=9999-12-31/stray", rows("9 - 9")) // Its folder never completes, and no merge may walk the days up to it.
-	p.Put(today+"a", rows("1 - 1"))
-	p.Put(today+"b", rows("2 - two"))
-	p.Put(today+"_SUCCESS", "")
-	p.Expect(openErrors, today+"b NULL")
+	p.Put(oct10+"a", rows("1 - 1"))
+	p.Put(oct10+"b", rows("2 - two"))
+	p.Put(oct10+"_SUCCESS", "")
+	p.Expect(openErrors, oct10+"b NULL")
 	p.Expect(lake)
-	p.Put(today+"b", rows("2 - 2"))
+	p.Put(oct10+"b", rows("2 - 2"))
 	p.Expect(lake, "1 1", "2 2")
 	p.Expect(openErrors)
 }

@@ -17,15 +17,6 @@ type (
 	RetractionPreview = repair.RetractionPreview
 )
 
-// Retract leaves the tables as if the files had never landed, or undoes that.
-func (m *Merger) Retract(ctx context.Context, request Retraction) error {
-	ordered, err := OrderRetractions(ctx, []*Merger{m}, func(*Merger) Retraction { return request })
-	if err != nil {
-		return err
-	}
-	return ordered.Finish(ctx, m)
-}
-
 // Ordered holds retractions whose orders are stored, by the name of their source. Any call of Merge would finish them.
 type Ordered map[string]*repair.Retraction
 
@@ -58,7 +49,7 @@ func (o Ordered) Finish(ctx context.Context, m *Merger) error {
 	return m.repaired(ctx, o[m.Source.Name].Finish(ctx))
 }
 
-// PreviewRetraction says what Retract would do, and changes no table.
+// PreviewRetraction says what a retraction would do, and changes no table.
 func (m *Merger) PreviewRetraction(ctx context.Context, request Retraction) (RetractionPreview, error) {
 	preview, err := repair.PreviewRetraction(ctx, m.engine(), request)
 	return preview, m.named(err)

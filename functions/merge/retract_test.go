@@ -6,6 +6,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/landing"
 	"github.com/freshet-data/freshet/shared/ledger"
@@ -33,7 +34,7 @@ func TestARetractionGivesEachKeyItsBestRemainingVersion(t *testing.T) {
 			put(p, "a", "1 1 a", "2 1 a", "3 1 a", "5 1 a")
 			put(p, "b", "1 2 b", "3 2 gone")
 			put(p, "bad", "1 3 wrong", "2 3 gone", "3 3 wrong", "4 3 wrong", "x 3 rejected")
-			p.Must(merger(p).Retract(ctx, retraction("bad")))
+			p.Must(pipelinetest.Retract(ctx, merger(p), retraction("bad")))
 			for range 2 {
 				p.Expect(lake, "1 b", "2 a", "5 a")
 				p.Expect("SELECT id FROM lake.s_error_records")
@@ -44,12 +45,12 @@ func TestARetractionGivesEachKeyItsBestRemainingVersion(t *testing.T) {
 				p.Must(merger(p).Rebuild(ctx, false))
 			}
 
-			p.Must(merger(p).Retract(ctx, undoing("bad")))
+			p.Must(pipelinetest.Retract(ctx, merger(p), undoing("bad")))
 			p.Expect(lake, "1 wrong", "3 wrong", "4 wrong", "5 a")
 			p.Expect(openErrors, "raw/dt=2026-10-10/bad 5")
-			wantError(t, merger(p).Retract(ctx, undoing("bad")), "nothing to undo")
+			wantError(t, pipelinetest.Retract(ctx, merger(p), undoing("bad")), "nothing to undo")
 
-			p.Must(merger(p).Retract(ctx, retraction("bad")))
+			p.Must(pipelinetest.Retract(ctx, merger(p), retraction("bad")))
 			put(p, "bad", "4 3 right")
 			p.Expect(lake, "1 b", "2 a", "4 right", "5 a")
 		})
@@ -67,7 +68,7 @@ func TestARetractionReadsOnlyFilesThatShareAPartition(t *testing.T) {
 		t.Errorf("got %+v, error %v", preview, err)
 	}
 	p.Expect("SELECT v FROM ("+preview.RowsSQL+")", "wrong")
-	p.Must(merger(p).Retract(t.Context(), retraction("bad")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("bad")))
 	p.Expect(lake, "1 a", "1 b")
 }
 
@@ -77,10 +78,10 @@ func TestARetractionWhoseEarlierVersionsAreGone(t *testing.T) {
 			p, request := start(t, settings), retraction("a")
 			put(p, "a", "1 1 a")
 			put(p, "a", "1 2 wrong")
-			wantError(t, merger(p).Retract(t.Context(), request), "gone from the bucket or overwritten")
+			wantError(t, pipelinetest.Retract(t.Context(), merger(p), request), "gone from the bucket or overwritten")
 			p.Expect(lake, "1 wrong")
 			request.AllowLoss = true
-			p.Must(merger(p).Retract(t.Context(), request))
+			p.Must(pipelinetest.Retract(t.Context(), merger(p), request))
 			p.Expect(lake, want...)
 		})
 	}
@@ -101,7 +102,7 @@ func TestThePreviousSnapshotReturns(t *testing.T) {
 		{retraction("dt=2026-10-07/a"), nil},
 		{undoing("dt=2026-10-08/a", "dt=2026-10-08/b"), []string{"1 08/a", "1 08/b"}},
 	} {
-		p.Must(merger(p).Retract(ctx, step.request))
+		p.Must(pipelinetest.Retract(ctx, merger(p), step.request))
 		p.Sweep()
 		p.Expect(lake, step.want...)
 	}
@@ -134,9 +135,9 @@ func TestARetractionIsRefusedIfAnEarlierFileNoLongerLoads(t *testing.T) {
 			p.Put("raw/dt=2026-10-10/old", `{"id":1,"v":"good","x":1}`)
 			p.Put("raw/dt=2026-10-10/new", `{"id":1,"v":"bad"}`)
 			p.Configure(pipeline("key: [id], " + setting))
-			wantError(t, merger(p).Retract(t.Context(), retraction("new")), "today's settings leave out or reject")
+			wantError(t, pipelinetest.Retract(t.Context(), merger(p), retraction("new")), "today's settings leave out or reject")
 			p.Configure(pipeline("key: [id], trim: true"))
-			p.Must(merger(p).Retract(t.Context(), retraction("new")))
+			p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("new")))
 			p.Expect(lake, "1 good")
 		})
 	}
@@ -157,7 +158,7 @@ func TestAHistoryThatWasOffLosesTheFilesRetractedMeanwhile(t *testing.T) {
 	put(p, "a", "1 1 a")
 	put(p, "bad", "1 2 wrong", "2 2 wrong")
 	p.Configure(pipeline(deleting))
-	p.Must(merger(p).Retract(t.Context(), retraction("bad")))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), retraction("bad")))
 	p.Configure(pipeline(deleting + ", history: true"))
 	p.Sweep()
 	p.Expect(history, "1 a 1 NULL")
@@ -172,7 +173,7 @@ func TestAHistoryThatWasOffLosesTheFilesRetractedMeanwhile(t *testing.T) {
 	}
 }
 
-func TestAReloadThatSharesItsBatchWithAReplayKeepsItsRows(t *testing.T) {
+func TestAMarkerOfAFileThatIsReadAgainDoesNotDisturbAReload(t *testing.T) {
 	p, day := start(t, "mode: append"), civil.Date{Year: 2026, Month: 10, Day: 9}
 	p.Put("raw/dt=2026-10-09/a", rows("1 - a"))
 	object := p.Put("raw/dt=2026-10-10/b", rows("2 - b"))

@@ -27,7 +27,7 @@ func dayName(day int) string { return fmt.Sprintf("raw/dt=2026-10-%02d/all", day
 
 func retractLive(t *testing.T, p *pipelinetest.Pipeline, name string) {
 	t.Helper()
-	p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: []landing.Object{{Name: name}}}))
+	p.Must(pipelinetest.Retract(t.Context(), merger(p), merge.Retraction{Files: []landing.Object{{Name: name}}}))
 }
 
 // snapshots has the value of each id on each day.
@@ -81,7 +81,7 @@ func TestAHistoryOfSnapshotsFollowsTheDaysInAnyOrder(t *testing.T) {
 			days := slices.Sorted(maps.Keys(all))
 			for _, day := range []int{days[1], days[len(days)-1]} {
 				// The flag is for the generation that it may have overwritten.
-				p.Must(merger(p).Retract(t.Context(), merge.Retraction{Files: []landing.Object{{Name: dayName(day)}}, AllowLoss: true}))
+				p.Must(pipelinetest.Retract(t.Context(), merger(p), merge.Retraction{Files: []landing.Object{{Name: dayName(day)}}, AllowLoss: true}))
 				delete(all, day)
 				all.expectIn(p)
 			}

@@ -29,7 +29,7 @@ func hiddenAfterSwap(t *testing.T, hidden *atomic.Int64) *pipelinetest.Pipeline 
 			return next.RoundTrip(r)
 		})
 	}})
-	p.Put(today+"a", rows("1 - a"))
+	p.Put(oct10+"a", rows("1 - a"))
 	return p
 }
 
@@ -40,7 +40,7 @@ func TestATableThatShowsLateAfterASwapIsStillFreshets(t *testing.T) {
 	if err := merger(p).Rebuild(t.Context(), false); !cloud.Transient(err) {
 		t.Errorf("got error %v, want one that asks for another call", err)
 	}
-	p.Put(today+"b", rows("2 - b"))
+	p.Put(oct10+"b", rows("2 - b"))
 	wantFault(t, p, "")
 	p.Expect(lake, "1 a", "2 b")
 }
@@ -64,7 +64,7 @@ func TestARebuildThatMayNotSetPolicyTagsSaysHowToAllowIt(t *testing.T) {
 			return next.RoundTrip(r)
 		})
 	}})
-	p.Put(today+"a", rows("1 - a"))
+	p.Put(oct10+"a", rows("1 - a"))
 	table := p.Env().BigQuery.Dataset("lake").Table("s")
 	stored, err := table.Metadata(t.Context())
 	p.Must(err)

@@ -104,11 +104,11 @@ func TestVerifyComparesTheHistoryAndTheDeletesOfSomeDays(t *testing.T) {
 func TestVerifyTellsWhatItCannotCheckFromWhatIsNotMerged(t *testing.T) {
 	p := start(t, "key: id, order_by: day")
 	p.Query("CREATE TABLE lake.s AS SELECT 7 AS id, DATE '2026-01-01' AS day, 'adopted' AS v")
-	p.PutQuietly(today+"a", rows("1 2026-01-01 a", "2 2026-01-01 a"))
-	p.PutQuietly(today+"gone", rows("1 2026-01-02 b", "3 2026-01-02 b"))
+	p.PutQuietly(oct10+"a", rows("1 2026-01-01 a", "2 2026-01-01 a"))
+	p.PutQuietly(oct10+"gone", rows("1 2026-01-02 b", "3 2026-01-02 b"))
 	p.Must(merger(p).Adopt(t.Context(), october(9)))
-	p.Remove(today + "gone")
-	p.PutQuietly(today+"lost", rows("4 - lost"))
+	p.Remove(oct10 + "gone")
+	p.PutQuietly(oct10+"lost", rows("4 - lost"))
 
 	jobs := p.Jobs()
 	price, err := merger(p).PriceVerification(t.Context(), merge.Days{})
@@ -116,7 +116,7 @@ func TestVerifyTellsWhatItCannotCheckFromWhatIsNotMerged(t *testing.T) {
 		t.Errorf("the price is %+v and took %d jobs, error %v", price, p.Jobs()-jobs, err)
 	}
 	result := wantVerified(t, p, merge.Days{}, map[string]statement.Tally{"lake.s": {Missing: 1}})
-	if result.Unchecked != 3 || !slices.Equal(result.Gone, []string{today + "gone"}) || !slices.Equal(result.Unmerged, []string{today + "lost"}) {
+	if result.Unchecked != 3 || !slices.Equal(result.Gone, []string{oct10 + "gone"}) || !slices.Equal(result.Unmerged, []string{oct10 + "lost"}) {
 		t.Errorf("%d rows are unchecked, %q are gone and %q unmerged", result.Unchecked, result.Gone, result.Unmerged)
 	}
 	if result.BilledBytes > price.BilledBytes {

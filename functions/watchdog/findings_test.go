@@ -12,7 +12,6 @@ import (
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
 	"github.com/freshet-data/freshet/functions/internal/target"
-	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/notify"
@@ -48,7 +47,7 @@ func TestRowsDeletedByHandRaiseOneIncident(t *testing.T) {
 	w.Put(w.today("more.ndjson"), w.rows(5))
 	w.expectFinding(w.expectStates(), lake, watchdog.RowsDeleted, "deleted 2 rows")
 	w.expectAlerts()
-	w.Must(merge.New(w.Env(), w.Env().Config.Sources["feed"]).Rebuild(t.Context(), false))
+	w.Must(w.merger().Rebuild(t.Context(), false))
 	w.expectAlerts("recovered lake feed rows_deleted")
 }
 
@@ -122,7 +121,7 @@ func TestARestoredColumnAndItsRebuildAreReported(t *testing.T) {
 	w.expectFinding(w.expectStates(), lake, watchdog.RestoredColumns, "seen")
 
 	ctx, interrupt := context.WithCancel(t.Context())
-	m := merge.New(w.Env(), w.Env().Config.Sources["feed"])
+	m := w.merger()
 	m.Progress = func(int, int) { interrupt() }
 	if err := m.Rebuild(ctx, false); err == nil {
 		t.Fatal("the rebuild was not interrupted")
@@ -149,7 +148,7 @@ func TestASwapThatHasDroppedTheTableIsStale(t *testing.T) {
 	}))
 	w.deliver()
 	w.Configure(feed + "    partition_by: seen\n")
-	if err := merge.New(w.Env(), w.Env().Config.Sources["feed"]).Rebuild(ctx, false); err == nil {
+	if err := w.merger().Rebuild(ctx, false); err == nil {
 		t.Fatal("the rebuild was not interrupted")
 	}
 	w.expectText(w.expectStates("lake feed: lake_stopped").Row(lake).Next, "freshet rebuild feed")

@@ -50,7 +50,7 @@ func TestEachKindOfHoldIsOneIncident(t *testing.T) {
 
 	w.Advance(7 * day)
 	w.expectAlerts("opened landing feed feed_quiet", "reminder lake feed delivery_held", "reminder lake feed delivery_held")
-	w.Must(w.merger().Retract(t.Context(), merge.Retraction{Files: []landed.Object{{Name: future}}}))
+	w.Must(pipelinetest.Retract(t.Context(), w.merger(), merge.Retraction{Files: []landed.Object{{Name: future}}}))
 	w.expectText(w.expectAlerts("recovered lake feed delivery_held")[0].Title, "holds nothing more for future_day")
 	w.Must(w.merger().Accept(t.Context()))
 	w.expectAlerts("opened lake feed rejected_rows", "recovered lake feed delivery_held")

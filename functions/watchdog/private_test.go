@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
-	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/functions/watchdog/page"
 	"github.com/freshet-data/freshet/shared/store"
@@ -97,6 +96,6 @@ func TestValuesThatAreNoLongerKeptAreReportedUntilARebuild(t *testing.T) {
 	w.Sweep()
 	w.expectFinding(w.expectStates(), lake, watchdog.ValuesStillStored, "earlier values of seen")
 	w.expectAlerts("opened lake feed values_still_stored")
-	w.Must(merge.New(w.Env(), w.Env().Config.Sources["feed"]).Rebuild(t.Context(), false))
+	w.Must(w.merger().Rebuild(t.Context(), false))
 	w.expectAlerts("recovered lake feed values_still_stored")
 }

@@ -54,7 +54,7 @@ func TestAGoodFileDoesNotHideOneThatLackedAColumn(t *testing.T) {
 	for name, end := range map[string]func(w *watched, file string){
 		"overwritten": func(w *watched, file string) { w.Put(file, `{"id":100,"seen":null}`) },
 		"retracted": func(w *watched, file string) {
-			w.Must(w.merger().Retract(w.t.Context(), merge.Retraction{Files: []landed.Object{{Name: file}}}))
+			w.Must(pipelinetest.Retract(w.t.Context(), w.merger(), merge.Retraction{Files: []landed.Object{{Name: file}}}))
 		},
 		"often_absent": func(w *watched, _ string) {
 			w.Configure(strings.Replace(feed, "TIMESTAMP", "TIMESTAMP, often_absent: true", 1))

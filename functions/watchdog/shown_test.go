@@ -42,7 +42,7 @@ func (w *watched) expectShown(patterns ...string) string {
 func counted(counts string) string { return ` \S+ \S+ ` + counts + ` [\d.]+ \w*B ` }
 
 func (w *watched) retract(name string, undo bool) {
-	w.Must(w.merger().Retract(w.t.Context(), merge.Retraction{Files: []landed.Object{{Name: name}}, Undo: undo}))
+	w.Must(pipelinetest.Retract(w.t.Context(), w.merger(), merge.Retraction{Files: []landed.Object{{Name: name}}, Undo: undo}))
 }
 
 func (w *watched) erase(id string) {

@@ -237,7 +237,7 @@ func (d *deployment) repair(operating *merge.Merger) {
 	d.Sweep()
 	d.Expect(rows, "4")
 	request.Undo = true
-	d.Must(operating.Retract(ctx, request))
+	d.Must(pipelinetest.Retract(ctx, operating, request))
 	d.Expect(rows, "5")
 }
 

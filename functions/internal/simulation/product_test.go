@@ -66,7 +66,7 @@ func reloading(first, last int, allowLoss bool) action {
 
 func retracting(u *upload, undo, allowLoss bool) action {
 	request := merge.Retraction{Files: []landing.Object{{Name: u.name, Generation: u.generation}}, Undo: undo, AllowLoss: allowLoss}
-	return func(p product, ctx context.Context) error { return p.merger().Retract(ctx, request) }
+	return func(p product, ctx context.Context) error { return pipelinetest.Retract(ctx, p.merger(), request) }
 }
 
 func erasing(column, value string) action {

@@ -95,9 +95,10 @@ type storedRecord struct {
 
 // erasedRecords has the screen judge each record. SQL could not read a payload, and a query's results would hold its values for a day.
 func (e *Engine) erasedRecords(ctx context.Context, f *plan.Facts, seek plan.Seek) (erased []plan.ErasedRecord, err error) {
-	if _, limited := ctx.Deadline(); limited && seek.Errors.NumBytes > maxErrorBytesInTime && !seek.Orders.NameValues() {
-		return nil, nil // These records lack the values, and the next erasure takes them.
-	} else if limited && seek.Errors.NumBytes > maxErrorBytesInTime {
+	if _, limited := ctx.Deadline(); limited && seek.Errors.NumBytes > maxErrorBytesInTime {
+		if !seek.Orders.NameValues() {
+			return nil, nil // These records lack the values, and the next erasure takes them.
+		}
 		return nil, finding.Error{Code: plan.OversizeFile, Cause: "an erasure is under way that must read more error records than a function can, and merging waits for it",
 			Remedy: finding.Remedy{Text: "if its command has ended, finish it with {next}", Next: finding.NewCommand("sync", e.Source.Name)}}
 	}

@@ -160,10 +160,9 @@ func (e evaluator) rejectUnfit(ctx context.Context, markers []ledger.Marker, any
 	if len(markers) == 0 {
 		return false, nil
 	}
-	_, reasonOf := statement.Unfit(e.batch(markers...), maxFailingRows)
+	reasonOf := statement.UnfitReasons(e.Source)
 	rows, failures, err := askOf[statement.UnfitRow](ctx, e, markers, func(b statement.Batch) warehouse.Job {
-		job, _ := statement.Unfit(b, maxFailingRows)
-		return job
+		return statement.Unfit(b, maxFailingRows)
 	})
 	if err != nil || len(failures) > 0 {
 		return true, e.settle(failures, err, func(f failure) error { return e.refuse(ctx, f) })

@@ -31,7 +31,7 @@ func (e *Engine) measureKeys(ctx context.Context, f *plan.Facts, measure plan.Me
 	return ifTransient(err)
 }
 
-// ifTransient lets a look-up fail, since no statement needs one to be exact.
+// ifTransient drops a permanent error, for a query that can be done without.
 func ifTransient(err error) error {
 	if cloud.Transient(err) {
 		return err

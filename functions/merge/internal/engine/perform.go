@@ -62,10 +62,8 @@ func (l live) perform(ctx context.Context, f *plan.Facts, action plan.Step) (out
 		counts, err := ask[statement.Count](ctx, evaluator{l.Engine, f}, a.Job)
 		if f.Standing[a.Key] = 1; err == nil { // If it cannot be told, the file stays held.
 			f.Standing[a.Key] = counts[0].Count
-		} else if cloud.Transient(err) {
-			return false, err
 		}
-		return false, nil
+		return false, ifTransient(err)
 	case plan.Study:
 		return false, evaluator{l.Engine, f}.study(ctx, a.Files)
 	case plan.Renew:

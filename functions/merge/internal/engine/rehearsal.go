@@ -189,7 +189,7 @@ func (w rehearsal) evaluate(f *plan.Facts, markers []ledger.Marker, query func(s
 		query("compute the exprs and the checks that reject", statement.Evaluate(batch))
 	}
 	if len(w.Source.RequiredUnlessDeleted()) > 0 || slices.ContainsFunc(markers, func(marker ledger.Marker) bool { return marker.Doubts > 0 }) {
-		job, _ := statement.Unfit(batch, maxFailingRows)
+		job := statement.Unfit(batch, maxFailingRows)
 		query("find the rows that only BigQuery can judge", job)
 	}
 	for _, marker := range markers {

@@ -36,9 +36,7 @@ func (e evaluator) study(ctx context.Context, files []landing.File) error {
 		marker.Counted = new(count.Counted(e.Source, marker.Fill))
 		e.facts.Studied[count.ID()] = marker
 	}
-	if !cloud.Transient(err) {
-		err = nil
-	}
+	err = ifTransient(err)
 	for _, marker := range e.facts.Studied {
 		err = cloud.First(err, e.Book.DeleteCopies(ctx, marker.CopyNames()...))
 	}

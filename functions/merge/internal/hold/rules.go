@@ -51,7 +51,7 @@ func renamedColumn(c Case) (reason, fix string) {
 	if c.Rows == 0 || len(lacking) == 0 || len(fields) == 0 {
 		return "", ""
 	}
-	return fmt.Sprintf("it lacks %s, which earlier deliveries filled, and has %s, which is new and would be ignored", some(lacking), some(fields)),
+	return fmt.Sprintf("it lacks %s, which earlier deliveries filled, and has %s, which is new and would be ignored", phrase.Few(lacking), phrase.Few(fields)),
 		"if a column was renamed, list both names in its from, or " + uploadAgain
 }
 
@@ -82,7 +82,7 @@ func blankColumn(c Case) (reason, fix string) {
 		return "", ""
 	}
 	return fmt.Sprintf("all of its %s have NULL in %s, which the last %d deliveries nearly always filled",
-		phrase.Counted(c.Rows, "row"), some(c.Blank()), UsualDeliveries), uploadAgain
+		phrase.Counted(c.Rows, "row"), phrase.Few(c.Blank()), UsualDeliveries), uploadAgain
 }
 
 func repeatedFile(c Case) (reason, fix string) {
@@ -103,7 +103,7 @@ func rewrittenFolder(c Case) (reason, fix string) {
 	for _, name := range c.Rewrites {
 		names = append(names, strconv.Quote(name))
 	}
-	return fmt.Sprintf("what was merged from its folder has gone (%s), so it may be the same rows written again, which would be doubled", some(names)),
+	return fmt.Sprintf("what was merged from its folder has gone (%s), so it may be the same rows written again, which would be doubled", phrase.Few(names)),
 		"if it replaces those files, retract them, and use mode: mirror for a job that overwrites its output"
 }
 
@@ -137,13 +137,4 @@ func rejectedRows(c Case) (reason, fix string) {
 	}
 	return fmt.Sprintf("the table would lack its %s, where %s", phrase.Counted(c.Rejected, "rejected row"), usual),
 		uploadAgain + ", fix the configuration, or state in max_bad_share how many may be missing"
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const shown = 3
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -115,13 +115,12 @@ func (appending) Write(d *plan.Draft) plan.Step {
 		return nil
 	}
 	replaced := statement.Files{Objects: rows.Replaced}
-	for _, scope := range plan.Scopes(rows.Region, nil) {
+	d.Add(plan.Scopes(rows.Region, nil), func(scope statement.Scope) warehouse.Job {
 		if len(rows.Loaded) > 0 {
-			d.Batch.Jobs = append(d.Batch.Jobs, statement.Append(d.Incoming(), scope, replaced, statement.Files{Objects: rows.Kept}))
-		} else {
-			d.Batch.Jobs = append(d.Batch.Jobs, statement.Remove(d.Lake(), scope.Touched, replaced))
+			return statement.Append(d.Incoming(), scope, replaced, statement.Files{Objects: rows.Kept})
 		}
-	}
+		return statement.Remove(d.Lake(), scope.Touched, replaced)
+	})
 	d.Covers(rows.Region, false)
 	return nil
 }

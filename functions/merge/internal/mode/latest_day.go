@@ -48,7 +48,7 @@ type chooser struct {
 	course  course
 	applied ledger.Snapshot
 	listing landing.Listing
-	// pending holds the newest of the markers of each generation, by id.
+	// markers are the branch's, and pending has the newest of them for each generation, by id.
 	markers []ledger.Marker
 	pending map[string]ledger.BatchFile
 	// touched has their days, and those of the history that have been completed again.

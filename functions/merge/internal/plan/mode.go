@@ -36,7 +36,8 @@ type Mode interface {
 	GivesBack(file landing.File, rebuilt Rebuilt) bool
 	// LostAdopted is the query that counts the stored rows without provenance which a rebuilt table does not give back.
 	LostAdopted(stored statement.Lake, rebuilt schema.TableID, hasProvenance bool) warehouse.Job
-	// OutlivesFile reports whether rejected rows may be loaded from their error records once their file is gone.
+	// OutlivesFile reports whether a file still counts once it has left the bucket: a held one is kept,
+	// and rejected rows may be loaded from their error records.
 	OutlivesFile() bool
 	// Uncovers reports whether a generation is read again when a newer one of its name is retracted.
 	Uncovers(earlier ledger.Version) bool
@@ -72,8 +73,7 @@ type Work struct {
 
 // Overwrite is a file, and what is known of the other generations of its name.
 type Overwrite struct {
-	Source *config.Source
-	File   ledger.Screened
+	File ledger.Screened
 	// Record is its record for the table being filled, and LakeRecord that for the lake table if this is another.
 	Record, LakeRecord ledger.Record
 	// Beside are the other generations that the same batch would load.

@@ -185,7 +185,7 @@ func (f *Facts) refuses(file ledger.BatchFile, sameName []ledger.Screened) (priv
 	if message, blamed := f.blames(file.Key()); blamed {
 		return FailsOnRows(message), true
 	}
-	return f.Mode.Refuses(Overwrite{f.Source, file.Screened, f.Shards.Record(file.Place()), f.LakeShards.Record(file.Place()), sameName})
+	return f.Mode.Refuses(Overwrite{file.Screened, f.Shards.Record(file.Place()), f.LakeShards.Record(file.Place()), sameName})
 }
 
 // FailsOnRows is the refusal of a file on whose rows a statement has failed, with a message that quotes none of them.

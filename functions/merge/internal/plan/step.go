@@ -85,7 +85,7 @@ type (
 type (
 	// Pause waits before a batch follows one that failed for a transient cause.
 	Pause struct{}
-	// Gather waits for more than so many files to be pending.
+	// Gather sleeps, in case more files come. Files is how many are pending now.
 	Gather struct {
 		Files int
 		For   time.Duration
@@ -95,7 +95,7 @@ type (
 		ID    schema.TableID
 		Table *bigquery.TableMetadata
 	}
-	// CreateScratch makes the table of that name, and notes it in Tables.
+	// CreateScratch makes the table that Facts.Scratch names, and notes it in Tables.
 	CreateScratch struct{ Table *bigquery.TableMetadata }
 	// Alter updates a table, unless Update is nil, and is noted in Altered.
 	Alter struct {
@@ -141,7 +141,7 @@ type (
 	Seek struct {
 		Orders erasure.Orders
 		Tables []erasure.Search
-		// Keys lists the columns to hash of each such row. Errors is the error table, if that is searched too.
+		// Keys lists the columns to hash of each such row. Errors is the error table.
 		Keys   [][]string
 		Errors *bigquery.TableMetadata
 	}

@@ -14,14 +14,15 @@ import (
 
 // This file decides what a verification compares. Its facts have every shard.
 
-// Unprepared returns the step that Merge would take before the tables match the configuration, or nil.
+// Unprepared is nil if the tables match the configuration and the orders. Otherwise it is a question,
+// a Stop, or another step, which only means that Merge has work to do.
 func (f *Facts) Unprepared() Step {
 	if target := f.Target(); target.retyped || len(target.Changes) > 0 || f.State().Erasures < f.Pending.Erasures.Revision() {
-		return Alter{ID: target.ID}
+		return Alter{}
 	}
 	// Until the day's batch has deleted them, expired rows may still lie beside others of their file.
 	if f.State().Horizon.Rows != f.Horizon().Rows && f.Source.PartitionBy != schema.DayColumn {
-		return Alter{ID: f.Source.LakeID}
+		return Alter{}
 	}
 	for _, companion := range f.Source.Companions() {
 		if step := f.prepareCompanion(companion); step != nil {

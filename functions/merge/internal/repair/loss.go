@@ -126,10 +126,7 @@ func nameSome(files []landing.Object) string {
 	for _, file := range files {
 		names = append(names, fmt.Sprintf("%q", file.Name))
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 3 {
-		names = append(names[:3], fmt.Sprintf("and %d more", len(names)-3))
-	}
-	return strings.Join(names, ", ")
+	return phrase.Few(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 // ofAdopted looks in the rebuilt table for each row without provenance.
@@ -179,8 +176,8 @@ func together(stored, changes []statement.Origin, hasAllVersions bool) []stateme
 }
 
 // ofRepair checks the stored rows of the files that a repair reads again. Those of a retracted file are meant to go.
-// It also reports whether any may go unchecked.
-func (c *lossCheck) ofRepair(ctx context.Context, r *repair) (unchecked bool, err error) {
+// It also reports whether, with the check off, a stored row may now be rejected.
+func (c *lossCheck) ofRepair(ctx context.Context, r *repair) (rejectsStored bool, err error) {
 	s, f := r.result.Statement, r.facts
 	if c == nil {
 		return len(r.result.Rejecting()) > 0, nil

@@ -119,13 +119,13 @@ func (r *repair) prepare(ctx context.Context) (err error) {
 	if err := r.nameKeys(ctx); err != nil {
 		return err
 	}
-	rejected, err := r.loss.ofRepair(ctx, r)
+	rejectsStored, err := r.loss.ofRepair(ctx, r)
 	if err != nil {
 		return err
 	}
 	unsettled := statement.UnsettledKeys{}
 	if !r.widens {
-		if unsettled, err = r.findUnsettled(ctx, rejected); err != nil {
+		if unsettled, err = r.findUnsettled(ctx, rejectsStored); err != nil {
 			return err
 		}
 	}

@@ -240,18 +240,23 @@ type UnfitRow struct {
 	Line, Fault int64
 }
 
-// Unfit gives up to limit rows that must be rejected, and the reason for each number of a Fault.
-func Unfit(b Batch, limit int) (job warehouse.Job, reasons []private.Text) {
+// Unfit gives up to limit rows that must be rejected.
+func Unfit(b Batch, limit int) warehouse.Job {
 	type unfit struct {
 		Batch  rows
 		Faults []fault
 		Limit  int
 	}
 	data := unfit{b.rows().checked(), faults(b.Source), limit}
-	for _, each := range data.Faults {
+	return data.Batch.query(render("unfit.sql", data))
+}
+
+// UnfitReasons has the reason for each number of a Fault.
+func UnfitReasons(source *config.Source) (reasons []private.Text) {
+	for _, each := range faults(source) {
 		reasons = append(reasons, each.reason)
 	}
-	return data.Batch.query(render("unfit.sql", data)), reasons
+	return reasons
 }
 
 // Probe fails if the rows of these files would make a snapshot's MERGE fail.

@@ -1,5 +1,5 @@
 // Package statement writes the SQL that Merge sends. Each statement is one function here, with the
-// data that its template needs, and one file in sql/. Three files are shared: batch.sql reads a batch's
+// data that its template needs, and one file in sql/. Some files are parts of others: batch.sql reads a batch's
 // copies, keys.sql names the keys that a statement is about, and text_order.sql guards a STRING order_by.
 //
 // Every CTE and column that a statement adds to a row starts with _source_, which no user's column can.

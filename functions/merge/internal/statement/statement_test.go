@@ -146,7 +146,7 @@ func TestTemplates(t *testing.T) {
 	part := Scope{Touched: withNull, Incoming: october(9), Changed: october(1, 2)}
 	some, scratch := Files{Objects: files}, orders.ID.WithSuffix("_scratch")
 	copies, search := RecordsInCopies([]string{"gs://work/rejects"}), Searches(stock)[2]
-	unfit, _ := Unfit(stock, 1000)
+	unfit := Unfit(stock, 1000)
 
 	repairOf := func(b Batch, replayed ...landing.Object) Repair {
 		r := Repair{Lake: b.Lake, Trial: trialOf(b.Lake), Named: b.ID.WithSuffix("_named"), Replaced: some, Read: some}
