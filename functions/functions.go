@@ -36,7 +36,7 @@ func (c *connection) get(ctx context.Context) (*cloud.Env, error) {
 	if c.env != nil {
 		return c.env, nil
 	}
-	endpoints := cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)}
+	endpoints := cloud.EndpointsFrom(os.Getenv)
 	// A forgotten variable must not send a local experiment to production.
 	if !endpoints.Sandboxed() && os.Getenv("K_SERVICE") == "" && os.Getenv("FRESHET_CLOUD") == "" {
 		return nil, fmt.Errorf("this is not Cloud Run and no sandbox is named; export %s and %s as in .freshet/dev.env of a running sandbox, "+

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/schema"
 )
 
@@ -109,7 +110,7 @@ func (o *outlook) shortenWindow() finding.Finding {
 	freed := o.timeTravel * (1 - float64(days(shortest))/float64(o.dataset.TimeTravelDays))
 	return o.alter(backuplog.ShortenWindow, fmt.Sprintf("max_time_travel_hours = %.0f", shortest.Std().Hours()), "time_travel: "+shortest.String(), freed*o.price,
 		fmt.Sprintf("%s %s %s in time travel and fail-safe (%s a month) for %s of data; %s of time travel instead of %dd frees %s (%s a month)",
-			o.dataset.Dataset, verb, Volume(retained), Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), Dollars(freed*o.price)))
+			o.dataset.Dataset, verb, Volume(retained), phrase.Dollars(retained*o.price), Volume(o.live), shortest, o.dataset.TimeTravelDays, Volume(freed), phrase.Dollars(freed*o.price)))
 }
 
 func (o *outlook) copyLessOften() finding.Finding {
@@ -118,7 +119,7 @@ func (o *outlook) copyLessOften() finding.Finding {
 	return finding.Finding{
 		Code: backuplog.CopyLessOften, Severity: finding.Warning, Subject: o.backup.Name, SavingUSD: new(tidy(now.TotalUSD - then.TotalUSD)),
 		Message: fmt.Sprintf("copying to %s every %s instead of %s frees %s of time travel and fail-safe, and saves %s a month; the copy is then up to %[2]s old",
-			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), Dollars(now.TotalUSD-then.TotalUSD)),
+			o.dataset.Dataset, then.Every, now.Every, Volume(now.RetainedGiB-then.RetainedGiB), phrase.Dollars(now.TotalUSD-then.TotalUSD)),
 		Next: fmt.Sprintf("write `every: %s` in backups.%s", then.Every, o.backup.Name),
 	}
 }
@@ -130,7 +131,7 @@ func (o *outlook) switchBilling(to config.Billing, now, then float64) finding.Fi
 	}
 	return o.alter(backuplog.SwitchBilling, fmt.Sprintf("storage_billing_model = '%s'", strings.ToUpper(string(to))), "billing: "+string(to), now-then,
 		fmt.Sprintf("%s %s %s a month, and %.0f%% less under %s billing (%s); a switch takes 24 hours and cannot be undone for 14 days",
-			o.dataset.Dataset, verb, Dollars(now), 100*(now-then)/now, to, Dollars(then)))
+			o.dataset.Dataset, verb, phrase.Dollars(now), 100*(now-then)/now, to, phrase.Dollars(then)))
 }
 
 // alter describes a change to a dataset. That of a destination concerns its backup, and must reach the configuration too.
@@ -151,7 +152,7 @@ func overBudget(backup *config.Backup, f Forecast) finding.Finding {
 	found := finding.Finding{
 		Code: backuplog.OverBudget, Severity: finding.Failure, Subject: backup.Name,
 		Message: fmt.Sprintf("backup %s will cost %s a month (data %s, time travel and fail-safe %s, transfer %s), over its budget of %s",
-			backup.Name, Dollars(f.TotalUSD), Dollars(f.LiveUSD), Dollars(f.RetainedUSD), Dollars(f.TransferUSD), Dollars(f.BudgetUSD)),
+			backup.Name, phrase.Dollars(f.TotalUSD), phrase.Dollars(f.LiveUSD), phrase.Dollars(f.RetainedUSD), phrase.Dollars(f.TransferUSD), phrase.Dollars(f.BudgetUSD)),
 		Next: fmt.Sprintf("raise backups.%s.max_monthly_usd", backup.Name),
 	}
 	if backup.BlockOverBudget {

@@ -15,7 +15,7 @@ import (
 type role string
 
 const (
-	lakeRole    role = "lake" // The jobs with any other label than those below write the lake table.
+	lakeRole    role = "lake"
 	errorsRole  role = ledger.ErrorsTask
 	changesRole role = ledger.ChangesTask
 	historyRole role = ledger.HistoryTask

@@ -9,7 +9,6 @@ import (
 
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
-	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 const (
@@ -121,9 +120,6 @@ func tidy(usd float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(usd, 'g', 12, 64), 64)
 	return rounded
 }
-
-// Dollars formats a sum to the cent, and does not pass off a small one as nothing.
-func Dollars(usd float64) string { return phrase.Dollars(usd) }
 
 // Volume formats a size in GiB, or in a smaller unit if it is under one.
 func Volume(gib float64) string {

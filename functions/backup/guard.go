@@ -237,9 +237,9 @@ func isOrdinary(table *bigquery.TableMetadata) bool {
 
 var restoreIt = finding.Remedy{Text: "restore the table from its copy"}
 
-// checkHistory reports false for a table whose old rows nothing can make again, and that is missing
+// checkOldRows reports false for a table whose old rows nothing can make again, and that is missing
 // or that Freshet has created anew since its copy was made.
-func (g *guard) checkHistory(id schema.TableID, table *bigquery.TableMetadata) bool {
+func (g *guard) checkOldRows(id schema.TableID, table *bigquery.TableMetadata) bool {
 	switch kept := g.copyOf(id); {
 	case kept.rows == 0:
 		return true

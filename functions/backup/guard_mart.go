@@ -58,7 +58,7 @@ func (g *guard) checkMarts(ctx context.Context) error {
 			repair = buildAgain(m)
 		}
 		g.count(id, table, building)
-		if !m.Kind.Accumulates() || g.checkHistory(id, table) {
+		if !m.Kind.Accumulates() || g.checkOldRows(id, table) {
 			g.judge(id, table, repair)
 		}
 	}

@@ -68,7 +68,7 @@ func (g *guard) checkSource(ctx context.Context, source *config.Source, roles ma
 			g.unsettle(id)
 		}
 		g.count(id, table, moved || writing)
-		if r == lakeRole || g.checkHistory(id, table) {
+		if r == lakeRole || g.checkOldRows(id, table) {
 			g.judge(id, table, repair)
 		}
 	}

@@ -194,12 +194,12 @@ func isStaging(cfg *config.Config, name string) bool {
 
 // onlyGrows reports whether merges never take rows from the table.
 func (v *verifier) onlyGrows(name string) bool {
-	source := v.feeder(name)
+	source := v.sourceWriting(name)
 	return source != nil && source.Mode.Promise().Replaces == config.ByKey && source.DeleteWhen == "" && source.Keep == 0 && !v.removing[source.Name]
 }
 
-// feeder is the source whose lake table has the name, if any.
-func (v *verifier) feeder(name string) *config.Source {
+// sourceWriting is the source whose lake table has the name, if any.
+func (v *verifier) sourceWriting(name string) *config.Source {
 	for _, source := range v.config.Sources {
 		if source.LakeID == sourceOf(v.config, v.backup).table(name) {
 			return source

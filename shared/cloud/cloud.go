@@ -38,6 +38,11 @@ type Endpoints struct {
 	Transport http.RoundTripper `json:"-"`
 }
 
+// EndpointsFrom reads them from the variables.
+func EndpointsFrom(getenv func(string) string) Endpoints {
+	return Endpoints{REST: getenv(RESTVariable), PubSub: getenv(PubSubVariable)}
+}
+
 // Sandboxed reports whether the endpoints stand in for Google Cloud.
 func (e Endpoints) Sandboxed() bool { return e.REST != "" || e.PubSub != "" }
 

@@ -126,7 +126,7 @@ func (a *app) open(ctx context.Context, cfg *config.Config) (*session, error) {
 	if !a.cloud {
 		return a.openSandbox(ctx, cfg, now)
 	}
-	endpoints := cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)}
+	endpoints := cloud.EndpointsFrom(os.Getenv)
 	if endpoints.Sandboxed() {
 		a.notef("target: project %s at %s, from %s", cfg.Project, endpoints.REST, cloud.RESTVariable)
 		if err := a.holdLifeline(ctx, endpoints.REST); err != nil {

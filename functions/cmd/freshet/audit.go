@@ -12,6 +12,7 @@ import (
 	"github.com/freshet-data/freshet/shared/backuplog"
 	"github.com/freshet-data/freshet/shared/config"
 	"github.com/freshet-data/freshet/shared/finding"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -88,7 +89,7 @@ func (a *app) printStorage(cfg *config.Config, datasets []backuplog.DatasetStora
 	var rows [][]string
 	add := func(name, settings string, s backuplog.Storage) {
 		rows = append(rows, []string{
-			name, size(s.LiveBytes), size(s.TimeTravelBytes), size(s.FailSafeBytes), backup.Dollars(s.LogicalUSD), backup.Dollars(s.PhysicalUSD), settings,
+			name, size(s.LiveBytes), size(s.TimeTravelBytes), size(s.FailSafeBytes), phrase.Dollars(s.LogicalUSD), phrase.Dollars(s.PhysicalUSD), settings,
 		})
 	}
 	for _, dataset := range datasets {

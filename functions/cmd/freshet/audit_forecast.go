@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshet-data/freshet/functions/backup"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/phrase"
 )
 
 // forecastFlags describe a copy that need not exist.
@@ -40,7 +42,7 @@ func (f textFlag) String() string {
 }
 
 func (f *forecastFlags) declare(command *cobra.Command) {
-	f.every, f.timeTravel = config.Duration(2*config.LeastCopyInterval), config.Duration(config.LongestTimeTravel)
+	f.every, f.timeTravel = config.Duration(24*time.Hour), config.Duration(config.LongestTimeTravel)
 	flags := command.Flags()
 	flags.Var(textFlag{&f.size, "size"}, "size", "physical (compressed) bytes that each copy overwrites, such as 100GiB")
 	flags.Var(textFlag{&f.every, "duration"}, "every", "interval between copies")
@@ -130,13 +132,13 @@ func (a *app) printForecast(f backup.Forecast) {
 		live = size(f.LogicalBytes) + " logical"
 	}
 	rows := [][]string{
-		{"live data", live, backup.Dollars(f.LiveUSD)},
-		{"time travel and fail-safe", backup.Volume(f.RetainedGiB), backup.Dollars(f.RetainedUSD)},
-		{"transfer across regions", backup.Volume(f.TransferGiB), backup.Dollars(f.TransferUSD)},
-		{"total", "", backup.Dollars(f.TotalUSD)},
+		{"live data", live, phrase.Dollars(f.LiveUSD)},
+		{"time travel and fail-safe", backup.Volume(f.RetainedGiB), phrase.Dollars(f.RetainedUSD)},
+		{"transfer across regions", backup.Volume(f.TransferGiB), phrase.Dollars(f.TransferUSD)},
+		{"total", "", phrase.Dollars(f.TotalUSD)},
 	}
 	if f.BudgetUSD > 0 {
-		rows = append(rows, []string{"budget", "", backup.Dollars(f.BudgetUSD)})
+		rows = append(rows, []string{"budget", "", phrase.Dollars(f.BudgetUSD)})
 	}
 	a.printTable(headings("ITEM", "#SIZE", "#A MONTH"), rows)
 }

@@ -34,7 +34,7 @@ type attachment struct {
 }
 
 // connect has the sandbox read its configuration again, and returns clients that follow its clock.
-func (c *control) connect(ctx context.Context, a *app, cfg *config.Config, now time.Time, log io.Writer) (*cloud.Env, attachment, error) {
+func (c *control) connect(ctx context.Context, a *app, cfg *config.Config, now time.Time) (*cloud.Env, attachment, error) {
 	query := url.Values{}
 	if !now.IsZero() {
 		query.Set("now", now.Format(time.RFC3339Nano))
@@ -48,7 +48,7 @@ func (c *control) connect(ctx context.Context, a *app, cfg *config.Config, now t
 		return nil, attached, err
 	}
 	ahead := time.Until(attached.Now)
-	env, err := cloud.Connect(ctx, cfg, c.endpoints, a.logger(log))
+	env, err := cloud.Connect(ctx, cfg, c.endpoints, a.logger(io.Discard))
 	if err == nil {
 		env.Now = func() time.Time { return time.Now().Add(ahead).Round(0) }
 	}

@@ -42,7 +42,7 @@ func (a *app) doctor(ctx context.Context, s *session, name string, tries bool) e
 	var admin *doctor.Admin
 	if a.cloud {
 		var err error
-		admin, err = doctor.Connect(ctx, cloud.Endpoints{REST: os.Getenv(cloud.RESTVariable), PubSub: os.Getenv(cloud.PubSubVariable)})
+		admin, err = doctor.Connect(ctx, cloud.EndpointsFrom(os.Getenv))
 		if err != nil {
 			return err
 		}

@@ -147,7 +147,7 @@ func (a *app) attach(ctx context.Context, cfg *config.Config, now time.Time, run
 	if err := a.holdLifeline(ctx, running.endpoints.REST); err != nil {
 		return nil, err
 	}
-	env, attached, err := running.connect(ctx, a, cfg, now, io.Discard)
+	env, attached, err := running.connect(ctx, a, cfg, now)
 	if err != nil {
 		return nil, err
 	}

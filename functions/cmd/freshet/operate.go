@@ -67,7 +67,7 @@ func (s *session) setPaused(ctx context.Context, names []string, paused bool) ([
 }
 
 func alertNames(cfg *config.Config) []string {
-	return slices.Concat(sourceNames(cfg), slices.Sorted(maps.Keys(cfg.Marts)), slices.Sorted(maps.Keys(cfg.Backups)))
+	return slices.Concat(plannedNames(cfg), backupNames(cfg))
 }
 
 func (a *app) muteCommand() *cobra.Command {

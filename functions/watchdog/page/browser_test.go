@@ -50,13 +50,7 @@ func pageOf(t *testing.T, rows ...watchdog.Row) Page {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shown := Page{Config: cfg, Refresh: 30 * time.Second, Report: watchdog.Report{Layers: rows}}
-	for _, row := range rows {
-		if len(row.Days) > 0 {
-			shown.Calendars = append(shown.Calendars, drawCalendar(row))
-		}
-	}
-	return shown
+	return Page{Config: cfg, Refresh: 30 * time.Second, Report: watchdog.Report{Layers: rows}}
 }
 
 func serving(t *testing.T, shown Page) http.HandlerFunc {

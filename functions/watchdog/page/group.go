@@ -85,7 +85,7 @@ func (p Page) Groups() []group {
 		} else if row.Layer == watchdog.Backup {
 			groups[i].Cost = p.BackupCosts[row.Name]
 		} else if len(row.Days) > 0 {
-			groups[i].Calendar = &p.Calendars[slices.IndexFunc(p.Calendars, func(c calendar) bool { return c.Name == row.Name })]
+			groups[i].Calendar = new(drawCalendar(row))
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b group) int {

@@ -41,7 +41,6 @@ type Page struct {
 	Sandboxed bool
 	// Wide and Narrow are the same graph, laid out for a desk and for a phone.
 	Wide, Narrow drawing
-	Calendars    []calendar
 	Activity     activity
 	Storage      storage
 }
@@ -54,16 +53,10 @@ func Gather(ctx context.Context, env *cloud.Env, report watchdog.Report) Page {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	nodes := graphOf(env.Config, report)
-	p := Page{
+	return Page{
 		Config: env.Config, Report: report, Sandboxed: env.Sandboxed, Wide: drawWide(nodes), Narrow: drawNarrow(nodes),
 		Activity: readActivity(ctx, env), Storage: readStorage(ctx, env),
 	}
-	for _, row := range report.Layers {
-		if len(row.Days) > 0 {
-			p.Calendars = append(p.Calendars, drawCalendar(row))
-		}
-	}
-	return p
 }
 
 // Render writes the page.
@@ -73,7 +66,7 @@ func (p Page) Render(w io.Writer) error {
 		"formatTime": formatTime, "count": humanize.Comma, "glyph": glyph, "anchor": anchor, "prose": prose, "concerns": concerns, "state": stateOf,
 		"size":    func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 		"words":   inWords,
-		"counted": phrase.Counted[int64], "few": phrase.Counted[int], "dollars": phrase.Dollars,
+		"counted": phrase.Counted[int64], "countedInt": phrase.Counted[int], "dollars": phrase.Dollars,
 		"statementIn": statementIn, "withoutStatement": withoutStatement,
 		"command": func(words ...string) string { return p.Flags.Complete(finding.NewCommand(words...)) },
 		// The page's age goes by the real clock, whatever the sandbox's says.
