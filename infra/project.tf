@@ -2,9 +2,8 @@
 
 locals {
   backup_projects = toset([for backup in local.backups : backup.project])
-  other_projects  = setsubtract(local.backup_projects, [local.project])
 
-  apis = { for project in setunion([local.project], local.other_projects) : project => concat(
+  apis = { for project in setunion([local.project], local.backup_projects) : project => concat(
     ["bigquery", "bigquerydatatransfer", "iam"],
     local.makes_agents ? ["workloadidentity"] : [],
     project != local.project ? [] : [

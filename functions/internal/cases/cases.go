@@ -28,7 +28,6 @@ const (
 
 // Case is one folder below tests/.
 type Case struct {
-	Name string
 	// Given is the folder that mirrors the bucket, or empty if there is none.
 	Given string
 	// Setup is SQL that runs first, such as to fill a declared table.
@@ -68,7 +67,7 @@ func exists(path string) bool {
 
 // Read returns the named case. One that expects nothing is an error, as it could not fail.
 func Read(cfg *config.Config, name string) (Case, error) {
-	c, folder := Case{Name: name}, Folder(cfg, name)
+	c, folder := Case{}, Folder(cfg, name)
 	if given := filepath.Join(folder, givenFolder); exists(given) {
 		c.Given = given
 	}

@@ -182,7 +182,7 @@ func (c call) definesTable() {
 }
 
 var (
-	// Freshet names every table in full, in backticks. The describes before a name say what becomes of it.
+	// Freshet names every table in full, in backticks. The words before a name say what becomes of it.
 	tableInSQL       = regexp.MustCompile("(?:\\b(MERGE|INSERT|UPDATE|DELETE|CREATE|DROP|ALTER|TRUNCATE)[A-Z ]*)?`([\\w-]+)\\.(\\w+)\\.(\\w+)`")
 	storageViewInSQL = regexp.MustCompile("`([\\w-]+)`\\.`region-[\\w-]+`\\.INFORMATION_SCHEMA\\.TABLE_STORAGE")
 

@@ -33,10 +33,9 @@ func (e *exam) tables(ctx context.Context) (found []table) {
 		table *bigquery.TableMetadata
 		err   error
 	}
-	lookups := make([]lookup, len(ids))
-	_ = parallel.Each(ctx, ids, func(ctx context.Context, i int, id schema.TableID) error { // Each keeps its own error.
-		lookups[i].table, lookups[i].err = client.Table(ctx, id)
-		return nil
+	lookups := parallel.Map(parallel.Calls, ids, func(id schema.TableID) (l lookup) {
+		l.table, l.err = client.Table(ctx, id)
+		return l
 	})
 	for i, id := range ids {
 		s, t := e.about(Tables, id.String()), table{id, lookups[i].table}

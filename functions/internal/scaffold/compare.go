@@ -46,7 +46,7 @@ func (s *survey) compare(t *table, source *config.Source) error {
 		d.Follows = follows
 		return append(all, d)
 	}
-	_, hasTimes := t.feed.timedLayout()
+	timed := t.feed.timedPath()
 	for _, sampled := range t.feed.sampled {
 		days = start(days, sampled.follows)
 		samples := s.samplesOf(sampled)
@@ -66,19 +66,19 @@ func (s *survey) compare(t *table, source *config.Source) error {
 		}
 	}
 	names := []string{t.Source.Name, strings.Trim(tableName.FindString(path.Base(t.feed.Objects[0].Name)), "_")}
-	t.verdict, t.isTimed = meaning.Judge(names, days), hasTimes && t.feed.namesClocks()
+	t.verdict, t.timedPath = meaning.Judge(names, days), when(t.feed.namesClocks(), timed)
 	if len(pieces) == len(days) {
 		return nil
 	}
 	switch byPiece := meaning.Judge(names, pieces); {
-	case byPiece.Mode == config.Latest && hasTimes:
-		t.verdict, t.isTimed = byPiece, true
+	case byPiece.Mode == config.Latest && timed != "":
+		t.verdict, t.timedPath = byPiece, timed
 	case byPiece.Mode == config.Latest:
-		t.verdict, t.isTimed = byPiece.Unordered("the files of a day repeat each other, and no time in their names says which is the newest"), false
+		t.verdict, t.timedPath = byPiece.Unordered("the files of a day repeat each other, and no time in their names says which is the newest"), ""
 	case byPiece.Mode == config.Merge && !byPiece.InDoubt && t.verdict.Mode != config.Latest:
 		t.verdict = byPiece
 	default:
-		t.isTimed = false
+		t.timedPath = ""
 	}
 	return nil
 }

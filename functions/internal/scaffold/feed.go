@@ -37,7 +37,6 @@ func (f *feed) isShared() bool { return len(f.rivals) > 0 }
 
 // delivery is the files of one day, or one file where names have no day.
 type delivery struct {
-	ledger.Snapshot
 	files []landing.Object
 	// follows is as in meaning.Delivery, and isPartial says that it has more files.
 	follows, isPartial bool
@@ -97,7 +96,7 @@ func deliveriesOf(objects []landing.Object, place func(landing.Object) ledger.Sn
 		files[of] = append(files[of], object)
 	}
 	for _, of := range slices.SortedFunc(maps.Keys(files), ledger.Snapshot.Compare) {
-		byBranch[of.Branch] = append(byBranch[of.Branch], delivery{Snapshot: of, files: files[of]})
+		byBranch[of.Branch] = append(byBranch[of.Branch], delivery{files: files[of]})
 	}
 	for _, branch := range slices.Sorted(maps.Keys(byBranch)) {
 		branches = append(branches, byBranch[branch])

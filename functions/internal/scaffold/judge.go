@@ -74,7 +74,6 @@ func (s *survey) judge(t *table) error {
 
 func (p *Proof) add(name string, summary report.Summary, err error) error {
 	const keptReasons = 3
-	p.Files++
 	if _, isRefused := errors.AsType[*report.Refusal](err); isRefused {
 		p.Refusals = append(p.Refusals, fmt.Sprintf("%s: %s", path.Base(name), private.Reveal(err)))
 		return nil

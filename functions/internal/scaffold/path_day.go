@@ -28,14 +28,14 @@ func (f *feed) namesClocks() bool {
 	return f.hourColumn() != "" || dateAndClock.MatchString(f.Objects[len(f.Objects)-1].Name)
 }
 
-// timedLayout has {time} in its path, if the names have a place for it.
-func (f *feed) timedLayout() (layout config.Source, hasTime bool) {
-	tree := newTree(f)
+// timedPath has {time} in it. It is empty if the names have no place for one.
+func (f *feed) timedPath() string {
+	tree, layout := newTree(f), config.Source{}
 	tree.namesFile, tree.wantsTime = true, true
 	tree.apply(&layout)
-	layout.Name, layout.Prefix, layout.Columns.Fields = f.layout.Name, f.layout.Prefix, layout.Columns.Fields.Union(anyColumn)
+	layout.Prefix, layout.Columns.Fields = f.layout.Prefix, layout.Columns.Fields.Union(anyColumn)
 	_, _, err := Draft{Source: layout}.resolve()
-	return layout, err == nil && strings.Contains(layout.Path, "{time}")
+	return when(err == nil && strings.Contains(layout.Path, "{time}"), layout.Path)
 }
 
 // withDate returns the template of a level that has a date in most of its texts, or else "".

@@ -53,9 +53,8 @@ func (s *survey) place(t *table) error {
 
 // placeSnapshots names the file in the path, so that no other can join a snapshot, and the time if there is one.
 func (t *table) placeSnapshots() {
-	if t.isTimed {
-		timed, _ := t.feed.timedLayout()
-		t.Source.Layout, t.Source.Path = timed.Layout, timed.Path
+	if t.timedPath != "" {
+		t.Source.Layout, t.Source.Path = "", t.timedPath
 		t.Source.Columns.Fields = t.Source.Columns.Fields.Without(func(f schema.Field) bool { return f.Name == t.feed.hourColumn() })
 		return
 	}

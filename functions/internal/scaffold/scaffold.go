@@ -33,7 +33,6 @@ type Draft struct {
 
 // Proof sums up the screening of some files.
 type Proof struct {
-	Files          int
 	Rows, Rejected int64
 	// Reasons explain the first rejected rows, and each refused file. They may quote values.
 	Reasons, Refusals []string

@@ -77,8 +77,8 @@ type table struct {
 	// isOutdated says that settings have been added since the proposal.
 	isOutdated bool
 	verdict    meaning.Verdict
-	// isTimed says that a time in the names tells a day's deliveries apart.
-	isTimed bool
+	// timedPath is set if a time in the names tells a day's deliveries apart.
+	timedPath string
 	// err is why it can have no source.
 	err error
 }
@@ -152,7 +152,7 @@ func (s *survey) findFeeds() ([]*feed, error) {
 			found = append(found, f)
 		}
 	}
-	return found, cmp.Or(append(failures, nil)...)
+	return found, cmp.Or(failures...)
 }
 
 // probe reads the largest of the last few objects, or failing that the next.

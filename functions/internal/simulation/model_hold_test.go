@@ -20,7 +20,7 @@ const (
 	noMarker        holdKind = "no_marker"
 )
 
-// The days of October that ordinary traffic leaves alone. A schedule begins on the first, and never comes near the last.
+// The days of October that ordinary traffic leaves alone. A schedule begins on usualFolder, and never comes near futureFolder.
 const (
 	usualFolder  = 11
 	nextFolder   = 12

@@ -1,4 +1,5 @@
-# The pipeline of one check. Its buckets and its work dataset are set in pipeline.go, because no user may share them so.
+# The pipeline of one check. Its buckets and its work dataset are set in pipeline.go, because a configuration
+# may not use one bucket for both, or keep its tables in the work dataset.
 project: {{printf "%q" .Config.Project}}
 location: {{printf "%q" .Config.Location}}
 region: unused

@@ -101,7 +101,7 @@ func Sort(objects []landing.Object, probe Probe) (s Sorting) {
 	var all []Feed
 	for _, object := range objects {
 		switch {
-		case !landing.HoldsData(new(config.Source), strings.ReplaceAll(object.Name, "__HIVE", "HIVE")):
+		case !landing.HoldsData(new(config.Source), strings.ReplaceAll(object.Name, "__HIVE", "HIVE")): // Hive's folder for NULL holds data, despite its underscores.
 			s.PassedOver = Add(s.PassedOver, "a marker or a temporary file", object)
 		case notData.MatchString(path.Base(object.Name)):
 			s.PassedOver = Add(s.PassedOver, "not data, by its name", object)

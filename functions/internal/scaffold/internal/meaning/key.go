@@ -99,7 +99,7 @@ func (e *evidence) identifiesVersions(id int) bool {
 }
 
 func (e *evidence) isOwnKey(key []int) bool {
-	return len(key) == 1 && e.fitnessOf(key[0]) == ownID && !e.numbersLines(key)
+	return len(key) == 1 && e.fitnessOf(key[0]) == ownID && !e.numbersLines(key[0])
 }
 
 func isSubset(some, all []int) bool {
@@ -113,14 +113,14 @@ func (e *evidence) namesOf(columns []int) (names []string) {
 	return names
 }
 
-// numbersLines reports whether a key only counts the rows of each delivery from the same start.
-func (e *evidence) numbersLines(key []int) bool {
-	return len(key) == 1 && !slices.ContainsFunc(e.deliveries, func(d *Delivery) bool {
-		for row, rank := range d.ranks[key[0]] {
+// numbersLines reports whether a column only counts the rows of each delivery from the same start.
+func (e *evidence) numbersLines(column int) bool {
+	return !slices.ContainsFunc(e.deliveries, func(d *Delivery) bool {
+		for row, rank := range d.ranks[column] {
 			if rank != float64(row+1) && rank != float64(row) {
 				return true
 			}
 		}
-		return d.ranks[key[0]] == nil && d.rows > 0
+		return d.ranks[column] == nil && d.rows > 0
 	})
 }
