@@ -96,7 +96,7 @@ func (a *alteration) alterColumn(action googlesql.Action) error {
 		column.Name, a.renamed[action.NewName] = action.NewName, original
 	case googlesql.SetColumnType:
 		if (column.Mode == columns.Repeated) != (action.Field.Mode == columns.Repeated) || !columns.CanWiden(&column, action.Field) {
-			return fault.InvalidQuery.Errorf("ALTER TABLE ALTER COLUMN SET DATA TYPE requires that the existing column type (%s) is assignable to the new type (%s)", column.Type, action.Field.Type)
+			return fault.InvalidQuery.Errorf("ALTER TABLE ALTER COLUMN SET DATA TYPE requires that the existing column type (%s) is assignable to the new type (%s), with no smaller length or precision", column.Type, action.Field.Type)
 		}
 		fields[at] = retyped(column, action.Field)
 	default:

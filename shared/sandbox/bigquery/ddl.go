@@ -79,6 +79,9 @@ func (s *statementRun) createTable(id tableID, old *table) (performed string, er
 		return "", alreadyExists(id)
 	}
 	meta, rows, err := s.declaredTable()
+	if err == nil {
+		err = s.tx.resolveView(id, &meta) // A view cannot see the script's temporary tables and variables.
+	}
 	if err == nil && rows != "" {
 		err = s.server.quotas.spend(tableModifications, id.String())
 	}
@@ -160,7 +163,10 @@ func (s *statementRun) temporaryDDL(old *table) (performed string, err error) {
 		return "", err
 	}
 	s.temporary[name] = t
-	return ddlCreate, s.tx.dropStorage(old)
+	if old != nil {
+		return ddlReplace, s.tx.dropStorage(old)
+	}
+	return ddlCreate, nil
 }
 
 func (s *statementRun) datasetDDL(id datasetID) (performed string, err error) {

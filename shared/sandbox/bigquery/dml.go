@@ -3,7 +3,6 @@ package bigquery
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,13 +17,6 @@ import (
 type conflict struct{ table tableID }
 
 func (c conflict) Error() string { return "concurrent update of table " + c.table.String() }
-
-var mutatingClause = regexp.MustCompile(`(?i)\bTHEN\s+(UPDATE\s+SET|DELETE)\b`)
-
-// mayMutate reports whether the statement has an UPDATE or DELETE clause, which Google bills for.
-func (s *statementRun) mayMutate() bool {
-	return s.kind == googlesql.Update || s.kind == googlesql.Delete || s.kind == googlesql.Merge && mutatingClause.MatchString(s.source.Text)
-}
 
 func (s *statementRun) target() *table { return s.names.found[s.statement.Target.ID].table }
 
@@ -117,9 +109,9 @@ func (s *statementRun) changeRows(t *table) (*rowChange, error) {
 	switch {
 	case s.kind == googlesql.Truncate, s.dropsPartitions(t, change):
 		s.cost = cost{}
-	case s.mayMutate() && t.Meta.TimePartitioning == nil:
+	case s.statement.Mutates && t.Meta.TimePartitioning == nil:
 		s.cost.bytes += t.partitionBytes([]partitionID{wholeTable})
-	case s.mayMutate():
+	case s.statement.Mutates:
 		s.cost.bytes += t.partitionBytes(change.touched)
 	}
 	return change, err

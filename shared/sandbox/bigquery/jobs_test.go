@@ -120,6 +120,7 @@ func TestBytesProcessed(t *testing.T) {
 		{"MERGE lake.daily" + source + " WHEN NOT MATCHED THEN INSERT ROW", 1000 * 8},
 		{"MERGE lake.daily" + source + " WHEN MATCHED THEN UPDATE SET s = b.s", 1000*8 + 100*21},
 		{"MERGE lake.daily" + source + " AND t.d = '2026-01-02' WHEN MATCHED THEN UPDATE SET s = b.s", 100*16 + 100*21},
+		{"MERGE lake.daily" + source + " WHEN MATCHED THEN -- newer\n UPDATE SET s = b.s", 1000*8 + 100*21},
 		{"MERGE lake.plain" + source + " WHEN MATCHED THEN UPDATE SET s = b.s", 1000*8 + 1000*21},
 		{"CREATE TABLE lake.copied COPY lake.daily", 0},
 		{"DELETE lake.copied WHERE d BETWEEN '2026-01-02' AND '2026-01-03'", 0},

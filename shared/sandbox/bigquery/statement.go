@@ -54,7 +54,7 @@ func (s *statementRun) prepare() (err error) {
 // estimate is the cost as known beforehand: every partition that DML scans may be rewritten.
 func (s *statementRun) estimate() cost {
 	estimate := costOf(s.reads)
-	if s.mayMutate() {
+	if s.statement.Mutates {
 		if at := slices.IndexFunc(s.reads, func(r *tableRead) bool { return r.compiled.ID == s.statement.Target.ID }); at >= 0 {
 			estimate.bytes += s.reads[at].table.partitionBytes(s.reads[at].partitions)
 		}
@@ -164,7 +164,7 @@ func (s *statementRun) dryRunStatistics() bq.JobStatistics2 {
 	statistics.TotalBytesProcessed, statistics.TotalBytesProcessedAccuracy = s.estimate().bytes, "PRECISE"
 	if slices.ContainsFunc(s.reads, (*tableRead).isExternal) {
 		statistics.TotalBytesProcessedAccuracy = "LOWER_BOUND"
-	} else if s.mayMutate() {
+	} else if s.statement.Mutates {
 		statistics.TotalBytesProcessedAccuracy = "UPPER_BOUND"
 	}
 	if len(s.statement.Schema) > 0 {

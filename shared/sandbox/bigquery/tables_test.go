@@ -155,6 +155,8 @@ func TestDDL(t *testing.T) {
 	s.wantRows("SELECT loud FROM lake.w", "[k!]")
 	s.run("CREATE TABLE lake.nested (r ARRAY<STRUCT<a INT64 NOT NULL>>, s STRING(2))")
 	for sql, message := range map[string]string{
+		"DECLARE x INT64; CREATE VIEW lake.z AS SELECT x AS n":                  "Unrecognized name: x",
+		"CREATE TEMP TABLE x (n INT64); CREATE VIEW lake.z AS SELECT * FROM x":  "must be qualified with a dataset",
 		"CREATE TABLE lake.t (n INT64)":                                         "Already Exists",
 		"CREATE OR REPLACE TABLE lake.t PARTITION BY d AS SELECT * FROM lake.c": "different partitioning spec",
 		"CREATE OR REPLACE TABLE lake.v AS SELECT 1 AS n":                       "currently has type VIEW",

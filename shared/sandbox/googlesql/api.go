@@ -122,6 +122,8 @@ type Statement struct {
 	SQL string
 	// Target is the table that DML changes.
 	Target *Table
+	// Mutates says that DML has an UPDATE or DELETE clause.
+	Mutates bool
 	// DDL is set for every CREATE, ALTER and DROP.
 	DDL *DDL
 	// Scans has an entry for each time a table is read, views expanded and DML's target included.

@@ -76,7 +76,8 @@ func (r *renderer) changing(kind Kind, t *target, rel relation, clauses []clause
 		plan.duplicates = "SELECT 1 FROM " + changesTable + " WHERE row_id IS NOT NULL GROUP BY row_id HAVING count(*) > 1 AND count(action) > 0 LIMIT 1"
 	}
 	partitioned := after != "NULL"
-	return &Statement{Kind: kind, Target: t.table, exec: func(ctx context.Context, conn Conn) (*Changes, error) {
+	mutates := kind != Truncate && slices.ContainsFunc(clauses, func(c clause) bool { return c.action != Insert })
+	return &Statement{Kind: kind, Target: t.table, Mutates: mutates, exec: func(ctx context.Context, conn Conn) (*Changes, error) {
 		return attempt(func() *Changes { return plan.run(ctx, conn, partitioned) })
 	}}
 }

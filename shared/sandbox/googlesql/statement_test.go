@@ -85,6 +85,8 @@ func TestErrors(t *testing.T) {
 	for script, want := range map[string]googlesql.Error{
 		"SELECT 1;\n  SELECT nope":              {Message: "Unrecognized name: nope", Line: 2, Column: 10},
 		"SELECT 1; SELECT 1,\n nope":            {Message: "Unrecognized name: nope", Line: 2, Column: 2},
+		"SELECT 1;\n\tSELECT nope":              {Message: "Unrecognized name: nope", Line: 2, Column: 16},
+		"SELECT 1;\n\tSET nope = 1":             {Message: "Undeclared variable: nope", Line: 2, Column: 13},
 		"SELECT 1;\nSELECT (":                   {Message: "Syntax error: Unexpected end of script", Line: 2, Column: 9},
 		"SELECT * FROM `p.lake`.gone":           {Reason: googlesql.NotFound, Message: "Table not found: p.lake.gone", Line: 1, Column: 15, Table: googlesql.Path{"p", "lake", "gone"}},
 		"SELECT * FROM lake.SALES":              {Reason: googlesql.NotFound, Message: "Table not found: lake.SALES", Line: 1, Column: 15, Table: googlesql.Path{"lake", "SALES"}},

@@ -65,15 +65,21 @@ func children(node gsql.ASTNode) []gsql.ASTNode {
 	return nodes
 }
 
+const tabWidth = 8
+
 // sourceOf cuts a node's text out of the source that it was parsed from.
 func sourceOf(node gsql.ASTNode, src Source) Source {
 	start := get(get(node.StartLocation()).GetByteOffset())
 	end := get(get(node.EndLocation()).GetByteOffset())
 	out := Source{Text: src.Text[start:end], Line: max(src.Line, 1), Column: max(src.Column, 1)}
 	for _, r := range src.Text[:start] {
-		out.Column++
-		if r == '\n' {
+		switch r {
+		case '\n':
 			out.Line, out.Column = out.Line+1, 1
+		case '\t': // The analyzer counts as a terminal does.
+			out.Column += tabWidth - (out.Column-1)%tabWidth
+		default:
+			out.Column++
 		}
 	}
 	return out
