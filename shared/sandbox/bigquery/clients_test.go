@@ -45,7 +45,7 @@ func TestAJobNamesTheTableThatItWrote(t *testing.T) {
 func TestAQuerysRowsAreInAnAnonymousTableForADay(t *testing.T) {
 	s := start(t, bigquery.Options{})
 	var table *client.Table
-	// The most rows are too many to save with their job.
+	// 20,000 rows are too many to save with their job.
 	for _, count := range []int{0, 3, 20_000} {
 		table = s.destinationOf(fmt.Sprintf("SELECT n FROM UNNEST(GENERATE_ARRAY(1, %d)) AS n ORDER BY n", count))
 		meta, err := table.Metadata(t.Context())
@@ -73,12 +73,12 @@ func TestAQuerysRowsAreInAnAnonymousTableForADay(t *testing.T) {
 func TestBooleanParametersInAnyCase(t *testing.T) {
 	s := start(t, bigquery.Options{})
 	s.run("CREATE SCHEMA _hidden")
-	s.run("CREATE TABLE lake.t AS SELECT TIMESTAMP '1970-01-01 00:00:01.5' AS t")
+	s.run("CREATE TABLE lake.t AS SELECT TIMESTAMP '1970-01-01 00:00:01.5' AS t, TIMESTAMP '9999-12-31 23:59:59.999999' AS last, TIMESTAMP '1969-12-31 23:59:59.5' AS early")
 	s.finish(s.submit("j", "SELECT * FROM lake.t"))
 	for path, part := range map[string]string{
 		"queries/j?location=" + tokyo + "&formatOptions.useInt64Timestamp=True": `"1500000"`,
 		"datasets/lake/tables/t/data?formatOptions.useInt64Timestamp=TRUE":      `"1500000"`,
-		"datasets/lake/tables/t/data?formatOptions.useInt64Timestamp=False":     `"1.500000"`,
+		"datasets/lake/tables/t/data?formatOptions.useInt64Timestamp=False":     `"1.500000"},{"v":"253402300799.999999"},{"v":"-0.500000"`,
 		"datasets?all=True": "_hidden",
 	} {
 		answer := httptest.NewRecorder()

@@ -165,10 +165,8 @@ func splitURI(uri string) (bucket, pattern string, err error) {
 		return "", "", fault.Invalid.Errorf("Source URI must be a Google Cloud Storage location: %s", uri)
 	case strings.Count(pattern, "*") > 1:
 		return "", "", fault.Invalid.Errorf("Using multiple asterisks in Google Cloud Storage source URI is not supported: %s", uri)
-	case strings.Contains(pattern, "//"):
-		pattern = repeatedSlashes.ReplaceAllString(pattern, "/")
 	}
-	return bucket, pattern, nil
+	return bucket, repeatedSlashes.ReplaceAllString(pattern, "/"), nil
 }
 
 // tableFiles lists what an external table reads now, with the values of its Hive keys.

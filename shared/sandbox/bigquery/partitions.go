@@ -54,7 +54,7 @@ func (t *table) rows() (total int64) {
 	return total
 }
 
-// partitionColumn returns the column's DuckDB name, and the unit as date_trunc formats it.
+// partitionColumn returns the column's DuckDB name, and the unit as date_trunc names it.
 func (t *table) partitionColumn() (column, unit string) {
 	return columns.Name(t.Meta.TimePartitioning.Field), strings.ToLower(t.Meta.TimePartitioning.Type)
 }

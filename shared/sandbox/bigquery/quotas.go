@@ -81,9 +81,9 @@ func (q *quotas) spendDML(id tableID) error {
 	if err := q.spend(dmlStatements, id.String()); err != nil {
 		return err
 	}
-	unlimited := tableUpdates
-	unlimited.count += dmlStatements.count
-	return q.spend(unlimited, id.String())
+	raised := tableUpdates
+	raised.count += dmlStatements.count
+	return q.spend(raised, id.String())
 }
 
 // awaitTurn waits until a mutating statement may run on the table, and reports whether it had to.

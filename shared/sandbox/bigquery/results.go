@@ -59,7 +59,7 @@ func (r result) from(start int64) iter.Seq2[wireRow, error] {
 // readRows runs a query. Its rows go to a file once they are too many to save with the job.
 func (tx *session) readRows(query string, fields []*columns.Field) (result, error) {
 	found, size := result{Schema: &bq.TableSchema{Fields: fields}}, 0
-	err := googlesql.VisitRows(tx.ctx, tx.conn, query, fields, googlesql.Int64Micros, func(row *bq.TableRow) error {
+	err := googlesql.VisitRows(tx.ctx, tx.conn, query, fields, func(row *bq.TableRow) error {
 		// Google's own types marshal by reflection, many times slower.
 		plain := wireRecord[any]{F: make([]wireCell[any], len(row.F))}
 		for k, cell := range row.F {

@@ -22,7 +22,7 @@ const (
 	compactEvery = 64
 )
 
-// Both tables only grow inside a job's transaction. An update in place would make DuckDB
+// Both logs only grow inside a job's transaction. An update in place would make DuckDB
 // refuse jobs that overlap, even where BigQuery lets both commit.
 const createStore = `
 BEGIN;

@@ -295,7 +295,7 @@ func (s *Server) delete(w http.ResponseWriter, r *http.Request) {
 
 func reply[T any](w http.ResponseWriter, resource T) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(resource) // The client has gone.
+	_ = json.NewEncoder(w).Encode(resource) // A client that has gone needs no answer.
 }
 
 func refuse(w http.ResponseWriter, status int, format string, args ...any) {

@@ -116,10 +116,10 @@ func (s *session) options() *gsql.AnalyzerOptions {
 
 // analyze resolves a parsed statement.
 func (s *session) analyze(statement *syntax) gsql.ResolvedStatementNode {
-	catalog, missing := s.catalogFor(statement.tables)
+	catalog := s.catalogFor(statement.tables)
 	out, err := gsql.AnalyzeStatementFromParserAST(statement.node.(gsql.ASTStatementNode), s.options(), statement.script.Text, catalog, s.types)
 	if err != nil {
-		panic(abort{s.explain(positioned(err, statement.script), missing)})
+		panic(abort{s.explain(positioned(err, statement.script))})
 	}
 	return get(hold(s, out).ResolvedStatement())
 }
@@ -128,13 +128,12 @@ func (s *session) analyze(statement *syntax) gsql.ResolvedStatementNode {
 func (s *session) analyzeExpression(src Source, options *gsql.AnalyzerOptions) gsql.ResolvedExprNode {
 	parsed, err := gsql.ParseExpression(src.Text, s.parserOptions())
 	var catalog gsql.CatalogNode = s.builtins
-	var missing []Path
 	if err == nil { // otherwise the analyzer reports the same fault, with its position
-		catalog, missing = s.catalogFor(tablePaths(get(hold(s, parsed).Expression())))
+		catalog = s.catalogFor(tablePaths(get(hold(s, parsed).Expression())))
 	}
 	out, err := gsql.AnalyzeExpression(src.Text, options, catalog, s.types)
 	if err != nil {
-		panic(abort{s.explain(positioned(err, src), missing)})
+		panic(abort{s.explain(positioned(err, src))})
 	}
 	return get(hold(s, out).ResolvedExpr())
 }
@@ -153,7 +152,7 @@ var (
 )
 
 // explain classifies an error of the analyzer.
-func (s *session) explain(e *Error, missing []Path) error {
+func (s *session) explain(e *Error) error {
 	if bigQueryOnly.MatchString(e.Message) {
 		e.Reason, e.Message = Unsupported, unsupportedPrefix+e.Message
 	}
@@ -169,9 +168,6 @@ func (s *session) explain(e *Error, missing []Path) error {
 		return err
 	}
 	e.Reason, e.Message, e.Table = NotFound, "Table not found: "+name, splitPath([]string{name})
-	if i := slices.IndexFunc(missing, func(p Path) bool { return p.String() == name }); i >= 0 {
-		e.Table = missing[i]
-	}
 	return e
 }
 
@@ -192,12 +188,11 @@ func (s *session) find(path Path) *Table {
 	return found.table
 }
 
-// catalogFor builds the analyzer's catalog for the names in one tree, and lists those it could not find.
-func (s *session) catalogFor(tables [][]string) (gsql.CatalogNode, []Path) {
+// catalogFor builds the analyzer's catalog for the names in one tree.
+func (s *session) catalogFor(tables [][]string) gsql.CatalogNode {
 	top := hold(s, get(gsql.NewSimpleCatalog("", s.types)))
 	nested := map[string]*gsql.SimpleCatalog{}
 	seen := map[string]*Table{}
-	var missing []Path
 	for _, names := range tables {
 		table := s.find(splitPath(names))
 		// The analyzer's catalog ignores case, and BigQuery's does not.
@@ -210,7 +205,6 @@ func (s *session) catalogFor(tables [][]string) (gsql.CatalogNode, []Path) {
 		}
 		seen[key] = table
 		if table == nil {
-			missing = append(missing, splitPath(names))
 			continue
 		}
 		parent, last := top, len(names)-1
@@ -230,7 +224,7 @@ func (s *session) catalogFor(tables [][]string) (gsql.CatalogNode, []Path) {
 			check(top.AddConstant(hold(s, get(gsql.NewSimpleConstantCreate([]string{v.name}, null)))))
 		}
 	}
-	return hold(s, get(gsql.NewMultiCatalogCreate("", []gsql.CatalogNode{top, s.builtins}))), missing
+	return hold(s, get(gsql.NewMultiCatalogCreate("", []gsql.CatalogNode{top, s.builtins})))
 }
 
 func (s *session) declareTable(table *Table, path Path) *gsql.SimpleTable {

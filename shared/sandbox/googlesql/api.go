@@ -15,7 +15,7 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
-// Path is a name as a statement formats it, split at every dot, quoted or not:
+// Path is a name as a statement writes it, split at every dot, quoted or not:
 // {"batch"}, {"lake", "t"}, {"p", "lake", "t"}, {"region-us", "INFORMATION_SCHEMA", "TABLE_STORAGE"}.
 type Path []string
 
@@ -214,7 +214,7 @@ type Conn interface {
 type Changes struct {
 	Inserted, Updated, Deleted int64
 	// Partitions holds the distinct values of the target's partition column in the rows
-	// changed, before and after the change: time.Time (cut to the hour), int64, or nil for NULL.
+	// changed, before and after the change: time.Time (cut to the hour), or nil for NULL.
 	Partitions []any
 }
 
@@ -227,15 +227,6 @@ func (s *Statement) Exec(ctx context.Context, conn Conn) (*Changes, error) {
 	changes, err := s.exec(ctx, conn)
 	return changes, RuntimeError(err)
 }
-
-// TimestampFormat is how VisitRows formats a TIMESTAMP.
-type TimestampFormat int
-
-// The REST API's two formats, chosen by formatOptions.useInt64Timestamp.
-const (
-	FloatSeconds TimestampFormat = iota
-	Int64Micros
-)
 
 // Reason classifies an Error.
 type Reason int
@@ -268,19 +259,6 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s at [%d:%d]", e.Message, e.Line, e.Column)
 }
 
-// Split cuts a script into its statements. A syntax error anywhere fails the whole script.
-func Split(script string) ([]Source, error) { return split(script) }
-
-// Compile resolves one statement and renders it for DuckDB.
-func Compile(src Source, env Env) (*Statement, error) { return compile(src, env) }
-
-// Analyze checks a query or a script without a database, and returns the schema of its last
-// statement if that is a query. Tables that the script creates are known to its later
-// statements. What BigQuery accepts is no error here, even if the sandbox cannot run it.
-func Analyze(script string, catalog Catalog) ([]*bq.TableFieldSchema, error) {
-	return analyzeScript(script, catalog)
-}
-
 // CheckCondition checks that text is exactly one BOOL expression over the columns,
 // with no aggregate or window function.
 func CheckCondition(text string, columns []*bq.TableFieldSchema) error {
@@ -292,16 +270,6 @@ func CheckExpression(text string, columns []*bq.TableFieldSchema) error {
 	return checkExpression(text, columns, false)
 }
 
-// Open opens the DuckDB database at path ("" for one in memory), set up for the SQL that
-// this package renders: UTC, no extension downloads, and the functions that SQL calls.
-func Open(path string) (*sql.DB, error) { return open(path) }
-
-// ColumnType is the DuckDB type that holds a field: BIGINT, DOUBLE, BOOLEAN, VARCHAR, BLOB,
-// DATE, TIME, DECIMAL(38,9), a STRUCT for RECORD and a list for REPEATED. TIMESTAMP (in UTC) and
-// DATETIME are both TIMESTAMP. BIGNUMERIC, GEOGRAPHY, INTERVAL, JSON and RANGE are VARCHAR,
-// holding CanonicalText. A stored REPEATED field is never NULL, only empty.
-func ColumnType(field *bq.TableFieldSchema) (string, error) { return columnType(field) }
-
 // ColumnName is the DuckDB name, unquoted, of a top-level column. It is the column's own
 // name, except that "rowid" gains a suffix so as not to hide DuckDB's row identifier.
 func ColumnName(name string) string {
@@ -309,12 +277,6 @@ func ColumnName(name string) string {
 		return name + "$"
 	}
 	return name
-}
-
-// CanonicalText checks one BIGNUMERIC, GEOGRAPHY, INTERVAL, JSON or RANGE value and returns
-// the text that is stored for it. It does not start the analyzer.
-func CanonicalText(field *bq.TableFieldSchema, text string) (string, error) {
-	return canonicalText(field, text)
 }
 
 // QuoteIdent quotes one DuckDB identifier.
@@ -329,11 +291,8 @@ func QuoteString(text string) string {
 	return quoted
 }
 
-// VisitRows runs a DuckDB query whose columns match schema, by position, and hands over each row in the REST API's form.
-func VisitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat, visit func(*bq.TableRow) error) error {
-	return RuntimeError(visitRows(ctx, conn, query, schema, timestamps, visit))
+// VisitRows runs a DuckDB query whose columns match schema, by position, and hands over each row in the REST API's form,
+// with timestamps in microseconds.
+func VisitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, visit func(*bq.TableRow) error) error {
+	return RuntimeError(visitRows(ctx, conn, query, schema, visit))
 }
-
-// RuntimeError turns DuckDB's report of a fault in a query's values (a bad cast, an overflow,
-// ERROR()) into an *Error. Any other error, or nil, is returned unchanged.
-func RuntimeError(err error) error { return runtimeError(err) }

@@ -13,7 +13,9 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
-func canonicalText(field *bq.TableFieldSchema, text string) (string, error) {
+// CanonicalText checks one BIGNUMERIC, GEOGRAPHY, INTERVAL, JSON or RANGE value and returns
+// the text that is stored for it. It does not start the analyzer.
+func CanonicalText(field *bq.TableFieldSchema, text string) (string, error) {
 	return attempt(func() string {
 		t := typeOfField(field)
 		if t.kind == kindArray {

@@ -89,7 +89,7 @@ type conjunct struct {
 	usage
 }
 
-// conjuncts splits a condition at AND, and formats equalities so that DuckDB can join on them by hash.
+// conjuncts splits a condition at AND, and writes equalities so that DuckDB can join on them by hash.
 func (r *renderer) conjuncts(node gsql.ResolvedExprNode) []conjunct {
 	name, args := callOf(node)
 	if name == "$and" {

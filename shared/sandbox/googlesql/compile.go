@@ -9,7 +9,8 @@ import (
 	bq "google.golang.org/api/bigquery/v2"
 )
 
-func split(script string) ([]Source, error) {
+// Split cuts a script into its statements. A syntax error anywhere fails the whole script.
+func Split(script string) ([]Source, error) {
 	return withSession(Env{}, func(s *session) []Source {
 		return each(s.parse(Source{Text: script}), func(statement *syntax) Source {
 			src := sourceOf(statement.node, statement.script)
@@ -19,7 +20,8 @@ func split(script string) ([]Source, error) {
 	})
 }
 
-func compile(src Source, env Env) (*Statement, error) {
+// Compile resolves one statement and renders it for DuckDB.
+func Compile(src Source, env Env) (*Statement, error) {
 	return withSession(env, func(s *session) *Statement {
 		r := newRenderer(s)
 		statement := r.statement(s.parseOne(src))

@@ -22,7 +22,9 @@ const blockSize = "&default_block_size=16384"
 // Without snapshotAtBegin, a transaction sees what others commit up to its first read.
 const snapshotAtBegin = "&immediate_transaction_mode=true"
 
-func open(path string) (*sql.DB, error) {
+// Open opens the DuckDB database at path ("" for one in memory), set up for the SQL that
+// this package renders: UTC, no extension downloads, and the functions that SQL calls.
+func Open(path string) (*sql.DB, error) {
 	if strings.Contains(path, "?") {
 		return nil, fmt.Errorf("open %s: DuckDB cannot open a path with a question mark; move the folder", path)
 	}
@@ -60,26 +62,26 @@ func eachRow(ctx context.Context, conn Conn, query string, visit func(row []any)
 	check(rows.Err())
 }
 
-func visitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, timestamps TimestampFormat, visit func(*bq.TableRow) error) (err error) {
+func visitRows(ctx context.Context, conn Conn, query string, schema []*bq.TableFieldSchema, visit func(*bq.TableRow) error) (err error) {
 	defer catch(&err)
 	types := each(schema, typeOfField)
 	eachRow(ctx, conn, query, func(row []any) {
 		cells := make([]*bq.TableCell, len(types))
 		for i, t := range types {
-			cells[i] = timestamps.cell(row[i], t)
+			cells[i] = wireCell(row[i], t)
 		}
 		check(visit(&bq.TableRow{F: cells}))
 	})
 	return nil
 }
 
-func (format TimestampFormat) cell(val any, t *sqlType) *bq.TableCell {
+func wireCell(val any, t *sqlType) *bq.TableCell {
 	switch {
 	case t.kind == kindArray:
 		elements, _ := val.([]any)
 		cells := make([]*bq.TableCell, len(elements))
 		for i, e := range elements {
-			cells[i] = format.cell(e, t.elem)
+			cells[i] = wireCell(e, t.elem)
 		}
 		return &bq.TableCell{V: cells}
 	case val == nil:
@@ -87,25 +89,21 @@ func (format TimestampFormat) cell(val any, t *sqlType) *bq.TableCell {
 	case t.kind == kindStruct:
 		row := &bq.TableRow{}
 		for i, f := range t.fields {
-			row.F = append(row.F, format.cell(recordField(val.(map[string]any), t.fieldName(i)), f.typ))
+			row.F = append(row.F, wireCell(recordField(val.(map[string]any), t.fieldName(i)), f.typ))
 		}
 		return &bq.TableCell{V: row}
 	}
-	return &bq.TableCell{V: format.text(val, t)}
+	return &bq.TableCell{V: wireText(val, t)}
 }
 
-func (format TimestampFormat) text(val any, t *sqlType) string {
+func wireText(val any, t *sqlType) string {
 	switch t.kind {
 	case kindFloat:
 		return wireFloat(val.(float64))
 	case kindBytes:
 		return base64.StdEncoding.EncodeToString(val.([]byte))
 	case kindTimestamp:
-		micros := val.(time.Time).UnixMicro()
-		if format == Int64Micros {
-			return strconv.FormatInt(micros, 10)
-		}
-		return shift(exact(micros), -6).FloatString(6)
+		return strconv.FormatInt(val.(time.Time).UnixMicro(), 10)
 	case kindDatetime, kindTime:
 		moment := val.(time.Time)
 		layout := strings.NewReplacer(" ", "T", ".999999", "").Replace(civilLayouts[t.kind])
@@ -119,7 +117,7 @@ func (format TimestampFormat) text(val any, t *sqlType) string {
 			if bound == nil {
 				return unbounded
 			}
-			return format.text(bound, t.elem)
+			return wireText(bound, t.elem)
 		})
 		return "[" + commas(bounds) + ")"
 	}

@@ -75,7 +75,9 @@ func positioned(err error, src Source) *Error {
 	return e
 }
 
-func runtimeError(err error) error {
+// RuntimeError turns DuckDB's report of a fault in a query's values (a bad cast, an overflow,
+// ERROR()) into an *Error. Any other error, or nil, is returned unchanged.
+func RuntimeError(err error) error {
 	var duck *duckdb.Error
 	if !errors.As(err, &duck) {
 		return err

@@ -45,10 +45,12 @@ func (c scriptCatalog) apply(statement *Statement) bool {
 	return true
 }
 
-// analyzeScript checks the whole script's syntax, and its names and types up to the first
-// statement whose effect on the catalog it cannot follow.
-func analyzeScript(script string, catalog Catalog) ([]*bq.TableFieldSchema, error) {
-	sources, err := split(script)
+// Analyze checks a query or a script without a database, and returns the schema of its last
+// statement if that is a query. Tables that the script creates are known to its later
+// statements. What BigQuery accepts is no error here, even if the sandbox cannot run it.
+// Names and types are checked up to the first statement whose effect on the catalog it cannot follow.
+func Analyze(script string, catalog Catalog) ([]*bq.TableFieldSchema, error) {
+	sources, err := Split(script)
 	if err != nil {
 		return nil, err
 	}

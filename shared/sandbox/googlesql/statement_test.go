@@ -173,15 +173,10 @@ func TestWireForm(t *testing.T) {
 		[STRUCT(b'\xff' AS x, DATETIME '0001-01-01 01:02:03.4' AS y)] AS e, NUMERIC '-99999999999999999999999999999.999999999' AS f,
 		BIGNUMERIC '1e-38' AS g, -9223372036854775808 AS h, 1e100 AS i, RANGE<DATE> '[2026-01-01, NULL)' AS j, JSON '{"b": 1, "a": [true]}' AS k, TIME '00:00:00' AS l;
 		SELECT * FROM t`)
-	const rest = `{"v":null},{"v":""},{"v":[{"v":{"f":[{"v":"/w=="},{"v":"0001-01-01T01:02:03.400000"}]}}]},{"v":"-99999999999999999999999999999.999999999"},` +
+	const want = `[{"f":[{"v":"253402300799999999"},{"v":"-500000"},{"v":null},{"v":""},{"v":[{"v":{"f":[{"v":"/w=="},{"v":"0001-01-01T01:02:03.400000"}]}}]},{"v":"-99999999999999999999999999999.999999999"},` +
 		`{"v":"0.00000000000000000000000000000000000001"},{"v":"-9223372036854775808"},{"v":"1.0E100"},{"v":"[2026-01-01, UNBOUNDED)"},{"v":"{\"a\":[true],\"b\":1}"},{"v":"00:00:00"}]}]`
-	for format, want := range map[googlesql.TimestampFormat]string{
-		googlesql.Int64Micros:  `[{"f":[{"v":"253402300799999999"},{"v":"-500000"},` + rest,
-		googlesql.FloatSeconds: `[{"f":[{"v":"253402300799.999999"},{"v":"-0.500000"},` + rest,
-	} {
-		if got := string(must(json.Marshal(must(readRows(t.Context(), w.db, s.SQL, s.Schema, format))))); got != want {
-			t.Errorf("\n got %s\nwant %s", got, want)
-		}
+	if got := string(must(json.Marshal(must(readRows(t.Context(), w.db, s.SQL, s.Schema))))); got != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
 	}
 }
 

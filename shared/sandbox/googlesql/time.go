@@ -43,8 +43,8 @@ func wallClock(instant time.Time, zone *time.Location) time.Time {
 	return instant.Add(offsetAt(instant, zone))
 }
 
-// instantOf reverses wallClock. A reading that is skipped or repeated takes the offset from before the change.
-func instantOf(wall time.Time, zone *time.Location) time.Time {
+// InstantOf gives the instant at which a zone's clocks have a reading. A reading that is skipped or repeated takes the offset from before the change.
+func InstantOf(wall time.Time, zone *time.Location) time.Time {
 	before, after := wall.Add(-offsetAt(wall.Add(-day), zone)), wall.Add(-offsetAt(wall.Add(day), zone))
 	if !wallClock(before, zone).Equal(wall) && wallClock(after, zone).Equal(wall) {
 		return after
@@ -58,6 +58,15 @@ var (
 )
 
 func zoneNamed(name string) *time.Location {
+	zone := FindZone(name)
+	if zone == nil {
+		panic(invalid("Invalid time zone: %s", name))
+	}
+	return zone
+}
+
+// FindZone returns nil for a name that is neither an offset nor in the tz database.
+func FindZone(name string) *time.Location {
 	if zone, ok := namedZones.Load(name); ok {
 		return zone.(*time.Location)
 	}
@@ -69,7 +78,7 @@ func zoneNamed(name string) *time.Location {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || name == "" || name == "Local" {
-		panic(invalid("Invalid time zone: %s", name))
+		return nil
 	}
 	namedZones.Store(name, zone)
 	return zone
@@ -114,7 +123,7 @@ func parseCivil(text string, kind typeKind, zone *time.Location) time.Time {
 			zone = zoneNamed(strings.TrimSpace(m[8]))
 		}
 		if ok {
-			return civil(instantOf(t, zone), kind)
+			return civil(InstantOf(t, zone), kind)
 		}
 	}
 	panic(invalid("Invalid %s: '%s'", strings.ToLower(string(kind)), text))
@@ -266,7 +275,7 @@ func construct(c call) any {
 	case c.kind == kindTimestamp:
 		return wallClock(c.time(0), c.zone(1))
 	case c.result == kindTimestamp:
-		return instantOf(c.time(0), c.zone(1))
+		return InstantOf(c.time(0), c.zone(1))
 	case len(c.args) == 2:
 		return c.time(0).Add(c.time(1).Sub(c.time(1).Truncate(day)))
 	}
@@ -292,7 +301,7 @@ var timeFunctions = map[string]goFunction{
 		if size := partMicros[part]; size > 0 && size < partMicros["DAY"] { // stays on its side of a clock change
 			return c.time(0).Add(truncateTo(wall, part).Sub(wall))
 		}
-		return instantOf(truncateTo(wall, part), zone)
+		return InstantOf(truncateTo(wall, part), zone)
 	},
 	"$extract": func(c call) any { return extract(wallClock(c.time(0), c.zone(2)), c.text(1)) },
 	"last_day": func(c call) any {

@@ -194,5 +194,5 @@ func (p parsedTime) instant() (time.Time, bool) {
 	if p.yearDay > 0 {
 		t = t.AddDate(0, 0, p.yearDay-t.YearDay())
 	}
-	return instantOf(t.Add(leap), p.zone), ok && t.Year() == p.year
+	return InstantOf(t.Add(leap), p.zone), ok && t.Year() == p.year
 }

@@ -163,7 +163,11 @@ func typeOfField(f *bq.TableFieldSchema) *sqlType {
 	return t
 }
 
-func columnType(f *bq.TableFieldSchema) (string, error) {
+// ColumnType is the DuckDB type that holds a field: BIGINT, DOUBLE, BOOLEAN, VARCHAR, BLOB,
+// DATE, TIME, DECIMAL(38,9), a STRUCT for RECORD and a list for REPEATED. TIMESTAMP (in UTC) and
+// DATETIME are both TIMESTAMP. BIGNUMERIC, GEOGRAPHY, INTERVAL, JSON and RANGE are VARCHAR,
+// holding CanonicalText. A stored REPEATED field is never NULL, only empty.
+func ColumnType(f *bq.TableFieldSchema) (string, error) {
 	return attempt(func() string { return typeOfField(f).duck() })
 }
 

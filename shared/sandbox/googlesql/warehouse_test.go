@@ -84,7 +84,7 @@ func (w *warehouse) execute(s *googlesql.Statement) (outcome, error) {
 	switch s.Kind {
 	case googlesql.Select:
 		var rows []*bq.TableRow
-		rows, err = readRows(w.Context(), tx, s.SQL, s.Schema, googlesql.Int64Micros)
+		rows, err = readRows(w.Context(), tx, s.SQL, s.Schema)
 		var lines []string
 		for _, row := range rows {
 			lines = append(lines, showCells(row.F))
@@ -153,9 +153,9 @@ func (w *warehouse) expect(script, want string) {
 	}
 }
 
-func readRows(ctx context.Context, conn googlesql.Conn, query string, schema []*bq.TableFieldSchema, timestamps googlesql.TimestampFormat) ([]*bq.TableRow, error) {
+func readRows(ctx context.Context, conn googlesql.Conn, query string, schema []*bq.TableFieldSchema) ([]*bq.TableRow, error) {
 	var rows []*bq.TableRow
-	err := googlesql.VisitRows(ctx, conn, query, schema, timestamps, func(row *bq.TableRow) error {
+	err := googlesql.VisitRows(ctx, conn, query, schema, func(row *bq.TableRow) error {
 		rows = append(rows, row)
 		return nil
 	})

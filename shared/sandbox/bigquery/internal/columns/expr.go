@@ -100,22 +100,8 @@ func violations(value string, f *Field, path string) []string {
 		return []string{"list_min(" + mapList(value, func(e string) string { return coalesce(violations(e, element(f), path)) }) + ")"}
 	}
 	var checks []string
-	check := func(condition, message string) {
-		checks = append(checks, fmt.Sprintf("CASE WHEN %s THEN %s END", condition, googlesql.QuoteString(message)))
-	}
 	if f.Mode == Required {
-		check(value+" IS NULL", "Required field "+path+" cannot be null")
-	}
-	if f.MaxLength > 0 {
-		length := map[string]string{"STRING": "length", "BYTES": "octet_length"}[f.Type]
-		check(fmt.Sprintf("%s(%s) > %d", length, value, f.MaxLength), fmt.Sprintf("Field %s: %s(%d) has maximum length %[3]d", path, f.Type, f.MaxLength))
-	}
-	if f.Precision > 0 {
-		typeName := fmt.Sprintf("%s(%d, %d)", f.Type, f.Precision, f.Scale)
-		check(fmt.Sprintf("length(ltrim(split_part(%s::VARCHAR, '.', 1), '-0')) > %d", value, f.Precision-f.Scale),
-			fmt.Sprintf("Field %s: value is out of range for %s", path, typeName))
-		check(fmt.Sprintf("length(rtrim(split_part(%s::VARCHAR, '.', 2), '0')) > %d", value, f.Scale),
-			fmt.Sprintf("not supported in the sandbox: rounding a value to %s in field %s", typeName, path))
+		checks = append(checks, fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", value, googlesql.QuoteString("Required field "+path+" cannot be null")))
 	}
 	for _, child := range f.Fields {
 		if nested := violations(member(value, child), child, path+"."+child.Name); len(nested) > 0 {

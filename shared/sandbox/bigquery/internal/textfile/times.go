@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/columns"
 	"github.com/freshet-data/freshet/shared/sandbox/bigquery/internal/fault"
+	"github.com/freshet-data/freshet/shared/sandbox/googlesql"
 )
 
 const (
@@ -28,7 +29,6 @@ type valueFormat struct {
 var (
 	dateElement = regexp.MustCompile(`^(?i:YYYY|MONTH|MON|MM|DD|[-./,';: ])`)
 	dateLayouts = map[string]string{"YYYY": "2006", "MONTH": "January", "MON": "Jan", "MM": "1", "DD": "2"}
-	zoneOffset  = regexp.MustCompile(`^(?:UTC)?([+-])(\d\d?)(?::?([0-5]\d))?$`)
 )
 
 func newValueFormat(config *bq.ExternalDataConfiguration) (valueFormat, error) {
@@ -37,7 +37,7 @@ func newValueFormat(config *bq.ExternalDataConfiguration) (valueFormat, error) {
 		return s, fault.Unsupported("timestampFormat, datetimeFormat and timeFormat")
 	}
 	if config.TimeZone != "" {
-		s.zone = findZone(config.TimeZone)
+		s.zone = googlesql.FindZone(config.TimeZone)
 		if s.zone == nil {
 			return s, fault.Invalid.Errorf("Invalid time zone: %s", config.TimeZone)
 		}
@@ -54,25 +54,6 @@ func newValueFormat(config *bq.ExternalDataConfiguration) (valueFormat, error) {
 		s.dateLayout += element
 	}
 	return s, nil
-}
-
-// findZone returns nil for a name that is neither an offset nor in the tz database.
-func findZone(name string) *time.Location {
-	if name == "Z" || name == "z" || name == "UTC" {
-		return time.UTC
-	}
-	if m := zoneOffset.FindStringSubmatch(name); m != nil {
-		offset, err := time.ParseDuration(m[1] + m[2] + "h0" + m[3] + "m")
-		if err != nil || offset.Abs() > 14*time.Hour {
-			return nil
-		}
-		return time.FixedZone(name, int(offset.Seconds()))
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" || name == "Local" {
-		return nil
-	}
-	return zone
 }
 
 // appendCivil writes a DATE, TIME, DATETIME or TIMESTAMP (in UTC), without quotes.
@@ -105,7 +86,7 @@ func (s valueFormat) parseTimestamp(text []byte) (time.Time, bool) {
 	}
 	zone := s.zone
 	if end < len(text) {
-		zone = findZone(strings.TrimPrefix(string(text[end:]), " "))
+		zone = googlesql.FindZone(strings.TrimPrefix(string(text[end:]), " "))
 		if zone == nil {
 			return time.Time{}, false
 		}
@@ -115,20 +96,7 @@ func (s valueFormat) parseTimestamp(text []byte) (time.Time, bool) {
 		civil += ":00"
 	}
 	wall, err := time.Parse(datetimeLayout, civil)
-	return inZone(wall, zone), err == nil
-}
-
-// inZone reads a wall-clock time. One that a change of offset skips or repeats takes the earlier offset.
-func inZone(wall time.Time, zone *time.Location) time.Time {
-	offsetAt := func(t time.Time) time.Duration {
-		_, seconds := t.In(zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
-	if offsetAt(wall.Add(-before)) != before && offsetAt(wall.Add(-after)) == after {
-		return wall.Add(-after)
-	}
-	return wall.Add(-before)
+	return googlesql.InstantOf(wall, zone), err == nil
 }
 
 // parseEpoch reads seconds since 1970. Google's example shows that a number too large for
