@@ -187,6 +187,10 @@ func TestScripts(t *testing.T) {
 	want(t, "children", len(children.Jobs), 10)
 	want(t, "rows updated", children.Jobs[2].Statistics.Query.DmlStats.UpdatedRowCount, 2)
 
+	failed := s.finish(s.submit("failed", "SELECT n FROM lake.t; SELECT 2; SELECT nope")).Statistics
+	want(t, "children of a failed script, and their bytes", fmt.Sprint(failed.NumChildJobs, failed.TotalBytesProcessed), "2 16")
+	want(t, "one statement in a block", s.run("BEGIN CREATE TEMP TABLE x (n INT64); END").StatementType, "SCRIPT")
+
 	s.wantError(s.try("SELECT * FROM x"), "must be qualified")
 	s.wantError(s.try("INSERT lake.t VALUES (3); BEGIN TRANSACTION; DELETE lake.t WHERE true; SELECT 1 / 0; COMMIT TRANSACTION"), "division by zero")
 	s.wantError(s.try("BEGIN TRANSACTION; DROP TABLE lake.t; COMMIT TRANSACTION"), "not supported in a transaction")

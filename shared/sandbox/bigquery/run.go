@@ -72,12 +72,15 @@ func (r *jobRun) execute(ctx context.Context) *jobRecord {
 	r.count(statementInvalid)
 	r.server.countRefusal(failure)
 	_ = r.awaitLatency(ctx) // It has failed either way.
+	unsaved := r.takeChildren()
 	record = r.record(failure)
 	ctx = context.WithoutCancel(ctx)
 	// If this is not saved, the job is as good as never submitted: its data was not saved either.
 	if conn, err := r.server.db.Conn(ctx); err == nil {
 		defer conn.Close()
-		_ = saveJob(ctx, conn, *record, true)
+		for _, each := range append(unsaved, record) {
+			_ = saveJob(ctx, conn, *each, true)
+		}
 	}
 	return record
 }
@@ -99,7 +102,7 @@ func (r *jobRun) runScript(ctx context.Context) (record *jobRecord, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.isScript = len(sources) > 1
+	r.isScript = isScript(sources)
 	if r.isScript {
 		r.count(statementScript)
 	}
@@ -137,6 +140,8 @@ func splitScript(script string) ([]googlesql.Source, error) {
 	}
 	return sources, err
 }
+
+func isScript(sources []googlesql.Source) bool { return len(sources) > 1 || sources[0].InBlock }
 
 func (r *jobRun) inTransaction() bool { return r.beforeTransaction != nil }
 
@@ -207,14 +212,11 @@ func (r *jobRun) commit(last bool) (*jobRecord, error) {
 	if !last && !r.tx.locked() {
 		return nil, r.tx.commit()
 	}
-	for _, out := range r.finished[r.saved:] {
-		if out.child != nil {
-			if err := saveJob(r.tx.ctx, r.tx.conn, *out.child, true); err != nil {
-				return nil, err
-			}
+	for _, child := range r.takeChildren() {
+		if err := saveJob(r.tx.ctx, r.tx.conn, *child, true); err != nil {
+			return nil, err
 		}
 	}
-	r.saved = len(r.finished)
 	var (
 		record *jobRecord
 		err    error
@@ -230,6 +232,17 @@ func (r *jobRun) commit(last bool) (*jobRecord, error) {
 		return nil, err
 	}
 	return record, r.tx.commit()
+}
+
+// takeChildren returns the jobs of the finished statements that are not in the log yet, and counts them as saved.
+func (r *jobRun) takeChildren() (children []*jobRecord) {
+	for _, out := range r.finished[r.saved:] {
+		if out.child != nil {
+			children = append(children, out.child)
+		}
+	}
+	r.saved = len(r.finished)
+	return children
 }
 
 // beforeWrite is the point between reading a snapshot and changing it, where other jobs may overtake this one.

@@ -135,7 +135,7 @@ func (r *jobRun) dryRun(ctx context.Context) (*bq.Job, error) {
 	statistics := bq.JobStatistics2{StatementType: statementScript, TotalBytesProcessedAccuracy: "UNKNOWN"}
 	err = r.server.read(ctx, func(tx *session) error {
 		r.tx = tx
-		if len(sources) == 1 {
+		if !isScript(sources) {
 			step := &statementRun{jobRun: r, source: sources[0]}
 			err := step.prepare()
 			if err == nil {

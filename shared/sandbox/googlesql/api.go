@@ -54,6 +54,8 @@ type Table struct {
 type Source struct {
 	Text         string
 	Line, Column int
+	// InBlock says that it stands between BEGIN and END.
+	InBlock bool
 
 	parsed *syntax // set by Split
 }

@@ -14,7 +14,7 @@ func Split(script string) ([]Source, error) {
 	return withSession(Env{}, func(s *session) []Source {
 		return each(s.parse(Source{Text: script}), func(statement *syntax) Source {
 			src := sourceOf(statement.node, statement.script)
-			src.parsed = statement
+			src.parsed, src.InBlock = statement, statement.inBlock
 			return src
 		})
 	})

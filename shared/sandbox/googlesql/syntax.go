@@ -6,8 +6,9 @@ import gsql "github.com/goccy/go-googlesql"
 type syntax struct {
 	node gsql.ASTNode
 	// script is the text that the node's positions count in.
-	script Source
-	tables [][]string
+	script  Source
+	tables  [][]string
+	inBlock bool
 	// options own the arena that holds the tree, and output the tree itself.
 	options *gsql.ParserOptions
 	output  *gsql.ParserOutput
@@ -28,9 +29,11 @@ func (s *session) parse(script Source) []*syntax {
 	if err != nil {
 		panic(abort{positioned(err, script)})
 	}
-	return each(flatten(get(get(hold(s, output).Script()).StatementListNode())), func(node gsql.ASTNode) *syntax {
-		return &syntax{node, script, tablePaths(node), options, output}
-	})
+	statements := flatten(get(get(hold(s, output).Script()).StatementListNode()), false)
+	for _, statement := range statements {
+		statement.script, statement.options, statement.output = script, options, output
+	}
+	return statements
 }
 
 // parseOne returns the statement that Split found at src, or else the only one in its text.
@@ -45,13 +48,13 @@ func (s *session) parseOne(src Source) *syntax {
 	return statements[0]
 }
 
-func flatten(list *gsql.ASTStatementList) []gsql.ASTNode {
-	var statements []gsql.ASTNode
+func flatten(list *gsql.ASTStatementList, inBlock bool) []*syntax {
+	var statements []*syntax
 	for _, statement := range children(list) {
 		if block, ok := statement.(*gsql.ASTBeginEndBlock); ok && !get(block.HasExceptionHandler()) {
-			statements = append(statements, flatten(get(block.StatementListNode()))...)
+			statements = append(statements, flatten(get(block.StatementListNode()), true)...)
 		} else {
-			statements = append(statements, statement)
+			statements = append(statements, &syntax{node: statement, tables: tablePaths(statement), inBlock: inBlock})
 		}
 	}
 	return statements
