@@ -21,13 +21,14 @@ func ordersFor(values ...string) Orders {
 }
 
 func TestMentions(t *testing.T) {
-	set := ordersFor("ann@example.com", "7", "José Ruiz", "a/b", "𠮷田").Set()
+	set := ordersFor("ann@example.com", "7", "José Ruiz", "a/b", "𠮷田", `CORP\nancy`, `Jo "JJ" Li`, "Zo").Set()
 	for text, want := range map[string]bool{
 		`ann@example.com`: true, `{"e":"ANN@example.com"`: true, `1;ann@example.com;`: true, `write to ann@example.com.`: true, `"ann\u0040example.com"`: true,
 		`joann@example.com`: false, `jo.ann@example.com`: false, `ann@example.com.au`: false, `ann@example.co`: false,
 		`1,7,3`: true, `"id":7}`: true, `17`: false, `7.5`: false, `-7`: false, `2026-10-7`: false,
 		`"Jos\u00e9 Ruiz"`: true, `josé ruiz`: false, `José Ruizé`: false, `"a\/b"`: true, ``: false,
-		`{"name":"\ud842\udfb7\u7530",`: true, `"\ud842\u7530"`: false,
+		`{"name":"\ud842\udfb7\u7530",`: true, `"\ud842\u7530"`: false, `"Zo\u00eb"`: false,
+		`{"who":"CORP\\nancy"`: true, `2,CORP\nancy,x`: true, `5,"Jo ""JJ"" Li",x`: true, `{"who":"Jo \"JJ\" Li"`: true,
 	} {
 		if got := set.Mentions(set.Rules[0], []byte(text)); got != want {
 			t.Errorf("Mentions(%s) = %t", text, got)

@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"bytes"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -50,14 +51,23 @@ func (s Set) Names(rule Order, text []byte) bool {
 }
 
 // Mentions reports whether one of those values stands anywhere in a text, and not as part of a longer word, number or address.
+// The text may be JSON, or CSV, in which a backslash is itself and a quote is doubled.
 func (s Set) Mentions(rule Order, text []byte) bool {
-	text = jsonEscape.ReplaceAllFunc(text, unescape)
+	isNamed := func(value []byte) bool { return s.Names(rule, value) }
+	// The two differ only for a value with such a character. Any other could match the start of an escaped word.
+	isNamedInCSV := func(value []byte) bool { return bytes.ContainsAny(value, `\"`) && isNamed(value) }
+	return hasWord(jsonEscape.ReplaceAllFunc(text, unescape), rule.Lengths, isNamed) ||
+		hasWord(bytes.ReplaceAll(text, []byte(`""`), []byte(`"`)), rule.Lengths, isNamedInCSV)
+}
+
+// hasWord tries each part of the text that has one of the lengths, and stands apart.
+func hasWord(text []byte, lengths []int, isWanted func([]byte) bool) bool {
 	for start := range text {
 		if before, _ := utf8.DecodeLastRune(text[:start]); !utf8.RuneStart(text[start]) || joins(before) {
 			continue
 		}
-		for _, length := range rule.Lengths {
-			if end := start + length; end <= len(text) && endsWord(text[end:]) && s.Names(rule, text[start:end]) {
+		for _, length := range lengths {
+			if end := start + length; end <= len(text) && endsWord(text[end:]) && isWanted(text[start:end]) {
 				return true
 			}
 		}
@@ -79,7 +89,7 @@ func joins(r rune) bool {
 }
 
 // jsonEscape takes a run of code units whole, since two of them may be one character.
-var jsonEscape = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\[/"nrt]`)
+var jsonEscape = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\[\\/"bfnrt]`)
 
 func unescape(escape []byte) []byte {
 	var text string
