@@ -193,14 +193,19 @@ func TestAQuestionIsAskedOrElseSaid(t *testing.T) {
 	}
 }
 
-func TestAnAnswerIsNotTakenForATableWithOtherChoices(t *testing.T) {
-	folder := files{"dt=2026-10-01/orders.csv": "id,total\n1,10\n2,20\n", "dt=2026-10-01/visits.csv": "page,seconds\nhome,3\nhome,3\n"}.write(t)
+func TestAnAnswerHoldsForTheTablesWithTheSameChoices(t *testing.T) {
+	folder := files{
+		"dt=2026-10-01/orders.csv": "id,total\n1,10\n2,20\n", "dt=2026-10-01/customers.csv": "customer_id,name\n7,a\n9,b\n",
+		"dt=2026-10-01/visits.csv": "page,seconds\nhome,3\nhome,3\n",
+	}.write(t)
+	questions := 0
 	mergeOrElseAppend := func(_ string, answers []string) int {
+		questions++
 		return max(0, slices.IndexFunc(answers, func(answer string) bool { return strings.HasPrefix(answer, "merge") }))
 	}
 	sources := draft(t, Request{Ask: mergeOrElseAppend}, folder).config.Sources
-	if sources["orders"].Mode != config.Merge || sources["visits"].Mode != config.Append {
-		t.Errorf("orders is %s, and visits is %s", sources["orders"].Mode, sources["visits"].Mode)
+	if sources["orders"].Mode != config.Merge || sources["visits"].Mode != config.Append || questions != 2 {
+		t.Errorf("after %d questions orders is %s, and visits is %s", questions, sources["orders"].Mode, sources["visits"].Mode)
 	}
 }
 

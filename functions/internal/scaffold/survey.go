@@ -263,7 +263,11 @@ func (s *survey) collect(tables []*table) error {
 
 // ask returns the position of the answer, or else notes the doubt and returns -1.
 func (s *survey) ask(t *table, question, otherwise string, answers []string) int {
-	key := t.family() + question + strings.Join(answers, "\n") // A position means nothing among other answers.
+	key := t.family() + question
+	for _, answer := range answers { // A position means nothing among other answers. What is in brackets is the table's own.
+		choice, _, _ := strings.Cut(answer, " (")
+		key += "\n" + choice
+	}
 	answer, isKnown := s.answers[key]
 	if !isKnown {
 		if answer = -1; s.Ask != nil {
