@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-data/freshet/functions/internal/watching"
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/shared/config"
+	"github.com/freshet-data/freshet/shared/ledger"
 	"github.com/freshet-data/freshet/shared/mart"
 	"github.com/freshet-data/freshet/shared/phrase"
 	"github.com/freshet-data/freshet/shared/warehouse"
@@ -146,7 +147,8 @@ func (a *app) runPipeline(ctx context.Context, s *session, c cases.Case, result 
 		if err != nil {
 			return err
 		} else if len(open) > 0 {
-			example := slices.Concat([]string{strconv.Quote(open[0].Name)}, open[0].Reasons[:min(len(open[0].Reasons), 1)])
+			worst := open[max(0, slices.IndexFunc(open, func(file ledger.Unresolved) bool { return file.Status == ledger.Refused }))]
+			example := slices.Concat([]string{strconv.Quote(worst.Name)}, worst.Reasons[:min(len(worst.Reasons), 1)])
 			result.Notes = append(result.Notes, fmt.Sprintf("%s has %s, such as of %s", source.ErrorsID(), phrase.Counted(state.OpenErrors, "record"), strings.Join(example, ": ")))
 		}
 	}
