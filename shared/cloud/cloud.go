@@ -38,7 +38,7 @@ type Endpoints struct {
 	Transport http.RoundTripper `json:"-"`
 }
 
-// EndpointsFrom reads them from the variables.
+// EndpointsFrom reads RESTVariable and PubSubVariable.
 func EndpointsFrom(getenv func(string) string) Endpoints {
 	return Endpoints{REST: getenv(RESTVariable), PubSub: getenv(PubSubVariable)}
 }

@@ -134,5 +134,5 @@ func (o Outcome) Totals() warehouse.Result {
 	return totals
 }
 
-// Ended is when the batch did.
+// Ended returns the time at which the batch ended.
 func (o Outcome) Ended() time.Time { return o.Time }

@@ -29,7 +29,7 @@ const (
 type version struct {
 	// Number is a source's last changing batch, or a mart's last good step.
 	Number int64 `json:"number,omitempty"`
-	// Mark stands for a lake table's columns, or a declared table's metadata.
+	// Mark stands for a lake table's columns, a mart's last purge, or a declared table's metadata.
 	Mark string `json:"mark,omitempty"`
 }
 

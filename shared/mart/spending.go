@@ -34,7 +34,7 @@ func Spending(ctx context.Context, env *cloud.Env, since time.Time) (map[string]
 	return all, err
 }
 
-// ended is when the step did. For format version 1 it goes by the latest time in the state.
+// ended returns the time at which the step ended. For format version 1 it goes by the latest time in the state.
 func (o outcome) ended() time.Time {
 	ends := []time.Time{o.Time}
 	for _, r := range o.State {
