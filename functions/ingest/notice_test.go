@@ -1,4 +1,4 @@
-package sourcetable_test
+package ingest_test
 
 import (
 	"testing"
@@ -10,12 +10,10 @@ import (
 	"github.com/freshet-data/freshet/shared/warehouse"
 )
 
-const pipeline = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
+const bareSource = "sources: {s: {key: id, columns: [{name: id, type: INT64}]}}"
 
-var must = storetest.Must
-
-func TestTheTableReadsAdmittedFilesAndNoStray(t *testing.T) {
-	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)
+func TestTheSourceTableReadsAdmittedFilesAndNoStray(t *testing.T) {
+	ctx, env := t.Context(), sandboxtest.Start(t, bareSource)
 	source := env.Config.Sources["s"]
 	table := sourcetable.New(env, source)
 	for _, step := range []struct {
@@ -28,25 +26,25 @@ func TestTheTableReadsAdmittedFilesAndNoStray(t *testing.T) {
 		{"dt=2026-10-10/b", `{"id":2}`, 3},
 		{"dt=2026-10-09/c.json", `{"id":4}`, 7},
 	} {
-		must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, step.name, step.content)}}, false))
+		storetest.Must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, step.name, step.content)}}, false))
 		rows, err := warehouse.Rows[struct{ Sum int64 }](ctx, warehouse.New(env), warehouse.Job{Task: "test", SQL: "SELECT SUM(id) AS sum FROM source.s"})
 		if err != nil || rows[0].Sum != step.sum {
 			t.Fatalf("after %s: %v, error %v", step.name, rows, err)
 		}
 	}
 	listing, err := landing.Open(env.Config, env.Storage).List(ctx, source, landing.Span{}, 0)
-	must(t, err)
+	storetest.Must(t, err)
 	if plan, err := table.Plan(ctx, listing); err != nil || len(plan.Changes) > 0 {
 		t.Errorf("a table that is in step would be changed: %v, error %v", plan.Changes, err)
 	}
 }
 
 func TestATableOfSomeoneElseIsLeftAlone(t *testing.T) {
-	ctx, env := t.Context(), sandboxtest.Start(t, pipeline)
+	ctx, env := t.Context(), sandboxtest.Start(t, bareSource)
 	_, err := warehouse.New(env).Read(ctx, warehouse.Job{Task: "test", SQL: "CREATE TABLE source.s (mine INT64)"})
-	must(t, err)
+	storetest.Must(t, err)
 	table := sourcetable.New(env, env.Config.Sources["s"])
-	must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, "dt=2026-10-09/a", `{"id":1}`)}}, false))
+	storetest.Must(t, table.Notice(ctx, []sourcetable.File{{File: storetest.Land(t, env, "dt=2026-10-09/a", `{"id":1}`)}}, false))
 	if plan, err := table.Plan(ctx); err != nil || !plan.Foreign || table.Adopt(ctx) == nil {
 		t.Errorf("plan %+v, error %v", plan, err)
 	}
