@@ -102,19 +102,15 @@ func New(t testing.TB, configuration string, options Options) *Pipeline {
 }
 
 func (p *Pipeline) connect(cfg *config.Config, wrap func(http.RoundTripper) http.RoundTripper) *cloud.Env {
-	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
 	endpoints := p.Sandbox.Endpoints()
-	endpoints.Transport = transport
+	endpoints.Transport = transportTo(p.t, p.Sandbox.Mux)
 	if wrap != nil {
-		endpoints.Transport = wrap(transport)
+		endpoints.Transport = wrap(endpoints.Transport)
 	}
 	env, err := cloud.Connect(p.t.Context(), cfg, endpoints, cloud.NewLogger(&p.log))
 	p.Must(err)
 	env.Now = p.Sandbox.Clock.Now
-	p.t.Cleanup(func() {
-		transport.CloseIdleConnections()
-		_ = env.Close()
-	})
+	p.t.Cleanup(func() { _ = env.Close() })
 	return env
 }
 
