@@ -109,8 +109,20 @@ func (a *account) settle() {
 // cut records how many fewer rows some files have than those that they replaced. A negative number makes up for earlier cuts.
 func (a *account) cut(rows int64) { a.Cut = max(0, a.Cut+rows) }
 
+// shrank is cut for a batch, some of whose rows were erased as they were read. Those are no loss.
+func (a *account) shrank(rows, erased int64) {
+	if rows > 0 {
+		a.Erased = min(rows, erased)
+		rows -= a.Erased
+	}
+	a.cut(rows)
+}
+
 // cutDown reports whether smaller files have made a table collapse. Rows whose removal was asked for do not count.
-func (a *account) cutDown(copied int64) bool { return collapsed(a.Rows, min(copied, a.Rows+a.Cut)) }
+func (a *account) cutDown(copied int64) bool {
+	rows := a.Rows + a.Erased
+	return collapsed(rows, min(copied, rows+a.Cut))
+}
 
 func (a *account) setMissing(rows int64) {
 	a.Missing = max(0, rows)
@@ -172,7 +184,7 @@ func (a *account) useSpare(at time.Time, left []ledger.Version) {
 // vanished reports whether files have left a mirror, and too little has come in their place.
 func (a *account) vanished(copied int64) bool {
 	t := a.Turnover
-	return t.Gone > 0 && (2*t.Arrived < t.Gone || 2*a.Rows < copied)
+	return t.Gone > 0 && (2*t.Arrived < t.Gone || 2*(a.Rows+a.Erased) < copied)
 }
 
 // leastToHalve is the size below which only an emptied table counts as having collapsed.

@@ -141,16 +141,18 @@ func (b batch) enterInLake(a *account, kept tableCopy) {
 	case b.appliedSnapshot() && (b.accepted || b.Kind.Repairs()):
 		a.forgive()
 	case b.appliedSnapshot():
-		a.cut(a.Missing - gained) // The new snapshot would have replaced the lost rows too.
+		a.shrank(a.Missing-gained, b.Counts.Erased) // The new snapshot would have replaced the lost rows too.
 		a.setMissing(0)
+	case b.Kind == ledger.EraseBatch:
+		a.Erased -= gained
 	case b.Kind != ledger.MergeBatch || b.keyed(), b.State.ShrinkAccepted:
 	case b.followsDeletions():
 		m := b.movement()
 		m.arrived = max(0, gained+m.gone-m.returned-refilled)
 		a.moved(b.Time, m)
-		a.cut(m.returned + refilled - gained - m.gone)
+		a.shrank(m.returned+refilled-gained-m.gone, b.Counts.Erased)
 	default:
-		a.cut(refilled - gained)
+		a.shrank(refilled-gained, b.Counts.Erased)
 	}
 }
 

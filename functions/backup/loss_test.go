@@ -272,6 +272,14 @@ func TestASourceThatIsCutDownStopsACopy(t *testing.T) {
 		"an accepted snapshot": {snapshots + ", min_snapshot_share: 0.5", []step{
 			put(secondFile, ids(1, 2)), accept, put(thirdFile, one), copies("s", 1),
 		}},
+		"a snapshot of erased rows":   {shrinkingSnapshots, []step{put(secondFile, ids(1, 39)), erase(101, 138), put(thirdFile, ids(101, 138)), copies("s", 0)}},
+		"an overwrite of erased rows": {"mode: append", []step{erase(101, 138), put(firstFile, one+ids(101, 138)), copies("s", 1)}},
+		"a small cut and an erasure":  {"mode: append", []step{put(firstFile, ids(1, 39)), erase(1, 39), copies("s", 0)}},
+		"an erasure and a cut":        {"mode: append", []step{erase(31, 40), put(firstFile, one), cutToOne}},
+		"a cut and an erasure":        {"mode: append", []step{put(firstFile, ids(1, 10)), erase(2, 10), cutToOne}},
+		"an erasure and a mirror's renamed file": {shrinkingMirror, []step{
+			erase(1, 30), put(secondFile, ids(31, 40)), remove(firstFile), sweep, copies("s", 10),
+		}},
 		"a retracted snapshot": {snapshots, []step{retractFirst, sweep, copies("s", 0)}},
 		"a retraction and a small cut": {"mode: append", []step{
 			put(secondFile, ids(1, 2)), put(secondFile, one), retractFirst, copies("s", 1),

@@ -45,6 +45,7 @@ type Account struct {
 	// Starved says that a mart shrank while a source of it lacked rows, and that no build has made up for that.
 	Starved bool `json:"starved,omitempty"`
 	// Erased counts the rows that a mart has lost since its copy to erasures, or in the first build after one. Erasures is the last build's.
+	// For a lake table it counts those that the last batch which shrank it has left out, and those erased since.
 	Erased   int64 `json:"erased,omitempty"`
 	Erasures int64 `json:"erasures,omitempty"`
 	// Origin is a digest of all that a mart's last build was made from.
