@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	"github.com/freshet-data/freshet/functions/internal/pipelinetest"
-	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/functions/watchdog/page"
-	landed "github.com/freshet-data/freshet/shared/landing"
 )
 
 // keyless is the feed in a mode without a key.
@@ -48,7 +46,7 @@ func TestEachKindOfHoldIsOneIncident(t *testing.T) {
 
 	w.Advance(7 * day)
 	w.expectAlerts("opened landing feed feed_quiet", "reminder lake feed delivery_held", "reminder lake feed delivery_held")
-	w.Must(pipelinetest.Retract(t.Context(), w.merger(), merge.Retraction{Files: []landed.Object{{Name: future}}}))
+	w.retract(future, false)
 	w.expectText(w.expectAlerts("recovered lake feed delivery_held")[0].Title, "holds nothing more for future_day")
 	w.Must(w.merger().Accept(t.Context()))
 	w.expectAlerts("opened lake feed rejected_rows", "recovered lake feed delivery_held")

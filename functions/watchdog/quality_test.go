@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-data/freshet/functions/merge"
 	"github.com/freshet-data/freshet/functions/watchdog"
 	"github.com/freshet-data/freshet/functions/watchdog/page"
-	landed "github.com/freshet-data/freshet/shared/landing"
 )
 
 func (w *watched) expectHeadline(want string) {
@@ -52,7 +51,7 @@ func TestAGoodFileDoesNotHideOneThatLackedAColumn(t *testing.T) {
 	for name, end := range map[string]func(w *watched, file string){
 		"overwritten": func(w *watched, file string) { w.Put(file, `{"id":100,"seen":null}`) },
 		"retracted": func(w *watched, file string) {
-			w.Must(pipelinetest.Retract(w.t.Context(), w.merger(), merge.Retraction{Files: []landed.Object{{Name: file}}}))
+			w.retract(file, false)
 		},
 		"often_absent": func(w *watched, _ string) {
 			w.Configure(strings.Replace(feed, "TIMESTAMP", "TIMESTAMP, often_absent: true", 1))

@@ -134,10 +134,8 @@ func (e *Engine) countUnstated(ctx context.Context, batch ledger.Batch, outcome 
 	counts, err := countAfter[ledger.Unstated](ctx, e, *batch.CountUnstated, outcome)
 	if err == nil {
 		plan.NoteUnstated(outcome, counts)
-	} else if cloud.Transient(err) {
-		return err
 	}
-	return nil
+	return ifTransient(err)
 }
 
 // countAfter runs a query that follows a batch's jobs, and adds its cost to the outcome.
