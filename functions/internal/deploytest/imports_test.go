@@ -22,7 +22,7 @@ const (
 )
 
 // localOnly is what deployed code must never import.
-var localOnly = []string{module + "/shared/sandbox", module + "/shared/screen/guess", analyzer, "github.com/duckdb", "github.com/spf13/cobra", "testing", "C"}
+var localOnly = []string{module + "/shared/sandbox", module + "/shared/screen/guess", analyzer, "github.com/duckdb", "github.com/fsouza", "github.com/spf13/cobra", "testing", "C"}
 
 var repository = os.DirFS("../../..")
 
